@@ -1,0 +1,109 @@
+"""Build a ResNet's ONNX graph from a timm or torchvision state dict."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from onnx import NodeProto, TensorProto, helper, numpy_helper
+
+from mirrorscope.arrays import Floats
+from mirrorscope.backbones.catalogue import IMAGENET_MEAN, IMAGENET_STD, STAGES, Architecture
+from mirrorscope.errors import MirrorscopeError
+
+_BATCH_NORM_EPSILON = 1e-5
+
+
+def build_graph(
+    network: Architecture, tensors: Mapping[str, Floats], layers: Sequence[str]
+) -> bytes:
+    """A model from `pixels` (N, H, W, 3; uint8) to `layers`, which ends at the deepest of them."""
+    graph = _Builder(network, tensors)
+    x = graph.convolve(graph.normalised_input(), "conv1", "bn1", (64, 3, 7), stride=2)
+    x = graph.add("Relu", [x], output="conv1")
+    depth = max((STAGES.index(layer) + 1 for layer in layers if layer in STAGES), default=0)
+    if depth:
+        x = graph.add("MaxPool", [x], kernel_shape=[3, 3], strides=[2, 2], pads=[1] * 4)
+    channels = 64
+    for index, stage in enumerate(STAGES[:depth]):
+        for block in range(network.blocks[index]):
+            stride = 2 if index > 0 and block == 0 else 1
+            x, channels = graph.residual(x, f"{stage}.{block}", channels, 64 << index, stride)
+            x = graph.add("Relu", [x], output=stage if block == network.blocks[index] - 1 else None)
+    return graph.serialise(layers)
+
+
+class _Builder:
+    def __init__(self, network: Architecture, tensors: Mapping[str, Floats]) -> None:
+        self._network = network
+        self._tensors = {name.removeprefix("module."): value for name, value in tensors.items()}
+        self._nodes: list[NodeProto] = []
+        self._constants: list[TensorProto] = []
+
+    def add(self, op: str, inputs: list[str], output: str | None = None, **attributes: Any) -> str:
+        output = output or f"value{len(self._nodes)}"
+        self._nodes.append(helper.make_node(op, inputs, [output], **attributes))
+        return output
+
+    def normalised_input(self) -> str:
+        mean, std = (255 * np.reshape(v, (1, 3, 1, 1)) for v in (IMAGENET_MEAN, IMAGENET_STD))
+        x = self.add("Transpose", ["pixels"], perm=[0, 3, 1, 2])
+        x = self.add("Cast", [x], to=TensorProto.FLOAT)
+        return self.add("Mul", [self.add("Sub", [x, self._constant(mean)]), self._constant(1 / std)])
+
+    def residual(self, x: str, name: str, inputs: int, width: int, stride: int) -> tuple[str, int]:
+        """One block before its last ReLU, and the number of its channels."""
+        if self._network.bottleneck:
+            plan = [(width, inputs, 1, 1), (width, width, 3, stride), (4 * width, width, 1, 1)]
+        else:
+            plan = [(width, inputs, 3, stride), (width, width, 3, 1)]
+        y = x
+        for number, (out, into, kernel, step) in enumerate(plan, 1):
+            y = y if number == 1 else self.add("Relu", [y])
+            y = self.convolve(y, f"{name}.conv{number}", f"{name}.bn{number}", (out, into, kernel), step)
+        outputs = plan[-1][0]
+        if stride != 1 or outputs != inputs:
+            shortcut = f"{name}.downsample"
+            x = self.convolve(x, f"{shortcut}.0", f"{shortcut}.1", (outputs, inputs, 1), stride)
+        return self.add("Add", [y, x]), outputs
+
+    def convolve(self, x: str, conv: str, norm: str, shape: tuple[int, int, int], stride: int) -> str:
+        """A convolution with its batch norm folded in."""
+        outputs, inputs, kernel = shape
+        weight = self._tensor(f"{conv}.weight", (outputs, inputs, kernel, kernel))
+        gain, shift, mean, variance = (
+            self._tensor(f"{norm}.{part}", (outputs,)).astype(np.float64)
+            for part in ("weight", "bias", "running_mean", "running_var")
+        )
+        scale = gain / np.sqrt(variance + _BATCH_NORM_EPSILON)
+        folded = [weight * scale[:, None, None, None], shift - mean * scale]
+        return self.add(
+            "Conv", [x, *map(self._constant, folded)], strides=[stride] * 2, pads=[kernel // 2] * 4
+        )
+
+    def serialise(self, layers: Sequence[str]) -> bytes:
+        pixels = helper.make_tensor_value_info("pixels", TensorProto.UINT8, ["n", "h", "w", 3])
+        maps = [helper.make_tensor_value_info(n, TensorProto.FLOAT, [None] * 4) for n in layers]
+        graph = helper.make_graph(self._nodes, self._network.name, [pixels], maps, self._constants)
+        # Versions that every supported ONNX Runtime reads, whichever onnx is installed.
+        model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8)
+        return model.SerializeToString()
+
+    def _constant(self, value: Floats) -> str:
+        name = f"constant{len(self._constants)}"
+        self._constants.append(numpy_helper.from_array(value.astype(np.float32), name))
+        return name
+
+    def _tensor(self, name: str, shape: tuple[int, ...]) -> Floats:
+        tensor = self._tensors.get(name)
+        if tensor is None:
+            fault = "is missing"
+        elif tensor.shape != shape:
+            fault = f"has shape {tensor.shape}, not {shape}"
+        elif not np.isfinite(tensor).all():
+            fault = "holds NaN or infinity"
+        else:
+            return tensor
+        raise MirrorscopeError(
+            f"These are not usable {self._network.name} weights: {name} {fault}. "
+            "Pass a timm or torchvision state dict, and the --backbone that matches it."
+        )

@@ -1,0 +1,80 @@
+"""Find, download and read a network's weights. Nothing here unpickles."""
+
+import hashlib
+import logging
+import os
+from pathlib import Path
+
+import numpy as np
+from platformdirs import user_cache_path
+
+from mirrorscope.arrays import Floats
+from mirrorscope.backbones.catalogue import Architecture
+from mirrorscope.errors import MirrorscopeError, one_line
+
+_HUB_FILE = "model.safetensors"
+
+
+def cache_folder() -> Path:
+    moved = os.environ.get("MIRRORSCOPE_CACHE")
+    return Path(moved).expanduser() if moved else user_cache_path("mirrorscope")
+
+
+def checksum(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError as error:
+        raise MirrorscopeError(
+            f"Cannot read the weights {path}: {one_line(error)}. Check the path."
+        ) from None
+
+
+def download(network: Architecture) -> Path:
+    """The pinned weights, fetched on first use. A pinned revision needs no network once cached."""
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
+    repository, revision = network.repository, network.revision
+    folder = cache_folder() / "hub"
+    # Someone who has used timm holds the file already.
+    held = try_to_load_from_cache(repository, _HUB_FILE, revision=revision)
+    hub_log = logging.getLogger("huggingface_hub")
+    level = hub_log.level
+    hub_log.setLevel(logging.ERROR)  # Its retries would bury the one line that says what to do.
+    try:
+        if not isinstance(held, str):
+            held = hf_hub_download(repository, _HUB_FILE, revision=revision, cache_dir=folder)
+    except Exception as error:  # The hub's errors share no base with those of its HTTP client.
+        if isinstance(error, OSError) and error.filename:
+            raise MirrorscopeError(
+                f"Cannot store the weights in {folder}: {one_line(error)}. "
+                "Set MIRRORSCOPE_CACHE to a folder that you can write to."
+            ) from None
+        raise MirrorscopeError(
+            f"Cannot download the {network.name} weights, which the first run needs. Connect to "
+            f"the internet once, or fetch https://huggingface.co/{repository}/resolve/{revision}/"
+            f"{_HUB_FILE} elsewhere and pass it with --weights."
+        ) from None
+    finally:
+        hub_log.setLevel(level)
+    if checksum(Path(held)) != network.sha256:
+        raise MirrorscopeError(
+            f"The downloaded weights are damaged. Delete {Path(held).resolve()} and run again."
+        )
+    return Path(held)
+
+
+def read_tensors(path: Path) -> dict[str, Floats]:
+    from safetensors.numpy import load_file
+
+    try:
+        with path.open("rb") as file:
+            if file.read(2) == b"PK":
+                with np.load(path, allow_pickle=False) as archive:
+                    return {name: archive[name].astype(np.float32) for name in archive}
+        return {name: tensor.astype(np.float32) for name, tensor in load_file(path).items()}
+    except Exception:  # safetensors, zipfile and NumPy each have their own errors.
+        raise MirrorscopeError(
+            f"{path} is not a readable safetensors or npz file. Pickled checkpoints (.pt, .pth, "
+            ".bin) are never loaded: save the state dict with safetensors.torch.save_file."
+        ) from None

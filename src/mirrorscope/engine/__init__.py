@@ -1,0 +1,1 @@
+"""Run a per-image function over a collection."""

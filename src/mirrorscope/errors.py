@@ -1,0 +1,24 @@
+"""Errors whose message is one line that names the cause and the fix."""
+
+
+class MirrorscopeError(Exception):
+    """The job cannot be done with this input or in this environment."""
+
+
+class UsageError(MirrorscopeError, ValueError):
+    """An option has a value that it cannot take."""
+
+
+class ImageError(MirrorscopeError):
+    """One image cannot be used. It costs a row, never the run."""
+
+
+def one_line(error: BaseException) -> str:
+    """Another library's error as a phrase that fits inside one of ours."""
+    text = getattr(error, "strerror", None) or str(error) or type(error).__name__
+    return " ".join(text.split())[:200].rstrip(".")
+
+
+def require_at_least(name: str, value: int, least: int) -> None:
+    if value < least:
+        raise UsageError(f"{name} must be at least {least}, not {value}.")

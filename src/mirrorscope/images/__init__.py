@@ -1,0 +1,1 @@
+"""Find images, read their labels, and decode them as they are displayed."""

@@ -1,0 +1,86 @@
+"""Readers for the formats and bit depths that Pillow alone would refuse or truncate."""
+
+from functools import cache
+from typing import Any, BinaryIO
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from mirrorscope.errors import ImageError
+from mirrorscope.images.limits import check_size
+from mirrorscope.images.tones import from_samples, to_8_bits
+
+ORIENTATION_TAG = 274
+
+
+def _missing_extra(kind: str, extra: str) -> ImageError:
+    return ImageError(
+        f"{kind} needs the '{extra}' extra; in mirrorscope's folder run: pip install \".[{extra}]\""
+    )
+
+
+@cache
+def enable_heic() -> None:
+    try:
+        import pillow_heif
+    except ImportError:
+        raise _missing_extra("HEIC", "heic") from None
+    pillow_heif.register_heif_opener()
+
+
+def read_dicom(file: BinaryIO) -> Image.Image:
+    """The first frame, through the file's own window where it has one."""
+    try:
+        import pydicom
+        from pydicom import pixels
+    except ImportError:
+        raise _missing_extra("DICOM", "dicom") from None
+    header = pydicom.dcmread(file, stop_before_pixels=True)
+    if "Rows" not in header:
+        raise ImageError("a DICOM file that holds no image; leave it out")
+    check_size(header.Columns, header.Rows)
+    file.seek(0)
+    values: NDArray[Any] = pixels.pixel_array(file, index=0)
+    if header.PhotometricInterpretation == "PALETTE COLOR":
+        values = pixels.apply_color_lut(values, header)
+    if values.ndim == 3:
+        return from_samples(values)
+    shown = pixels.apply_voi_lut(pixels.apply_modality_lut(values, header), header).astype(float)
+    grey = np.rint((shown - shown.min()) * 255 / (np.ptp(shown) or 1)).astype(np.uint8)
+    return from_samples(255 - grey if header.PhotometricInterpretation == "MONOCHROME1" else grey)
+
+
+def read_deep_tiff(file: BinaryIO) -> tuple[Image.Image, int] | None:
+    """The first page as stored and its orientation, if it is grey or RGB of more than 8 bits."""
+    import tifffile
+
+    with tifffile.TiffFile(file, name="image") as tiff:
+        page = tiff.pages.first
+        check_size(page.imagewidth, page.imagelength)
+        white_is_zero, grey, rgb = 0, 1, 2
+        if page.bitspersample <= 8 or page.photometric not in (white_is_zero, grey, rgb):
+            return None
+        # The normalised shape is (planes, depth, rows, columns, interleaved samples).
+        volume = page.asarray(squeeze=False, maxworkers=1)[:, 0]
+        values = np.moveaxis(volume, 0, -1).reshape(*volume.shape[1:3], -1)
+        colours = 3 if page.photometric == rgb else 1
+        has_alpha = bool(page.extrasamples) and page.extrasamples[0] != 0
+        values = values[..., : colours + has_alpha]
+        if page.photometric == white_is_zero:
+            values = 255 - to_8_bits(values[..., 0])
+        image = from_samples(values)
+        image.info["icc_profile"] = page.iccprofile
+        return image, int(page.tags.valueof(ORIENTATION_TAG, 1))
+
+
+def is_deep_colour_png(header: bytes) -> bool:
+    """Whether a PNG has 16 bits and several channels, of which Pillow keeps the high bytes."""
+    return header[24:25] == b"\x10" and header[25:26] != b"\x00"
+
+
+def read_deep_png(file: BinaryIO) -> Image.Image:
+    import imagecodecs
+
+    file.seek(0)
+    return from_samples(imagecodecs.png_decode(file.read()))

@@ -1,0 +1,120 @@
+"""Decode a file, a PIL image or an array into the picture that a viewer would show."""
+
+import threading
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Any, BinaryIO, TypeAlias
+
+from numpy.typing import NDArray
+from PIL import Image, UnidentifiedImageError
+
+from mirrorscope.errors import ImageError, one_line
+from mirrorscope.images import codecs, formats
+from mirrorscope.images.limits import TOO_LARGE, check_size
+from mirrorscope.images.picture import Picture
+from mirrorscope.images.tones import from_samples, is_flat, to_srgb
+
+Content: TypeAlias = Path | Image.Image | NDArray[Any]
+
+_HUGE_PIXELS = 64_000_000
+_one_huge_image = threading.Lock()
+_callers_image = threading.Lock()
+
+
+def decode(content: Content, *, least_side: int | None = None) -> Picture:
+    """Decode one image, or raise `ImageError` with a reason that fits in a table cell.
+
+    With `least_side`, a large image may come at reduced scale, neither side being shorter.
+    """
+    try:
+        picture = _decode(content, least_side)
+    except ImageError:
+        raise
+    except (Image.DecompressionBombError, Image.DecompressionBombWarning):
+        raise ImageError(TOO_LARGE) from None
+    except FileNotFoundError:
+        raise ImageError("file not found; check its path") from None
+    except (PermissionError, IsADirectoryError) as error:
+        raise ImageError(f"cannot be opened ({one_line(error)}); check the path's rights") from None
+    except MemoryError:
+        raise ImageError("too large for this machine's memory; scale it down first") from None
+    except UnidentifiedImageError:
+        raise ImageError("its header is damaged; copy or export it again") from None
+    except Exception as error:  # Codecs raise nearly every built-in type on damaged data.
+        raise ImageError(f"cannot be decoded ({one_line(error)}); copy or export it again") from None
+    if is_flat(picture.rgb):
+        raise ImageError("one flat colour, so there is no structure to mirror; leave it out")
+    return picture
+
+
+def _decode(content: Content, least_side: int | None) -> Picture:
+    if isinstance(content, Path):
+        if content.suffix.lower() in formats.RAW_SUFFIXES:
+            raise ImageError("a camera raw file; develop it to JPEG or TIFF first")
+        if content.exists() and not content.is_file():
+            raise ImageError("not a regular file; list image files only")
+        # Given a name, Pillow would memory-map a TIFF and scramble a turned one.
+        with content.open("rb") as file:
+            return _decode_file(file, least_side)
+    if isinstance(content, Image.Image):
+        check_size(*content.size)
+        # The same lazily opened image may be in the collection twice.
+        with _callers_image:
+            content.load()
+            orientation = _orientation(content)
+        return Picture.whole(to_srgb(content)).oriented(orientation)
+    check_size(content.shape[1], content.shape[0])
+    return Picture.whole(to_srgb(from_samples(content)))
+
+
+def _decode_file(file: BinaryIO, least_side: int | None) -> Picture:
+    header = file.read(formats.HEADER_BYTES)
+    file.seek(0)
+    kind = formats.sniff(header)
+    if kind is None:
+        raise ImageError(formats.why_not_an_image(header))
+    if kind == "DICOM":
+        return Picture.whole(to_srgb(codecs.read_dicom(file)))
+    if kind == "HEIF":
+        codecs.enable_heic()
+    if kind == "TIFF" and (deep := codecs.read_deep_tiff(file)):
+        return Picture.whole(to_srgb(deep[0])).oriented(deep[1])
+    file.seek(0)
+    image: Image.Image = Image.open(file, formats=[kind])
+    check_size(*image.size)
+    if kind == "PNG" and codecs.is_deep_colour_png(header):
+        orientation, profile = _orientation(image), image.info.get("icc_profile")
+        image = codecs.read_deep_png(file)
+        image.info["icc_profile"] = profile
+        return Picture.whole(to_srgb(image)).oriented(orientation)
+    return _load(image, least_side if kind == "JPEG" else None)
+
+
+def _load(image: Image.Image, draft_side: int | None) -> Picture:
+    full_size = image.size
+    draft = image.draft(None, (draft_side, draft_side)) if draft_side else None
+    with _one_huge_image if image.width * image.height > _HUGE_PIXELS else nullcontext():
+        image.load()
+        rgb = to_srgb(image)
+    stored = Picture(rgb, *full_size, draft[1]) if draft else Picture.whole(rgb)
+    return stored.oriented(_orientation(image))
+
+
+def _orientation(image: Image.Image) -> int:
+    """The EXIF orientation that is still to be applied.
+
+    Pillow turns a TIFF while it loads, and pillow-heif a HEIC, and both reset the tag. Pillow's
+    `getexif` falls back on XMP, which browsers ignore, so the EXIF block is read directly.
+    """
+    image.load()
+    try:
+        if "exif" in image.info:
+            exif = Image.Exif()
+            exif.load(image.info["exif"])
+        elif "Raw profile type exif" in image.info:
+            exif = image.getexif()
+        else:
+            return 1
+        return int(exif.get(codecs.ORIENTATION_TAG, 1))
+    except Exception:  # Viewers show a picture with damaged EXIF as it is stored.
+        return 1

@@ -1,0 +1,68 @@
+"""Walk a folder, and read classes and splits from its layout."""
+
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from mirrorscope.images.formats import is_sample
+
+_SYSTEM_NAMES = {"__macosx", "@eadir", "$recycle.bin", "thumbs.db", "system volume information"}
+_CONTAINERS = {"images", "imgs", "img", "jpegimages"}
+_SPLITS = {
+    **dict.fromkeys(("train", "training"), "train"),
+    **dict.fromkeys(("val", "valid", "validation", "dev"), "val"),
+    **dict.fromkeys(("test", "testing"), "test"),
+}
+
+
+def is_junk(name: str) -> bool:
+    return name.startswith(".") or name.casefold() in _SYSTEM_NAMES
+
+
+def walk(root: Path, ancestors: frozenset[Path] = frozenset()) -> Iterator[Path]:
+    """Every visible file below `root` in name order, and any folder that cannot be listed."""
+    real = root.resolve()
+    if real in ancestors:  # A link back up the tree.
+        return
+    try:
+        with os.scandir(root) as scan:
+            entries = sorted((entry.name, os.path.isdir(entry)) for entry in scan)  # noqa: PTH112
+    except OSError:
+        yield root
+        return
+    for name, is_folder in entries:
+        if not is_junk(name):
+            yield from walk(root / name, ancestors | {real}) if is_folder else [root / name]
+
+
+def image_files(root: Path) -> list[Path]:
+    # A folder that cannot be listed keeps a row, so that its images are not lost in silence.
+    return [path for path in walk(root) if is_sample(path) or os.path.isdir(path)]  # noqa: PTH112
+
+
+def split_named(name: str) -> str | None:
+    """train, val or test for names such as `Training` and `val2017`."""
+    return _SPLITS.get(name.casefold().rstrip("0123456789"))
+
+
+def classes_and_splits(folders: Sequence[tuple[str, ...]]) -> list[tuple[str | None, str | None]]:
+    """The class and the split that each image's chain of folders gives it."""
+    # CIFAR-100 and Pascal VOC have a class named "train": a split needs another split beside it,
+    # or nothing but containers.
+    splits_at = set()
+    for depth in range(max(map(len, folders), default=0)):
+        names = {chain[depth] for chain in folders if len(chain) > depth}
+        found = {split_named(name) for name in names} - {None}
+        others = [n for n in names if not split_named(n) and n.casefold() not in _CONTAINERS]
+        if len(found) > 1 or (found and not others):
+            splits_at.add(depth)
+    splits, chains = [], []
+    for chain in folders:
+        at = next((d for d in sorted(splits_at) if d < len(chain) and split_named(chain[d])), None)
+        splits.append(None if at is None else split_named(chain[at]))
+        chains.append([n for d, n in enumerate(chain) if d != at and n.casefold() not in _CONTAINERS])
+    # Folders that wrap the whole collection name no class.
+    depth = len(os.path.commonprefix([chain for chain in chains if chain]))
+    labels = [chain[depth] if len(chain) > depth else None for chain in chains]
+    several = len(set(labels) - {None}) > 1
+    return [(label if several else None, split) for label, split in zip(labels, splits, strict=True)]

@@ -1,0 +1,62 @@
+"""Tell what a file is from its first bytes."""
+
+import re
+from pathlib import Path
+
+HEADER_BYTES = 256
+
+_SIGNATURES = {
+    "JPEG": rb"\xff\xd8\xff",
+    "PNG": rb"\x89PNG\r\n\x1a\n",
+    "WEBP": rb"RIFF....WEBP",
+    "GIF": rb"GIF8[79]a",
+    "TIFF": rb"II[*+]\x00|MM\x00[*+]",
+    "BMP": rb"BM.{12}[\x0c\x28\x34\x38\x40\x6c\x7c]\x00{3}",
+    "PPM": rb"P[1-6f]\s+(#[^\n]*\n\s*)*\d+\s+(#[^\n]*\n\s*)*\d+\s",
+    "JPEG2000": rb"\x00\x00\x00\x0cjP  |\xff\x4f\xff\x51",
+    # The brand may stand first or among the compatible ones.
+    "AVIF": rb"....ftyp(....){0,8}?avi[fs]",
+    "HEIF": rb"....ftyp(hei[cxms]|hev[cx]|mif1|msf1)",
+}
+# A DICOM preamble may hold a TIFF header, so DICOM is tried first.
+_PATTERNS = {
+    name: re.compile(signature, re.DOTALL)
+    for name, signature in {"DICOM": rb".{128}DICM", **_SIGNATURES}.items()
+}
+
+_READABLE = ".avif .bmp .dcm .gif .heic .heif .jfif .jp2 .jpe .jpeg .jpg .pbm .pgm .png .pnm .ppm"
+RAW_SUFFIXES = frozenset({".arw", ".cr2", ".cr3", ".dng", ".nef", ".orf", ".raf", ".rw2"})
+_UNREADABLE = frozenset({".exr", ".jxl", ".psd", ".svg"})
+_IMAGE_SUFFIXES = {*_READABLE.split(), ".tif", ".tiff", ".webp", *RAW_SUFFIXES, *_UNREADABLE}
+
+
+def sniff(header: bytes) -> str | None:
+    """The name of the image format, as Pillow spells it, or None."""
+    return next((name for name, pattern in _PATTERNS.items() if pattern.match(header)), None)
+
+
+def has_image_suffix(path: Path) -> bool:
+    return path.suffix.lower() in _IMAGE_SUFFIXES
+
+
+def is_sample(path: Path) -> bool:
+    """Whether a file found in a folder is an image, or claims to be one and is owed a row."""
+    if has_image_suffix(path):
+        return True
+    try:
+        if not path.is_file():
+            return False
+        with path.open("rb") as file:
+            return sniff(file.read(HEADER_BYTES)) is not None
+    except OSError:
+        return False
+
+
+def why_not_an_image(header: bytes) -> str:
+    if not header:
+        return "empty file (0 bytes); copy or download it again"
+    if header.startswith(b"version https://git-lfs"):
+        return "a Git LFS pointer, not the image; run 'git lfs pull'"
+    if re.search(rb"<!doctype html|<html", header, re.IGNORECASE):
+        return "a web page saved under an image's name; download it again"
+    return "not in a format that mirrorscope reads; convert it to JPEG, PNG or TIFF"

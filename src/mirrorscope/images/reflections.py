@@ -1,0 +1,43 @@
+"""The three transforms under study. Each is its own inverse."""
+
+from typing import Any, Literal, TypeAlias, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mirrorscope.errors import UsageError
+
+Transform: TypeAlias = Literal["hflip", "vflip", "rot180"]
+Axis: TypeAlias = Literal["left-right", "up-down", "both"]
+ArrayT = TypeVar("ArrayT", bound=NDArray[Any])
+
+_REVERSED_AXES: dict[Transform, tuple[int, ...]] = {"hflip": (1,), "vflip": (0,), "rot180": (0, 1)}
+TRANSFORM_OF_AXIS: dict[Axis, Transform] = {
+    "left-right": "hflip",
+    "up-down": "vflip",
+    "both": "rot180",
+}
+
+
+def check_transform(transform: Transform) -> None:
+    if transform not in _REVERSED_AXES:
+        raise UsageError(f"Unknown transform {transform!r}. Use hflip, vflip or rot180.")
+
+
+def reverses_x(transform: Transform) -> bool:
+    return 1 in _REVERSED_AXES[transform]
+
+
+def reverses_y(transform: Transform) -> bool:
+    return 0 in _REVERSED_AXES[transform]
+
+
+def reflect(array: ArrayT, transform: Transform, *, rows_axis: int = 0) -> ArrayT:
+    """A reflected view of an array whose rows are `rows_axis` and whose columns come next."""
+    axes = tuple(rows_axis + axis for axis in _REVERSED_AXES[transform])
+    return np.flip(array, axes)  # type: ignore[return-value]
+
+
+def with_reflection(image: NDArray[np.uint8], transform: Transform) -> NDArray[np.uint8]:
+    """The batch (2, H, W, 3) of an image and its reflection."""
+    return np.stack([image, reflect(image, transform)])

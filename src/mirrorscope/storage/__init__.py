@@ -1,0 +1,1 @@
+"""The files that mirrorscope writes and reads back."""

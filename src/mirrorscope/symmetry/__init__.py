@@ -1,0 +1,1 @@
+"""How much one image differs from its reflection."""
