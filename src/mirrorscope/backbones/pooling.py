@@ -10,7 +10,7 @@ def _cell_starts(size: int, grid: int) -> Ints:
 
 
 def grid_max(maps: Floats, grid: int) -> Floats:
-    """Maxima (..., grid, grid) of non-overlapping cells; cell i starts at floor(i * size / grid)."""
+    """Maxima (..., grid, grid) of disjoint cells; cell i starts at floor(i * size / grid)."""
     height, width = maps.shape[-2:]
     if height % grid == 0 and width % grid == 0:
         # Strided slices are several times faster than reduceat on small cells.

@@ -48,7 +48,9 @@ class _Builder:
         mean, std = (255 * np.reshape(v, (1, 3, 1, 1)) for v in (IMAGENET_MEAN, IMAGENET_STD))
         x = self.add("Transpose", ["pixels"], perm=[0, 3, 1, 2])
         x = self.add("Cast", [x], to=TensorProto.FLOAT)
-        return self.add("Mul", [self.add("Sub", [x, self._constant(mean)]), self._constant(1 / std)])
+        return self.add(
+            "Mul", [self.add("Sub", [x, self._constant(mean)]), self._constant(1 / std)]
+        )
 
     def residual(self, x: str, name: str, inputs: int, width: int, stride: int) -> tuple[str, int]:
         """One block before its last ReLU, and the number of its channels."""
@@ -59,14 +61,18 @@ class _Builder:
         y = x
         for number, (out, into, kernel, step) in enumerate(plan, 1):
             y = y if number == 1 else self.add("Relu", [y])
-            y = self.convolve(y, f"{name}.conv{number}", f"{name}.bn{number}", (out, into, kernel), step)
+            y = self.convolve(
+                y, f"{name}.conv{number}", f"{name}.bn{number}", (out, into, kernel), step
+            )
         outputs = plan[-1][0]
         if stride != 1 or outputs != inputs:
             shortcut = f"{name}.downsample"
             x = self.convolve(x, f"{shortcut}.0", f"{shortcut}.1", (outputs, inputs, 1), stride)
         return self.add("Add", [y, x]), outputs
 
-    def convolve(self, x: str, conv: str, norm: str, shape: tuple[int, int, int], stride: int) -> str:
+    def convolve(
+        self, x: str, conv: str, norm: str, shape: tuple[int, int, int], stride: int
+    ) -> str:
         """A convolution with its batch norm folded in."""
         outputs, inputs, kernel = shape
         weight = self._tensor(f"{conv}.weight", (outputs, inputs, kernel, kernel))

@@ -7,7 +7,9 @@ from pathlib import Path
 
 import numpy as np
 import onnxruntime
+import PIL
 
+from mirrorscope._version import __version__
 from mirrorscope.arrays import Floats, Pixels
 from mirrorscope.backbones.catalogue import Architecture, architecture
 from mirrorscope.backbones.weights import cache_folder, checksum, download, read_tensors
@@ -30,7 +32,17 @@ class Backbone:
         options.log_severity_level = 4
         self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
         self.layers: tuple[str, ...] = tuple(out.name for out in self._session.get_outputs())
-        self.weights_sha256 = weights_sha256
+        self._weights_sha256 = weights_sha256
+
+    def versions(self) -> dict[str, str]:
+        """What a result from this network depends on."""
+        return {
+            "mirrorscope": __version__,
+            "numpy": np.__version__,
+            "onnxruntime": onnxruntime.__version__,
+            "pillow": PIL.__version__,
+            "weights": self._weights_sha256,
+        }
 
     def maps(self, batch: Pixels) -> dict[str, Floats]:
         """Each layer's rectified responses (N, C, h, w) to RGB images (N, H, W, 3)."""
@@ -45,7 +57,9 @@ def load_backbone(name: str, layers: Sequence[str], weights: Path | None = None)
         network.check_layer(layer)
     digest = checksum(weights) if weights else network.sha256
     stem = f"{name}-{digest[:16]}-{'-'.join(layers)}-v{_GRAPH_FORMAT}"
-    return _load(network, tuple(layers), weights, digest, cache_folder() / "graphs" / f"{stem}.onnx")
+    return _load(
+        network, tuple(layers), weights, digest, cache_folder() / "graphs" / f"{stem}.onnx"
+    )
 
 
 @lru_cache(maxsize=4)

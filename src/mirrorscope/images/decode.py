@@ -41,7 +41,9 @@ def decode(content: Content, *, least_side: int | None = None) -> Picture:
     except UnidentifiedImageError:
         raise ImageError("its header is damaged; copy or export it again") from None
     except Exception as error:  # Codecs raise nearly every built-in type on damaged data.
-        raise ImageError(f"cannot be decoded ({one_line(error)}); copy or export it again") from None
+        raise ImageError(
+            f"cannot be decoded ({one_line(error)}); copy or export it again"
+        ) from None
     if is_flat(picture.rgb):
         raise ImageError("one flat colour, so there is no structure to mirror; leave it out")
     return picture

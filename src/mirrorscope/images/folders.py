@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from mirrorscope.images.formats import is_sample
+from mirrorscope.images.paths import shared_depth
 
 _SYSTEM_NAMES = {"__macosx", "@eadir", "$recycle.bin", "thumbs.db", "system volume information"}
 _CONTAINERS = {"images", "imgs", "img", "jpegimages"}
@@ -60,9 +61,13 @@ def classes_and_splits(folders: Sequence[tuple[str, ...]]) -> list[tuple[str | N
     for chain in folders:
         at = next((d for d in sorted(splits_at) if d < len(chain) and split_named(chain[d])), None)
         splits.append(None if at is None else split_named(chain[at]))
-        chains.append([n for d, n in enumerate(chain) if d != at and n.casefold() not in _CONTAINERS])
+        chains.append(
+            [n for d, n in enumerate(chain) if d != at and n.casefold() not in _CONTAINERS]
+        )
     # Folders that wrap the whole collection name no class.
-    depth = len(os.path.commonprefix([chain for chain in chains if chain]))
+    depth = shared_depth(filter(None, chains))
     labels = [chain[depth] if len(chain) > depth else None for chain in chains]
     several = len(set(labels) - {None}) > 1
-    return [(label if several else None, split) for label, split in zip(labels, splits, strict=True)]
+    return [
+        (label if several else None, split) for label, split in zip(labels, splits, strict=True)
+    ]

@@ -5,6 +5,7 @@ import posixpath
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from itertools import takewhile
 from pathlib import Path
 
 
@@ -15,6 +16,11 @@ def with_slashes(written: str) -> str:
 def _loose(text: str) -> str:
     """Windows and macOS ignore letter case and the way in which accents are composed."""
     return unicodedata.normalize("NFC", text).casefold()
+
+
+def shared_depth(chains: Iterable[Sequence[str]]) -> int:
+    """The number of leading folders that all chains have in common."""
+    return len(list(takewhile(lambda names: len(set(names)) == 1, zip(*chains, strict=False))))
 
 
 def absolute(path: Path) -> str:
@@ -101,4 +107,4 @@ class FileIndex:
 
 
 def _shared_tail(first: list[str], second: list[str]) -> int:
-    return len(os.path.commonprefix([first[::-1], second[::-1]]))
+    return shared_depth([first[::-1], second[::-1]])

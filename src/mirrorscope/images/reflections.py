@@ -35,7 +35,7 @@ def reverses_y(transform: Transform) -> bool:
 def reflect(array: ArrayT, transform: Transform, *, rows_axis: int = 0) -> ArrayT:
     """A reflected view of an array whose rows are `rows_axis` and whose columns come next."""
     axes = tuple(rows_axis + axis for axis in _REVERSED_AXES[transform])
-    return np.flip(array, axes)  # type: ignore[return-value]
+    return np.flip(array, axes)
 
 
 def with_reflection(image: NDArray[np.uint8], transform: Transform) -> NDArray[np.uint8]:

@@ -14,7 +14,7 @@ from PIL import Image
 from mirrorscope.errors import MirrorscopeError, UsageError
 from mirrorscope.images.folders import classes_and_splits, image_files, is_junk, split_named
 from mirrorscope.images.formats import is_sample
-from mirrorscope.images.paths import FileFinder, absolute, with_slashes
+from mirrorscope.images.paths import FileFinder, absolute, shared_depth, with_slashes
 from mirrorscope.images.samples import Sample, table_name
 from mirrorscope.images.tables import TABLE_SUFFIXES, read_table
 
@@ -125,7 +125,7 @@ def _with_layout(samples: list[Sample], root: Path | None) -> list[Sample]:
     chains = [Path(sample.name).parts[:-1] for sample in samples]
     if root is None:
         # The folders above the collection say nothing about it, whatever they are called.
-        shared = len(os.path.commonprefix(chains))
+        shared = shared_depth(chains)
         chains = [chain[shared:] for chain in chains]
     return [
         replace(sample, label=label, split=sample.split or split)

@@ -164,5 +164,7 @@ def _rows(header: list[str], records: Iterator[tuple[int, list[str]]], path: Pat
 
 def _repeats(header: list[str], cells: list[str]) -> bool:
     """Tables joined end to end repeat their header."""
-    named = len(cells) == len(header) and cells[header.index("file")].casefold() in _SYNONYMS["file"]
+    named = (
+        len(cells) == len(header) and cells[header.index("file")].casefold() in _SYNONYMS["file"]
+    )
     return named and column_names(cells) == header

@@ -36,7 +36,31 @@ class SymmetrySettings:
     size: int = 128
     grid: int = 8
 
-    def check(self) -> None:
+    @classmethod
+    def choose(
+        cls,
+        axis: Axis,
+        *,
+        backbone: str | None,
+        layer: str | None,
+        size: int | None,
+        grid: int | None,
+    ) -> "SymmetrySettings":
+        """Checked settings, with the default in place of each None."""
+        backbone, layer = backbone or cls.backbone, layer or cls.layer
+        size = cls.size if size is None else size
+        if grid is None:
+            grid = min(cls.grid, architecture(backbone).map_side(layer, size))
+        settings = cls(axis, backbone, layer, size, grid)
+        settings._check()
+        return settings
+
+    @property
+    def least_side(self) -> int:
+        """Decoding a JPEG at less than twice the size would show in the score."""
+        return 2 * self.size
+
+    def _check(self) -> None:
         if self.axis not in TRANSFORM_OF_AXIS:
             raise UsageError(f"Unknown axis {self.axis!r}. Use left-right, up-down or both.")
         if not MIN_SIZE <= self.size <= MAX_SIZE:

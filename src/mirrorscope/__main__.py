@@ -1,0 +1,3 @@
+from mirrorscope.cli.main import main
+
+main()

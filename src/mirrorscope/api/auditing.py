@@ -1,0 +1,132 @@
+"""`audit`, `demo` and their result."""
+
+import html
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+from mirrorscope.api.progress import running_engine
+from mirrorscope.chirality.auditor import run_audit
+from mirrorscope.chirality.findings import AuditSettings, Duplicate, ImageRow, Summary
+from mirrorscope.images.drawn import DEMO_CLASSES, draw_classes
+from mirrorscope.images.labels import Dataset, label
+from mirrorscope.images.reflections import Transform
+from mirrorscope.images.samples import Sample
+from mirrorscope.images.sources import PathLike, Source, collect
+from mirrorscope.report.audit_page import audit_page
+from mirrorscope.report.sentences import verdict_lines
+from mirrorscope.storage.atomic import check_writable, write_files
+from mirrorscope.storage.documents import as_record, encode_document, read_document, read_stored
+from mirrorscope.storage.tables import encode_csv, read_csv
+
+_KIND = "audit"
+_FILES = ("images.csv", "duplicates.csv", "report.html", "summary.json")
+
+
+@dataclass(frozen=True)
+class AuditResult:
+    """An audit's files as objects. `print` gives the verdict, and a notebook shows the report."""
+
+    summary: Summary
+    images: tuple[ImageRow, ...] = field(repr=False)
+    duplicates: tuple[Duplicate, ...] = field(repr=False)
+    report_html: str = field(repr=False)
+
+    def save(self, folder: PathLike) -> None:
+        """Write the report, the summary and the tables into a folder."""
+        folder = Path(folder)
+        write_files(
+            {
+                folder / "images.csv": encode_csv(ImageRow, self.images),
+                folder / "duplicates.csv": encode_csv(Duplicate, self.duplicates),
+                folder / "report.html": self.report_html.encode(),
+                folder / "summary.json": encode_document(_KIND, asdict(self.summary)),
+            }
+        )
+
+    @classmethod
+    def load(cls, folder: PathLike) -> "AuditResult":
+        """Read a folder that `save` or the `audit` command wrote."""
+        folder = Path(folder)
+        summary = folder / "summary.json"
+        return cls(
+            as_record(Summary, read_document(summary, _KIND), summary),
+            read_csv(ImageRow, folder / "images.csv"),
+            read_csv(Duplicate, folder / "duplicates.csv"),
+            read_stored(folder / "report.html").decode(errors="replace"),
+        )
+
+    def __str__(self) -> str:
+        return "\n".join(verdict_lines(self.summary))
+
+    def _repr_html_(self) -> str:
+        return (
+            f'<iframe title="mirrorscope report" srcdoc="{html.escape(self.report_html)}" '
+            'sandbox style="width:100%;height:720px;border:0"></iframe>'
+        )
+
+
+def audit(
+    source: Source,
+    *,
+    out: PathLike | None = None,
+    labels: PathLike | None = None,
+    transform: Transform = AuditSettings.transform,
+    sample: int = AuditSettings.sample,
+    alpha: float = AuditSettings.alpha,
+    seed: int = AuditSettings.seed,
+    backbone: str = AuditSettings.backbone,
+    size: int = AuditSettings.size,
+    weights: PathLike | None = None,
+    workers: int | None = None,
+    progress: bool = False,
+) -> AuditResult:
+    """Find out whether mirroring changes a set of images, how surely, and where it shows.
+
+    Args:
+        source: A folder, glob or CSV list; or a list of files, PIL images, RGB arrays or tensors.
+        out: A folder to save the result to.
+        labels: A table with the columns `file`, and `label` or `group` or both.
+        transform: "hflip", "vflip" or "rot180".
+        sample: The most images that the content probe sees; 0 for all.
+        alpha: The false-alarm rate to accept.
+        seed: Decides the sample, the crops and the null draws.
+        backbone: "resnet18" or "resnet50".
+        size: The probe sees crops with the area of a square of this side.
+        weights: A safetensors or npz file to use in place of the download.
+        workers: The number of threads; by default one per core.
+        progress: Whether to draw progress bars on a terminal.
+    """
+    settings = AuditSettings(
+        transform=transform, backbone=backbone, size=size, sample=sample, alpha=alpha, seed=seed
+    )
+    settings.check()
+    dataset = label(collect(source), Path(labels) if labels else None)
+    return _audit(dataset, settings, out, weights, workers, progress)
+
+
+def demo(
+    *, out: PathLike | None = None, weights: PathLike | None = None, progress: bool = False
+) -> AuditResult:
+    """Audit a few hundred drawn arrows, letters and digits. The options are those of `audit`."""
+    drawn = draw_classes(DEMO_CLASSES, per_class=40)
+    samples = [Sample(name, image, label=name.split("/")[0]) for name, image in drawn]
+    return _audit(Dataset(samples, "drawn signs"), AuditSettings(), out, weights, None, progress)
+
+
+def _audit(
+    dataset: Dataset,
+    settings: AuditSettings,
+    out: PathLike | None,
+    weights: PathLike | None,
+    workers: int | None,
+    progress: bool,
+) -> AuditResult:
+    if out is not None:
+        check_writable([Path(out, name) for name in _FILES], inputs=dataset.label_files)
+    with running_engine(workers, progress) as engine:
+        found = run_audit(dataset, settings, Path(weights) if weights else None, engine)
+        page = audit_page(found, dataset.samples)
+    result = AuditResult(found.summary, found.images, found.duplicates, page)
+    if out is not None:
+        result.save(out)
+    return result

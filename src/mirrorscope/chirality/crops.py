@@ -1,0 +1,64 @@
+"""The random inner crop that the content probe sees.
+
+A JPEG is padded at its right and bottom edges and has a block grid fixed to its top left corner.
+Both tell an image from its reflection whatever it shows. So the crop leaves out the edges, and
+its offset is drawn evenly over whole grid periods, from a range that is its own mirror image.
+"""
+
+import hashlib
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from PIL import Image
+
+from mirrorscope.arrays import Pixels
+from mirrorscope.images.picture import Box, Picture
+from mirrorscope.images.reflections import Transform, reflect, reverses_x, reverses_y
+
+_JPEG_BLOCK, _JPEG_PERIOD = 8, 16
+_SLACK_SHARE = 0.06
+_NETWORK_STRIDE = 32
+_SMALLEST_INPUT = 96
+_LONGEST_ASPECT = 3.0
+
+
+@dataclass(frozen=True)
+class Crop:
+    pixels: Pixels
+    box: Box
+
+
+def inner_crop(picture: Picture, transform: Transform, size: int, seed: int) -> Crop:
+    """A crop of about `size` x `size` pixels' area, drawn from the seed and the content.
+
+    The reflection of a picture gets the reflection of its crop.
+    """
+    glance = np.asarray(picture.rgb.resize((32, 32), Image.Resampling.BOX))
+    as_is, mirrored = glance.tobytes(), reflect(glance, transform).tobytes()
+    digest = hashlib.blake2b(min(as_is, mirrored), digest_size=16).digest()
+    random = np.random.default_rng([seed, int.from_bytes(digest)])
+    turned = mirrored < as_is
+    left, right = _draw_span(picture.width, random, turned and reverses_x(transform))
+    top, bottom = _draw_span(picture.height, random, turned and reverses_y(transform))
+    box = (left, top, right, bottom)
+    return Crop(picture.view(_input_shape(right - left, bottom - top, size), box), box)
+
+
+def _draw_span(length: int, random: np.random.Generator, reverse: bool) -> tuple[int, int]:
+    guard = min(_JPEG_BLOCK, length // 16)
+    periods = max(1, round(length * _SLACK_SHARE / _JPEG_PERIOD))
+    offsets = min(periods * _JPEG_PERIOD, max(1, length // 8))
+    before = int(random.integers(offsets))
+    after = offsets - 1 - before
+    if reverse:
+        before, after = after, before
+    return guard + before, length - guard - after
+
+
+def _input_shape(width: int, height: int, size: int) -> tuple[int, int]:
+    """Keeps the aspect ratio, and enlarges a small image at most twofold: more adds only time."""
+    side = min(size, max(_SMALLEST_INPUT, 2 * math.sqrt(width * height)))
+    stretch = math.sqrt(min(max(width / height, 1 / _LONGEST_ASPECT), _LONGEST_ASPECT))
+    across, down = (max(1, round(n / _NETWORK_STRIDE)) for n in (side * stretch, side / stretch))
+    return across * _NETWORK_STRIDE, down * _NETWORK_STRIDE

@@ -1,0 +1,63 @@
+"""Pool feature maps into the probe's features, and spread a score back over the image."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from mirrorscope.arrays import Floats, Pixels
+from mirrorscope.backbones.runtime import Backbone
+from mirrorscope.images.reflections import Transform, reflect, with_reflection
+
+_POOLS = 4
+
+
+def _ramp(cells: int) -> Floats:
+    return ((2 * np.arange(cells) + 1) / cells - 1).astype(np.float32)
+
+
+def pool(maps: Mapping[str, Floats]) -> Floats:
+    """f (N, 4 * channels): each channel's mean, maximum, left-right ramp and top-down ramp."""
+    pooled = []
+    for layer in maps.values():
+        columns, rows = layer.mean(axis=2), layer.mean(axis=3)
+        pooled += [
+            columns.mean(axis=2),
+            layer.max(axis=(2, 3)),
+            (columns * _ramp(columns.shape[2])).mean(axis=2),
+            (rows * _ramp(rows.shape[2])).mean(axis=2),
+        ]
+    return np.concatenate(pooled, axis=1)
+
+
+def difference(network: Backbone, pixels: Pixels, transform: Transform) -> Floats:
+    """f(x) - f(T(x))."""
+    as_is, mirrored = pool(network.maps(with_reflection(pixels, transform)))
+    return as_is - mirrored
+
+
+def activation_map(
+    network: Backbone, pixels: Pixels, transform: Transform, weights: Floats
+) -> Floats:
+    """Each cell's share of the score w . (f(x) - f(T(x))), on the finest layer's grid.
+
+    The cells sum to the score. The sides of `pixels` must be multiples of the network's stride.
+    """
+    layers = list(network.maps(with_reflection(pixels, transform)).values())
+    ends = np.cumsum([_POOLS * layer.shape[1] for layer in layers])
+    total = np.zeros((2, *layers[0].shape[2:]))
+    for layer, own in zip(layers, np.split(weights, ends[:-1]), strict=True):
+        shares = _shares(layer, own.reshape(_POOLS, -1))
+        zoom = total.shape[1] // shares.shape[1]
+        total += shares.repeat(zoom, axis=1).repeat(zoom, axis=2) / zoom**2
+    return total[0] - reflect(total[1], transform)
+
+
+def _shares(layer: Floats, weights: Floats) -> Floats:
+    count, channels, height, width = layer.shape
+    mean, _, across, down = np.einsum("pc,nchw->pnhw", weights, layer) / (height * width)
+    shares = mean + across * _ramp(width) + down * _ramp(height)[:, None]
+    cells = layer.reshape(count, channels, -1)
+    for index in range(count):
+        peaks, strength = cells[index].argmax(axis=1), weights[1] * cells[index].max(axis=1)
+        shares[index] += np.bincount(peaks, strength, height * width).reshape(height, width)
+    return shares

@@ -1,0 +1,97 @@
+"""What an audit is asked, and what it finds."""
+
+from dataclasses import dataclass
+
+from mirrorscope.backbones.catalogue import architecture
+from mirrorscope.chirality.significance import MIN_GROUPS, Verdict
+from mirrorscope.errors import UsageError, require_at_least
+from mirrorscope.images.reflections import Transform, check_transform
+from mirrorscope.images.samples import Problem
+
+MIN_SIZE, MAX_SIZE = 96, 1024
+
+
+@dataclass(frozen=True)
+class AuditSettings:
+    """`sample` is the most images that the content probe sees; 0 means all."""
+
+    transform: Transform = "hflip"
+    backbone: str = "resnet18"
+    size: int = 288
+    sample: int = 4000
+    alpha: float = 0.05
+    seed: int = 0
+
+    def check(self) -> None:
+        check_transform(self.transform)
+        architecture(self.backbone)
+        require_at_least("seed", self.seed, 0)
+        if self.sample:
+            require_at_least("sample (0 for all images)", self.sample, MIN_GROUPS)
+        if not MIN_SIZE <= self.size <= MAX_SIZE:
+            raise UsageError(f"size must be from {MIN_SIZE} to {MAX_SIZE}, not {self.size}.")
+        if not 0.001 <= self.alpha <= 0.5:
+            raise UsageError(f"alpha must be from 0.001 to 0.5, not {self.alpha}.")
+
+
+@dataclass(frozen=True)
+class ImageCounts:
+    """`sampled` images went into the content verdict. `crowded` warns of missed near-duplicates."""
+
+    read: int
+    skipped: int
+    groups: int
+    sampled: int
+    crowded: bool
+
+
+@dataclass(frozen=True)
+class Chirality:
+    """A verdict per source of chirality; None where that source was not tested."""
+
+    content: Verdict | None = None
+    processing: Verdict | None = None
+    text: Verdict | None = None
+
+
+@dataclass(frozen=True)
+class ClassSummary:
+    images: int
+    groups: int
+    content: Verdict | None
+
+
+@dataclass(frozen=True)
+class Summary:
+    """The content of `summary.json`."""
+
+    title: str
+    settings: AuditSettings
+    versions: dict[str, str]
+    images: ImageCounts
+    chirality: Chirality
+    classes: dict[str, ClassSummary]
+    splits: dict[str, int]
+    median_symmetry: float
+    label_source: str | None
+    label_problems: tuple[Problem, ...]
+
+
+@dataclass(frozen=True)
+class ImageRow:
+    """A row of `images.csv`. A held-out `chirality` score above 0 is the usual way round."""
+
+    file: str
+    label: str | None = None
+    split: str | None = None
+    group: str | None = None
+    symmetry: float | None = None
+    chirality: float | None = None
+    error: str | None = None
+
+
+@dataclass(frozen=True)
+class Duplicate:
+    file: str
+    other: str
+    mirrored: bool

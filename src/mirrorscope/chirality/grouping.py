@@ -1,0 +1,131 @@
+"""Group images that are not independent evidence: copies, bursts and frames of one video.
+
+No step depends on which way round an image is, or the groups would give the answer away. Joining
+too much only costs power, while joining too little raises false alarms.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import fft, ndimage
+from scipy.cluster.hierarchy import DisjointSet
+
+from mirrorscope.arrays import Floats, Ints
+from mirrorscope.chirality.copies import Copy
+from mirrorscope.chirality.fingerprints import (
+    THUMBNAIL_SIDE,
+    Fingerprint,
+    greys,
+    in_batches,
+    neighbour_pairs,
+    unit_rows,
+)
+from mirrorscope.images.reflections import Transform, reflect
+
+_SHRINKAGE = 5.0
+_ALIKE = 0.55
+_LOOSELY_ALIKE = 0.25
+_CROWDED_SHARE = 0.1
+_SEARCH_DIMENSIONS = 128
+_OVERLAPPING = 0.6
+_LARGEST_SHIFT = 10
+_LEAST_SIDE_TO_ALIGN = 64
+
+
+@dataclass(frozen=True)
+class Grouping:
+    """A number per image, counted from 0 in order of first appearance.
+
+    `blocks` are what the tests hold out and mirror as one. They equal the `groups`, except in a
+    set so `crowded` with near-duplicates that some must have been missed: there, look-alikes join.
+    """
+
+    groups: Ints
+    blocks: Ints
+    crowded: bool = False
+
+
+def group_images(
+    prints: Sequence[Fingerprint],
+    copies: Sequence[Copy],
+    given: Sequence[str | None],
+    transform: Transform,
+) -> Grouping:
+    """Two images that both have a `given` group are joined only by it or by being copies."""
+    joined = DisjointSet(range(len(prints)))
+    first_with: dict[str, int] = {}
+    for position, name in enumerate(given):
+        if name is not None:
+            joined.merge(position, first_with.setdefault(name, position))
+    for copy in copies:
+        joined.merge(copy.first, copy.second)
+    free = np.array([name is None for name in given])
+    if not free.any():
+        return Grouping(_numbered(joined), _numbered(joined))
+    certain = joined.n_subsets
+    looks = _distinctive_looks(prints)
+    pairs = neighbour_pairs(unit_rows(looks[:, :_SEARCH_DIMENSIONS]))
+    pairs = pairs[free[pairs].any(axis=1)]
+    large = np.array([p.short_side >= _LEAST_SIDE_TO_ALIGN for p in prints])
+    for batch in in_batches(pairs[large[pairs].all(axis=1)]):
+        for first, second in batch[_overlap(prints, batch, transform) >= _OVERLAPPING].tolist():
+            joined.merge(first, second)
+    _join_alike(joined, looks, pairs, _ALIKE)
+    groups = _numbered(joined)
+    crowded = joined.n_subsets < (1 - _CROWDED_SHARE) * certain
+    if crowded:
+        _join_alike(joined, looks, pairs, _LOOSELY_ALIKE)
+    return Grouping(groups, _numbered(joined), crowded)
+
+
+def _numbered(joined: DisjointSet) -> Ints:
+    numbers: dict[int, int] = {}
+    return np.array([numbers.setdefault(joined[i], len(numbers)) for i in range(len(joined))])
+
+
+def _distinctive_looks(prints: Sequence[Fingerprint]) -> Floats:
+    """Unit vectors in which what many images share, such as a class, counts for little."""
+    looks = np.array([p.look for p in prints], dtype=np.float32)
+    looks -= looks.mean(axis=0)
+    looks /= looks.std(axis=0) + 1e-3
+    variances, directions = np.linalg.eigh(looks.T @ looks / len(looks))
+    return unit_rows(looks @ (directions / np.sqrt(variances + _SHRINKAGE))[:, ::-1])
+
+
+def _join_alike(groups: DisjointSet, looks: Floats, pairs: Ints, least: float) -> None:
+    """Average linkage, since single links would chain a whole class into one group."""
+    if not len(pairs):
+        return
+    likeness = np.concatenate([(looks[b[:, 0]] * looks[b[:, 1]]).sum(1) for b in in_batches(pairs)])
+    order = np.argsort(-likeness, kind="stable")[: int((likeness >= least).sum())]
+    sums = np.zeros_like(looks)
+    np.add.at(sums, [groups[i] for i in range(len(looks))], looks)
+    for first, second in pairs[order].tolist():
+        a, b = groups[first], groups[second]
+        if a != b and sums[a] @ sums[b] >= least * groups.subset_size(a) * groups.subset_size(b):
+            groups.merge(a, b)
+            sums[groups[a]] = sums[a] + sums[b]
+
+
+def _overlap(prints: Sequence[Fingerprint], pairs: Ints, transform: Transform) -> Floats:
+    """How well two thumbnails' textures agree at their best shift, either way round.
+
+    Faint texture counts as much as strong, and blank areas count nothing, so one shared shape on
+    different grounds is not enough.
+    """
+    first, second = (_texture(greys(prints, side)) for side in pairs.T)
+    padded = (48, 48)
+    shifts = np.arange(-_LARGEST_SHIFT, _LARGEST_SHIFT + 1)
+    shared_cells = np.outer(*[THUMBNAIL_SIDE - np.abs(shifts)] * 2)
+    spectrum = fft.rfft2(first, padded)
+    best = []
+    for view in (second, reflect(second, transform, rows_axis=1)):
+        products = fft.irfft2(spectrum * fft.rfft2(view, padded).conj(), padded)
+        best.append((products[:, shifts][:, :, shifts] / shared_cells).max(axis=(1, 2)))
+    return np.maximum(*best)
+
+
+def _texture(thumbnails: Floats) -> Floats:
+    detail = thumbnails - ndimage.uniform_filter(thumbnails, (1, 5, 5))
+    return detail / np.sqrt(ndimage.uniform_filter(detail**2, (1, 3, 3)) + 4)

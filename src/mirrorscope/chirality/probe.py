@@ -1,0 +1,92 @@
+"""The paired linear probe: ridge regression from f(x) - f(T(x)) to "this way round".
+
+It has no bias term, so an image and its reflection get opposite scores. Its predictions are linear
+in the targets, which gives leave-one-group-out scores and their null draws without refitting.
+"""
+
+import numpy as np
+from scipy import linalg, sparse
+
+from mirrorscope.arrays import Floats, Ints
+
+# For rows of unit length. It is fixed: tuning it on the data would bias the test.
+_RIDGE = 1.0
+
+
+def members_of(groups: Ints) -> list[Ints]:
+    """The positions of each group's members, in the order of the groups' numbers."""
+    order = np.argsort(groups, kind="stable")
+    return np.split(order, np.flatnonzero(np.diff(groups[order])) + 1)
+
+
+def equal_group_shares(groups: Ints) -> Floats:
+    """Weights for images that sum to 1 and give each group the same total."""
+    _, numbers, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+    return 1 / (sizes[numbers] * len(sizes))
+
+
+class PairedProbe:
+    """Fitted to `differences` (images, features), each of `groups` (images,) weighing the same.
+
+    `blocks` are held out as one; they are the groups or unions of them.
+    """
+
+    def __init__(self, differences: Floats, groups: Ints, blocks: Ints | None = None) -> None:
+        self.blocks: Ints = np.unique(groups if blocks is None else blocks, return_inverse=True)[1]
+        self.shares = equal_group_shares(groups)
+        self._members = members_of(self.blocks)
+        self._root_weight = np.sqrt(self.shares * len(set(groups))).astype(np.float32)[:, None]
+        # Neither scaling depends on which way round an image is, so the null stays exact.
+        rows = differences.astype(np.float32)
+        self._scale = _reciprocal(np.sqrt(np.einsum("i,ij,ij->j", self.shares, rows, rows)))
+        rows *= self._scale
+        self._row_scale = _reciprocal(np.sqrt(np.einsum("ij,ij->i", rows, rows)))
+        rows *= self._row_scale[:, None] * self._root_weight
+        self._rows = rows
+        self._solved = _solve_ridge(rows)
+        self._hat = self._solved @ rows.T if len(rows) <= 2 * rows.shape[1] else None
+        self._leave_out = self._leave_out_operator()
+
+    def held_out_scores(self, signs: Floats | None = None) -> Floats:
+        """Each image's score (images, draws) from a probe that never saw its block.
+
+        A column of `signs` holds +1 or -1 per image and gives the scores that the data set would
+        get if the images with -1 were mirrored. The default is one column, of the set as it is.
+        """
+        if signs is None:
+            signs = np.ones_like(self._root_weight)
+        targets = signs * self._root_weight
+        if self._hat is None:
+            fitted = self._solved @ (self._rows.T @ targets)
+        else:
+            fitted = self._hat @ targets
+        return signs * (targets - self._leave_out @ (targets - fitted)) / self._root_weight
+
+    def held_out_weights(self, image: int) -> Floats:
+        """w such that w . differences[image] is that image's held-out score."""
+        # Fitting a block to its own held-out predictions is the same as leaving it out.
+        own = self.blocks == self.blocks[image]
+        targets = np.where(own[:, None], self.held_out_scores(), 1) * self._root_weight
+        return (self._solved.T @ targets)[:, 0] * self._scale * self._row_scale[image]
+
+    def _leave_out_operator(self) -> sparse.csr_array:
+        """Block-diagonal (I - H_gg)^-1, from fitted residuals to held-out ones."""
+        blocks = [
+            np.linalg.inv(np.eye(len(m), dtype=np.float32) - self._solved[m] @ self._rows[m].T)
+            for m in self._members
+        ]
+        position = np.argsort(np.concatenate(self._members))
+        return sparse.csr_array(sparse.block_diag(blocks, format="csr"))[position][:, position]
+
+
+def _reciprocal(values: Floats) -> Floats:
+    return np.divide(1, values, out=np.zeros_like(values), where=values > 1e-12).astype(np.float32)
+
+
+def _solve_ridge(rows: Floats) -> Floats:
+    """Z (Z'Z + ridge)^-1, through whichever Gram matrix is smaller."""
+    narrow = rows if len(rows) <= rows.shape[1] else rows.T
+    gram = narrow @ narrow.T
+    gram[np.diag_indices_from(gram)] += _RIDGE
+    solved = linalg.cho_solve(linalg.cho_factor(gram, overwrite_a=True), narrow)
+    return np.ascontiguousarray(solved if narrow is rows else solved.T)

@@ -1,0 +1,105 @@
+"""Paired accuracy with its p-value and interval, from mirroring whole groups at random.
+
+If a data set is achiral, it is as likely as any version of it in which some groups are mirrored.
+The accuracies of such versions are therefore an exact null for the accuracy observed.
+"""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from statistics import NormalDist
+from typing import Protocol, TypeVar
+
+import numpy as np
+
+from mirrorscope.arrays import Floats, Ints
+
+Key = TypeVar("Key")
+
+MIN_GROUPS = 8
+NULL_DRAWS = 9999
+_DRAWS_AT_ONCE = 500
+_ROUNDING = 1e-9
+_quantile = NormalDist().inv_cdf
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """Whether images can be told from their reflections.
+
+    `accuracy` is the held-out share that outscore their own reflection, `low` to `high` its 95%
+    interval, and `p_value` is one-sided and uncorrected. `detectable` is the accuracy that a test
+    on this many groups finds four times in five.
+    """
+
+    accuracy: float
+    low: float
+    high: float
+    p_value: float
+    chiral: bool
+    detectable: float
+    images: int
+    groups: int
+
+
+class Scorer(Protocol):
+    """`blocks` numbers the independent units from 0; `shares` weighs the images and sums to 1."""
+
+    blocks: Ints
+    shares: Floats
+
+    def held_out_scores(self, signs: Floats | None = None) -> Floats: ...
+
+
+def accuracies(scorer: Scorer, signs: Floats | None = None) -> Floats:
+    """The paired accuracy for each column of `signs`, ties counting half."""
+    return 0.5 + scorer.shares @ np.sign(scorer.held_out_scores(signs)) / 2
+
+
+def group_signs(groups: Ints, draws: int, random: np.random.Generator) -> Floats:
+    """(images, draws) of +1 and -1, the same for all members of a group."""
+    coins = random.integers(0, 2, (groups.max() + 1, draws), dtype=np.int8)
+    return (2 * coins - 1).astype(np.float32)[groups]
+
+
+def judge(scorer: Scorer, *, alpha: float, seed: int, draws: int = NULL_DRAWS) -> Verdict:
+    random = np.random.default_rng(seed)
+    batches = [min(_DRAWS_AT_ONCE, draws - done) for done in range(0, draws, _DRAWS_AT_ONCE)]
+    null = np.concatenate(
+        [accuracies(scorer, group_signs(scorer.blocks, n, random)) for n in batches]
+    )
+    accuracy = min(max(round(float(accuracies(scorer)[0]), 12), 0.0), 1.0)
+    p_value = (1 + int((null >= accuracy - _ROUNDING).sum())) / (draws + 1)
+    low, high = _interval(accuracy, null)
+    groups = int(scorer.blocks.max()) + 1
+    spread = max(float(null.std()), 0.5 / math.sqrt(groups))
+    detectable = min(1.0, 0.5 + (_quantile(1 - alpha) + _quantile(0.8)) * spread)
+    return Verdict(
+        accuracy, low, high, p_value, p_value <= alpha, detectable, len(scorer.blocks), groups
+    )
+
+
+def _interval(accuracy: float, null: Floats) -> tuple[float, float]:
+    """Wilson's interval, each end as wide as the null's tail on that side demands.
+
+    Held-out predictions depend on each other, so the binomial spread is too narrow. This interval
+    holds 0.5 exactly when the accuracy lies in the null's central 95%.
+    """
+    upper_tail = float(np.quantile(null, 0.975, method="higher")) - 0.5
+    lower_tail = 0.5 - float(np.quantile(null, 0.025, method="lower"))
+    return _wilson_low(accuracy, upper_tail), 1 - _wilson_low(1 - accuracy, lower_tail)
+
+
+def _wilson_low(share: float, tail: float) -> float:
+    k = (2 * (tail + _ROUNDING)) ** 2  # z^2 / n for the n whose 95% range at 0.5 reaches `tail`.
+    return max(0.0, (share + k / 2 - math.sqrt(k * share * (1 - share) + k**2 / 4)) / (1 + k))
+
+
+def with_holm(verdicts: Mapping[Key, Verdict | None], alpha: float) -> dict[Key, Verdict | None]:
+    """The same verdicts, with `chiral` corrected for the number of tests made."""
+    tested = sorted(((k, v) for k, v in verdicts.items() if v), key=lambda pair: pair[1].p_value)
+    corrected, standing = dict(verdicts), True
+    for rank, (key, verdict) in enumerate(tested):
+        standing = standing and verdict.p_value <= alpha / (len(tested) - rank)
+        corrected[key] = replace(verdict, chiral=standing)
+    return corrected

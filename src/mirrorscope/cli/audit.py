@@ -1,0 +1,84 @@
+"""`mirrorscope audit` and `mirrorscope demo`."""
+
+from pathlib import Path
+from typing import Annotated, Literal, TypeAlias
+
+import typer
+
+import mirrorscope
+from mirrorscope.cli.options import NETWORK, Strict, Weights, Workers
+from mirrorscope.cli.output import report_skipped, say
+
+_STATISTICS = "Statistics"
+
+Out: TypeAlias = Annotated[
+    Path, typer.Option(metavar="DIR", help="The folder for the report and its tables.")
+]
+
+
+def audit(
+    source: Annotated[
+        str, typer.Argument(metavar="SOURCE", help="A folder, a quoted glob or a CSV list.")
+    ],
+    out: Out,
+    labels: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="A table of file,label,group in place of class folders."),
+    ] = None,
+    transform: Annotated[
+        Literal["hflip", "vflip", "rot180"],
+        typer.Option(help="Left-right flip, up-down flip or 180-degree turn."),
+    ] = "hflip",
+    strict: Strict = False,
+    sample: Annotated[
+        int,
+        typer.Option(help="Most images for the verdict; 0 for all.", rich_help_panel=_STATISTICS),
+    ] = 4000,
+    alpha: Annotated[
+        float, typer.Option(help="False-alarm rate to accept.", rich_help_panel=_STATISTICS)
+    ] = 0.05,
+    seed: Annotated[
+        int,
+        typer.Option(help="Decides samples, crops and null draws.", rich_help_panel=_STATISTICS),
+    ] = 0,
+    backbone: Annotated[
+        str, typer.Option(help="resnet18 or resnet50.", rich_help_panel=NETWORK)
+    ] = "resnet18",
+    size: Annotated[
+        int, typer.Option(help="Side of the crops that the probe sees.", rich_help_panel=NETWORK)
+    ] = 288,
+    weights: Weights = None,
+    workers: Workers = None,
+) -> None:
+    """Find out whether mirroring changes a set of images, and where it shows.
+
+    Example: mirrorscope audit photos/ --out report/
+    """
+    result = mirrorscope.audit(
+        source,
+        out=out,
+        labels=labels,
+        transform=transform,
+        sample=sample,
+        alpha=alpha,
+        seed=seed,
+        backbone=backbone,
+        size=size,
+        weights=weights,
+        workers=workers,
+        progress=True,
+    )
+    _announce(result, out)
+    skipped = [(row.file, row.error) for row in result.images if row.error]
+    report_skipped(skipped, len(result.images), strict=strict)
+
+
+def demo(out: Out = Path("demo-report"), weights: Weights = None) -> None:
+    """Audit a built-in set of drawn signs. Only the network's weights are downloaded."""
+    _announce(mirrorscope.demo(out=out, weights=weights, progress=True), out)
+
+
+def _announce(result: "mirrorscope.AuditResult", out: Path) -> None:
+    for line in str(result).split("\n"):
+        say(line)
+    say(f"Report: {out / 'report.html'}")

@@ -1,0 +1,65 @@
+"""An audit as one self-contained HTML page of bounded size."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from mirrorscope.chirality.auditor import Audit
+from mirrorscope.chirality.content import Explanation
+from mirrorscope.chirality.findings import ImageRow
+from mirrorscope.chirality.significance import MIN_GROUPS, NULL_DRAWS
+from mirrorscope.images.samples import Sample
+from mirrorscope.report import sentences
+from mirrorscope.report.pages import render
+from mirrorscope.report.pictures import data_uri, painted_maps, thumbnail
+from mirrorscope.storage.documents import FORMAT
+from mirrorscope.symmetry.measure import SymmetrySettings
+
+_SYMMETRY_EXAMPLES = 6
+_BINS = 50
+
+
+def audit_page(audit: Audit, samples: Sequence[Sample]) -> str:
+    summary = audit.summary
+    by_name = {sample.name: sample for sample in samples}
+    return render(
+        "audit.html",
+        format=FORMAT,
+        summary=summary,
+        words=sentences.WORDS[summary.settings.transform],
+        say=sentences,
+        examples=_examples(audit.examples),
+        symmetry=_symmetry(audit.images, by_name),
+        skipped=[row for row in audit.images if row.error],
+        min_groups=MIN_GROUPS,
+        null_draws=NULL_DRAWS,
+    )
+
+
+def _examples(examples: Sequence[Explanation]) -> list[dict[str, Any]]:
+    painted = painted_maps([e.pixels for e in examples], [e.shares for e in examples])
+    return [
+        {"file": e.file, "score": e.score, "plain": data_uri(e.pixels), "map": data_uri(picture)}
+        for e, picture in zip(examples, painted, strict=True)
+    ]
+
+
+def _symmetry(rows: Sequence[ImageRow], samples: Mapping[str, Sample]) -> dict[str, Any]:
+    scored = sorted((r.symmetry, r.file, r.group) for r in rows if r.symmetry is not None)
+    counts, _ = np.histogram([score for score, _, _ in scored], _BINS, (0, 1))
+    one_per_group = sorted({entry[2]: entry for entry in scored}.values())
+    each_end = min(_SYMMETRY_EXAMPLES, max(1, len(one_per_group) // 2))
+
+    def shown(entries: Sequence[tuple[float, str, str | None]]) -> list[dict[str, Any]]:
+        return [
+            {"file": file, "score": score, "picture": thumbnail(samples[file], 240)}
+            for score, file, _ in entries[:each_end]
+        ]
+
+    return {
+        "counts": counts.tolist(),
+        "most": shown(one_per_group[::-1]),
+        "least": shown(one_per_group),
+        "settings": SymmetrySettings(),
+    }

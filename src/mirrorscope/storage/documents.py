@@ -1,0 +1,58 @@
+"""JSON files, each with a format version."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, TypeVar
+
+from mirrorscope.errors import MirrorscopeError, one_line
+
+FORMAT = 1
+Record = TypeVar("Record")
+
+
+def encode_document(kind: str, content: Mapping[str, Any]) -> bytes:
+    document = {"format": FORMAT, "kind": kind, **content}
+    return (json.dumps(document, indent=2, ensure_ascii=False, allow_nan=False) + "\n").encode()
+
+
+def decode_document(data: bytes, kind: str, path: Path) -> dict[str, Any]:
+    try:
+        document = json.loads(data)
+    except (ValueError, RecursionError) as error:
+        raise MirrorscopeError(f"{path} is not valid JSON: {one_line(error)}. Repair it.") from None
+    if not isinstance(document, dict) or "format" not in document:
+        raise MirrorscopeError(f'{path} has no "format" key. Pass a mirrorscope {kind} file.')
+    if document["format"] != FORMAT:
+        raise MirrorscopeError(
+            f"{path} has format {document['format']!r}, and this version reads format {FORMAT}. "
+            "Upgrade mirrorscope."
+        )
+    if document.get("kind", kind) != kind:
+        raise MirrorscopeError(f"{path} is of kind {document['kind']!r}. Pass a {kind} file.")
+    return document
+
+
+def read_stored(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise MirrorscopeError(f"Cannot read {path}: {one_line(error)}. Check the path.") from None
+
+
+def read_document(path: Path, kind: str) -> dict[str, Any]:
+    return decode_document(read_stored(path), kind, path)
+
+
+def as_record(record_type: type[Record], content: Any, path: Path) -> Record:
+    """Stored values as a dataclass, checked against its annotations."""
+    from pydantic import TypeAdapter, ValidationError
+
+    try:
+        return TypeAdapter(record_type).validate_python(content)
+    except ValidationError as error:
+        first = error.errors()[0]
+        where = ".".join(map(str, first["loc"])) or "its content"
+        raise MirrorscopeError(
+            f"{path} is damaged at {where}: {first['msg']}. Repair it."
+        ) from None
