@@ -14,7 +14,7 @@ from mirrorscope.chirality.survey import Surveyed, Surveyor
 from mirrorscope.errors import ImageError
 from mirrorscope.images.samples import Sample
 
-_EXAMPLES = 12
+_EXAMPLES = 9
 
 
 @dataclass(frozen=True)
@@ -81,7 +81,7 @@ def _explain_best(
     for position in best_of_block.values():
         label = samples[position].label
         shown_of[label] = shown_of.get(label, 0) + 1
-        turn[position] = (shown_of[label] - 1) // 3
+        turn[position] = (shown_of[label] - 1) // 2
     examples = []
     for position in sorted(turn, key=turn.__getitem__)[:_EXAMPLES]:
         with suppress(ImageError):  # The file may have gone since it was scored.

@@ -5,16 +5,15 @@ Both tell an image from its reflection whatever it shows. So the crop leaves out
 its offset is drawn evenly over whole grid periods, from a range that is its own mirror image.
 """
 
-import hashlib
 import math
 from dataclasses import dataclass
 
 import numpy as np
-from PIL import Image
 
 from mirrorscope.arrays import Pixels
+from mirrorscope.images.handedness import dice_and_side
 from mirrorscope.images.picture import Box, Picture
-from mirrorscope.images.reflections import Transform, reflect, reverses_x, reverses_y
+from mirrorscope.images.reflections import Transform, reverses_x, reverses_y
 
 _JPEG_BLOCK, _JPEG_PERIOD = 8, 16
 _SLACK_SHARE = 0.06
@@ -34,11 +33,7 @@ def inner_crop(picture: Picture, transform: Transform, size: int, seed: int) -> 
 
     The reflection of a picture gets the reflection of its crop.
     """
-    glance = np.asarray(picture.rgb.resize((32, 32), Image.Resampling.BOX))
-    as_is, mirrored = glance.tobytes(), reflect(glance, transform).tobytes()
-    digest = hashlib.blake2b(min(as_is, mirrored), digest_size=16).digest()
-    random = np.random.default_rng([seed, int.from_bytes(digest)])
-    turned = mirrored < as_is
+    random, turned = dice_and_side(picture, transform, seed)
     left, right = _draw_span(picture.width, random, turned and reverses_x(transform))
     top, bottom = _draw_span(picture.height, random, turned and reverses_y(transform))
     box = (left, top, right, bottom)
@@ -47,8 +42,11 @@ def inner_crop(picture: Picture, transform: Transform, size: int, seed: int) -> 
 
 def _draw_span(length: int, random: np.random.Generator, reverse: bool) -> tuple[int, int]:
     guard = min(_JPEG_BLOCK, length // 16)
-    periods = max(1, round(length * _SLACK_SHARE / _JPEG_PERIOD))
-    offsets = min(periods * _JPEG_PERIOD, max(1, length // 8))
+    offsets = _JPEG_PERIOD * max(1, round(length * _SLACK_SHARE / _JPEG_PERIOD))
+    if length < 4 * _JPEG_PERIOD:
+        # A tiny image cannot spare a period. Where its grid is symmetric it need not.
+        lopsided_grid = length % _JPEG_PERIOD and length > 3 * _JPEG_BLOCK
+        offsets = _JPEG_BLOCK if lopsided_grid else length // 8
     before = int(random.integers(offsets))
     after = offsets - 1 - before
     if reverse:

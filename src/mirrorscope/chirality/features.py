@@ -40,21 +40,33 @@ def activation_map(
 ) -> Floats:
     """Each cell's share of the score w . (f(x) - f(T(x))), on the finest layer's grid.
 
-    The cells sum to the score. The sides of `pixels` must be multiples of the network's stride.
+    The cells sum to the score.
     """
     layers = list(network.maps(with_reflection(pixels, transform)).values())
     ends = np.cumsum([_POOLS * layer.shape[1] for layer in layers])
     total = np.zeros((2, *layers[0].shape[2:]))
     for layer, own in zip(layers, np.split(weights, ends[:-1]), strict=True):
         shares = _shares(layer, own.reshape(_POOLS, -1))
-        zoom = total.shape[1] // shares.shape[1]
-        total += shares.repeat(zoom, axis=1).repeat(zoom, axis=2) / zoom**2
+        down, across = (_spread(shares.shape[axis], total.shape[axis]) for axis in (1, 2))
+        total += down @ shares @ across.T
     return total[0] - reflect(total[1], transform)
+
+
+def _spread(coarse: int, fine: int) -> Floats:
+    """(fine, coarse) with columns that sum to 1.
+
+    Strided layers centre a cell on the first of the finer cells that it replaces, not amid them.
+    """
+    zoom = fine / coarse
+    tents = np.maximum(0, zoom - np.abs(np.arange(fine)[:, None] - zoom * np.arange(coarse)))
+    return tents / tents.sum(axis=0)
 
 
 def _shares(layer: Floats, weights: Floats) -> Floats:
     count, channels, height, width = layer.shape
     mean, _, across, down = np.einsum("pc,nchw->pnhw", weights, layer) / (height * width)
+    # A ramp sums to zero, so an even response adds nothing and need not be drawn.
+    across, down = (part - part.mean(axis=(1, 2), keepdims=True) for part in (across, down))
     shares = mean + across * _ramp(width) + down * _ramp(height)[:, None]
     cells = layer.reshape(count, channels, -1)
     for index in range(count):

@@ -36,14 +36,15 @@ def draw_classes(
 
 def draw_background(size: tuple[int, int], random: np.random.Generator) -> Image.Image:
     """Washes of colour with a few discs on them. It favours no direction."""
-    washes = random.uniform(60, 200, 3) + random.normal(0, 28, (5, 5, 3))
+    washes = random.uniform(70, 200) + random.normal(0, 22, 3) + random.normal(0, 9, (5, 5, 3))
+    washes += random.normal(0, 18, (5, 5, 1))
     large = (2 * size[0], 2 * size[1])
     image = Image.fromarray(washes.clip(0, 255).astype(np.uint8))
     image = image.resize(large, Image.Resampling.BICUBIC)
     pen = ImageDraw.Draw(image, "RGBA")
     for _ in range(random.integers(4, 12)):
         x, y = random.uniform(0, large)
-        colour = (*random.integers(0, 256, 3).tolist(), 90)
+        colour = (*random.integers(0, 256, 3).tolist(), 50)
         pen.circle((x, y), min(large) * random.uniform(0.04, 0.25), fill=colour)
     return image.reduce(2)
 

@@ -1,0 +1,108 @@
+"""False alarms and interval coverage on real features whose groups are mirrored at random.
+
+Mirroring an image negates its features exactly, so one pass of the network serves all draws.
+"""
+
+import tempfile
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+import mirrorscope
+from benchmarks.common import data_set, given_groups, photos, survey
+from mirrorscope.arrays import Floats, Ints
+from mirrorscope.chirality.copies import find_copies
+from mirrorscope.chirality.grouping import group_images
+from mirrorscope.chirality.probe import PairedProbe
+from mirrorscope.chirality.significance import Verdict, group_signs, judge
+
+DRAWS = 2000
+SUBSET_GROUPS = 100
+
+
+@dataclass
+class Mirrored:
+    """A fitted probe, as it would be had the images with sign -1 been mirrored."""
+
+    probe: PairedProbe
+    signs: Floats
+
+    def __post_init__(self) -> None:
+        self.blocks, self.shares = self.probe.blocks, self.probe.shares
+
+    def held_out_scores(self, signs: Floats | None = None) -> Floats:
+        return self.probe.held_out_scores(self.signs if signs is None else self.signs * signs)
+
+
+def show(name: str, verdicts: Iterable[Verdict]) -> None:
+    rows = [(v.chiral, v.low <= 0.5 <= v.high, v.accuracy) for v in verdicts]
+    alarms, covered, accuracy = np.mean(rows, axis=0)
+    print(
+        f"{name}, {len(rows)} draws: false alarms {alarms:.1%}, coverage {covered:.1%}, "
+        f"mean accuracy {accuracy:.3f}",
+        flush=True,
+    )
+
+
+def subsets(differences: Floats, groups: Ints) -> Iterable[Verdict]:
+    """Each draw fits and tests a fresh random subset, exactly as an audit would."""
+    random = np.random.default_rng(0)
+    for draw in range(DRAWS):
+        kept = np.isin(groups, random.choice(groups.max() + 1, SUBSET_GROUPS, replace=False))
+        mirrored = differences[kept] * group_signs(groups, 1, random)[kept]
+        yield judge(PairedProbe(mirrored, groups[kept]), alpha=0.05, seed=draw)
+
+
+def whole(probe: PairedProbe, true_groups: Ints, draws: int) -> Iterable[Verdict]:
+    """The whole set, with 199 null draws a test to save time."""
+    random = np.random.default_rng(0)
+    for draw in range(draws):
+        mirrored = Mirrored(probe, group_signs(true_groups, 1, random))
+        yield judge(mirrored, alpha=0.05, seed=draw + 1, draws=199)
+
+
+def bursts() -> None:
+    random = np.random.default_rng(0)
+    with tempfile.TemporaryDirectory() as folder:
+        # Other photos than those on which the thresholds were set.
+        originals = photos("everyday")[-50:] + photos("street")[-50:]
+        for number, path in enumerate(originals):
+            with Image.open(path) as photo:
+                size = np.array(photo.size) * 4 // 5
+                for shot in range(5):
+                    corner = random.integers(photo.size - size + 1)
+                    photo.crop((*corner, *(corner + size))).save(
+                        Path(folder, f"{number}_{shot}.jpg")
+                    )
+        result = mirrorscope.audit(folder, sample=8)
+    pairs = {(row.file.split("_")[0], row.group) for row in result.images}
+    groups = result.summary.images.groups
+    print(f"100 bursts of 5 crops: {groups} groups, {len(pairs)} distinct (photo, group) pairs")
+
+
+def main() -> None:
+    bursts()
+    differences = np.array([image.difference for image in survey(data_set("street"))])
+    alone = np.arange(len(differences))
+    show("street, subsets", subsets(differences, alone))
+    show("street, whole", whole(PairedProbe(differences, alone), alone, DRAWS))
+
+    signs = survey(data_set("signs"))
+    differences, true = np.array([image.difference for image in signs]), given_groups(signs)
+    show("signs, groups given, subsets", subsets(differences, true))
+    show("signs, groups given, whole", whole(PairedProbe(differences, true), true, DRAWS))
+    prints = [image.fingerprint for image in signs]
+    found = group_images(prints, find_copies(prints, "hflip"), [None] * len(signs), "hflip")
+    print(
+        f"signs: {true.max() + 1} true groups, {found.groups.max() + 1} found, "
+        f"{found.blocks.max() + 1} blocks"
+    )
+    show("signs, automatic", whole(PairedProbe(differences, found.groups, found.blocks), true, 500))
+    show("signs, no groups", whole(PairedProbe(differences, np.arange(len(signs))), true, 500))
+
+
+if __name__ == "__main__":
+    main()

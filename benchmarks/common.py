@@ -1,0 +1,56 @@
+"""Reference data, timing and feature extraction for the benchmarks."""
+
+import os
+import statistics
+import time
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+import numpy as np
+
+from mirrorscope.arrays import Ints
+from mirrorscope.chirality.findings import AuditSettings
+from mirrorscope.chirality.survey import Surveyed, Surveyor
+from mirrorscope.engine.threads import Engine
+from mirrorscope.images.labels import label
+from mirrorscope.images.sources import collect
+
+DATA = Path(os.environ.get("MIRRORSCOPE_DATA", Path(__file__).parents[2] / "shared" / "data"))
+
+
+def data_set(name: str) -> Path:
+    if not (DATA / name).exists():
+        raise SystemExit(f"{DATA / name} is missing. Point MIRRORSCOPE_DATA at the reference data.")
+    return DATA / name
+
+
+def photos(name: str) -> list[Path]:
+    return sorted(data_set(name).glob("*.jpg"))
+
+
+def race(runners: Mapping[str, Callable[[], object]], rounds: int = 3) -> dict[str, float]:
+    """Median seconds of each runner. They take turns, so that drift in the machine hits all."""
+    seconds: dict[str, list[float]] = {name: [] for name in runners}
+    for _ in range(rounds):
+        for name, run in runners.items():
+            start = time.perf_counter()
+            run()
+            seconds[name].append(time.perf_counter() - start)
+    return {name: statistics.median(times) for name, times in seconds.items()}
+
+
+def show_rates(seconds: Mapping[str, float], images: int) -> None:
+    for name, taken in seconds.items():
+        ratio = taken / seconds["mirrorscope"]
+        print(f"{name}: {images / taken:.1f} images/s, {ratio:.2f}x the time")
+
+
+def survey(folder: Path) -> list[Surveyed]:
+    surveyor = Surveyor(AuditSettings(), None)
+    samples = label(collect(folder), None).samples
+    results = Engine().map("", lambda sample: surveyor.survey(sample, for_probe=True), samples)
+    return [result for result in results if isinstance(result, Surveyed)]
+
+
+def given_groups(images: list[Surveyed]) -> Ints:
+    return np.unique([str(image.sample.group) for image in images], return_inverse=True)[1]

@@ -1,0 +1,73 @@
+"""The audit's feature pass against a plain timm and DataLoader loop that does the same work."""
+
+from pathlib import Path
+
+import timm
+import torch
+from PIL import Image
+from torch.utils.data import DataLoader, Dataset
+from torchvision.transforms import v2
+
+from benchmarks.common import photos, race, show_rates
+from mirrorscope.backbones.catalogue import IMAGENET_MEAN, IMAGENET_STD
+from mirrorscope.chirality.crops import inner_crop
+from mirrorscope.chirality.findings import AuditSettings
+from mirrorscope.chirality.survey import Surveyor
+from mirrorscope.engine.threads import Engine, available_cores
+from mirrorscope.images.decode import decode
+from mirrorscope.images.sources import collect
+
+
+class Crops(Dataset):
+    def __init__(self, files: list[Path], shape: tuple[int, ...]) -> None:
+        self.files = files
+        self.prepare = v2.Compose(
+            [
+                v2.RandomResizedCrop(shape, scale=(0.8, 0.85), ratio=(0.6, 0.7)),
+                v2.ToImage(),
+                v2.ToDtype(torch.float32, scale=True),
+                v2.Normalize(IMAGENET_MEAN, IMAGENET_STD),
+            ]
+        )
+
+    def __len__(self) -> int:
+        return len(self.files)
+
+    def __getitem__(self, index: int) -> torch.Tensor:
+        return self.prepare(Image.open(self.files[index]).convert("RGB"))
+
+
+def pooled(model: torch.nn.Module, batch: torch.Tensor) -> torch.Tensor:
+    parts = []
+    for maps in model(batch):
+        down, across = (torch.linspace(-1, 1, side) for side in maps.shape[2:])
+        parts += [maps.mean((2, 3)), maps.amax((2, 3)), maps.mean(2) @ across, maps.mean(3) @ down]
+    return torch.cat(parts, 1)
+
+
+@torch.inference_mode()
+def timm_loop(model: torch.nn.Module, crops: Crops, batch_size: int) -> torch.Tensor:
+    loader = DataLoader(crops, batch_size, num_workers=available_cores())
+    return torch.cat([pooled(model, batch) - pooled(model, batch.flip(3)) for batch in loader])
+
+
+def main() -> None:
+    files = photos("street")[:192]
+    samples, settings = collect(files).samples, AuditSettings()
+    surveyor = Surveyor(settings, None)
+    crops = Crops(files, inner_crop(decode(files[0]), "hflip", settings.size, 0).pixels.shape[:2])
+    model = timm.create_model(
+        "resnet18.a1_in1k", pretrained=True, features_only=True, out_indices=(1, 2, 3, 4)
+    ).eval()
+    seconds = race(
+        {
+            "mirrorscope": lambda: list(Engine().map("", surveyor.content_features, samples)),
+            "timm, batches of 32": lambda: timm_loop(model, crops, 32),
+            "timm, batches of 8": lambda: timm_loop(model, crops, 8),
+        }
+    )
+    show_rates(seconds, len(files))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,41 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from mirrorscope.backbones.catalogue import STAGES
+from mirrorscope.backbones.runtime import load_backbone
+from mirrorscope.chirality.crops import inner_crop
+from mirrorscope.chirality.features import activation_map, difference
+from mirrorscope.images.decode import decode
+from mirrorscope.images.reflections import reflect
+from tests.helpers import gap, scene
+
+TRANSFORMS = ["hflip", "vflip", "rot180"]
+
+
+@given(st.integers(0, 999), st.integers(20, 400), st.sampled_from(TRANSFORMS))
+def test_a_reflection_gets_the_reflected_crop(seed, width, transform):
+    image = np.asarray(scene(seed, (width, 150)))
+    crop, mirrored = (
+        inner_crop(decode(x), transform, 128, seed) for x in (image, reflect(image, transform))
+    )
+    assert gap(reflect(crop.pixels, transform), mirrored.pixels) < 0.1
+
+
+def test_crop_offsets_cover_the_jpeg_period_symmetrically_and_avoid_the_edges():
+    picture = decode(scene(0, (150, 150)))
+    boxes = [inner_crop(picture, "hflip", 96, seed).box for seed in range(300)]
+    assert {box[0] for box in boxes} == {150 - box[2] for box in boxes} == set(range(8, 24))
+
+
+@pytest.mark.parametrize("transform", TRANSFORMS)
+def test_a_reflection_scores_the_opposite_and_a_map_sums_to_its_score(photo, transform):
+    network, pixels = load_backbone("resnet18", STAGES), np.asarray(photo.resize((128, 96)))
+    features = difference(network, pixels, transform)
+    np.testing.assert_array_equal(
+        difference(network, reflect(pixels, transform), transform), -features
+    )
+    weights = np.random.default_rng(0).normal(size=len(features))
+    shares = activation_map(network, pixels, transform, weights)
+    assert shares.sum() == pytest.approx(weights @ features, rel=1e-3)

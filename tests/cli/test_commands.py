@@ -1,0 +1,104 @@
+import inspect
+import os
+import subprocess
+import sys
+
+import pytest
+
+import mirrorscope
+from mirrorscope.backbones.catalogue import architecture
+from mirrorscope.backbones.weights import download
+from mirrorscope.cli import audit, symmetry
+from tests.helpers import run, save
+
+
+@pytest.fixture
+def folder(photo, tmp_path):
+    save(photo, tmp_path / "photos" / "good.png")
+    (tmp_path / "photos" / "bad.png").write_bytes(b"junk")
+    return tmp_path
+
+
+def test_the_demo_writes_a_report(tmp_path):
+    done = run("demo", cwd=tmp_path)
+    assert (done.returncode, done.stderr) == (0, "")
+    assert "changes this data" in done.stdout
+    assert mirrorscope.AuditResult.load(tmp_path / "demo-report").summary.images.skipped == 0
+
+
+def test_a_skipped_file_fails_only_a_strict_run(folder):
+    done = run("symmetry", "photos", cwd=folder)
+    header, bad, good = done.stdout.splitlines()
+    assert (done.returncode, header) == (0, "file,symmetry,error")
+    assert bad.startswith("bad.png,,")
+    assert 0 < float(good.split(",")[1]) < 1
+    assert run("symmetry", "photos", "--strict", cwd=folder).returncode == 1
+
+
+@pytest.mark.parametrize(
+    ("arguments", "code", "message"),
+    [
+        ("symmetry nowhere", 1, "does not exist"),
+        ("symmetry photos/bad.png", 1, "convert it"),
+        ("symmetry photos --layer fc", 2, "no layer 'fc'"),
+        ("symmetry photos --out s.txt", 2, ".parquet"),
+        ("symmetry photos --weights gone.npz", 1, "Cannot read the weights"),
+        ("audit photos --out photos/good.png/report", 1, "Cannot write"),
+        ("audit photos --out report", 1, "Too few images"),
+        ("audit photos --out report --alpha 2", 2, "alpha must be"),
+    ],
+)
+def test_bad_input_gets_one_line_and_writes_nothing(folder, arguments, code, message):
+    done = run(*arguments.split(), cwd=folder)
+    (line,) = done.stderr.splitlines()
+    assert done.returncode == code
+    assert message in line
+    assert [path.name for path in folder.iterdir()] == ["photos"]
+
+
+def test_offline_needs_the_cache_or_a_weights_file(folder):
+    empty = str(folder / "cache")
+    offline = {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": empty}
+    command = ("symmetry", folder / "photos/good.png")
+    first_use = run(*command, MIRRORSCOPE_CACHE=empty, **offline)
+    (line,) = first_use.stderr.splitlines()
+    assert first_use.returncode == 1
+    assert "--weights" in line
+    online = run(*command).stdout
+    weights = download(architecture("resnet18"))
+    assert run(*command, "--weights", weights, MIRRORSCOPE_CACHE=empty, **offline).stdout == online
+    assert run(*command, **offline).stdout == online != ""
+
+
+def test_scoring_imports_no_heavy_library(folder):
+    mirrorscope.score_symmetry(folder / "photos")
+    code = "import sys, mirrorscope; mirrorscope.score_symmetry('photos'); print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], cwd=folder, text=True).split()
+    assert "onnxruntime" in loaded
+    assert not {"torch", "scipy", "matplotlib", "onnx", "huggingface_hub"} & set(loaded)
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs a pseudo-terminal")
+def test_a_terminal_gets_a_progress_bar_and_a_table(folder):
+    script = (
+        "import pty, sys; pty.spawn([sys.executable, '-m', 'mirrorscope', 'symmetry', 'photos'])"
+    )
+    screen = subprocess.check_output(
+        [sys.executable, "-c", script],
+        cwd=folder,
+        stdin=subprocess.DEVNULL,
+        env={**os.environ, "TERM": "xterm"},
+    )
+    assert b"Scoring symmetry" in screen
+    assert b"good.png  " in screen
+
+
+@pytest.mark.parametrize(
+    ("command", "function"),
+    [(audit.audit, mirrorscope.audit), (symmetry.symmetry, mirrorscope.score_symmetry)],
+)
+def test_a_command_has_its_functions_defaults(command, function):
+    ours, theirs = (inspect.signature(f).parameters for f in (command, function))
+    shared = (ours.keys() & theirs.keys()) - {"source", "out"}
+    assert len(shared) > 5
+    assert {name: ours[name].default for name in shared} == {n: theirs[n].default for n in shared}

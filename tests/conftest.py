@@ -1,0 +1,63 @@
+import os
+import shutil
+
+import pytest
+from hypothesis import settings
+from PIL import ImageOps
+
+import mirrorscope
+from benchmarks.common import DATA
+from mirrorscope.images.drawn import draw_classes
+from tests.helpers import portrait, save
+
+settings.register_profile("seeded", derandomize=True, max_examples=25, deadline=None, database=None)
+settings.load_profile("seeded")
+
+HOSTILE = "<img src=x onerror=alert(1)>" if os.name != "nt" else "&lt;b&gt;"
+
+
+@pytest.fixture(scope="session")
+def photo():
+    return portrait()
+
+
+@pytest.fixture(scope="session")
+def reference_data():
+    if not DATA.is_dir():
+        pytest.skip("the reference data is absent; set MIRRORSCOPE_DATA")
+    return DATA
+
+
+@pytest.fixture(scope="session")
+def letters(tmp_path_factory):
+    """Class folders with awkward names, a mirrored copy and a broken file."""
+    folder = tmp_path_factory.mktemp("letters")
+    classes = {"=R": "R", HOSTILE: "4", "00": "H"}
+    for name, image in draw_classes(classes, 24, side=64):
+        save(image, folder / name)
+        if name == "00/000.png":
+            save(ImageOps.mirror(image), folder / "00/mirrored.png")
+    (folder / "00/broken.jpg").write_bytes(b"")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def audited(letters, tmp_path_factory):
+    """The audit of `letters`, and the folder that it was saved to."""
+    out = tmp_path_factory.mktemp("report")
+    return mirrorscope.audit(letters, out=out), out
+
+
+@pytest.fixture(scope="session")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    names = ("chromium", "chromium-browser", "google-chrome")
+    program = os.environ.get("CHROMIUM") or next(filter(None, map(shutil.which, names)), None)
+    if program is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("install Chromium, or set CHROMIUM")
+    with sync_playwright() as playwright:
+        quiet = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
+        chromium = playwright.chromium.launch(executable_path=program, args=quiet)
+        yield chromium
+        chromium.close()

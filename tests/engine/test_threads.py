@@ -1,0 +1,30 @@
+import pytest
+
+from mirrorscope.engine.threads import Engine
+from mirrorscope.errors import ImageError
+
+
+def test_results_keep_their_order_and_a_bad_image_costs_one():
+    def work(number):
+        if number == 3:
+            raise ImageError("bad")
+        return number
+
+    steps = []
+    results = list(Engine(4, lambda *step: steps.append(step)).map("work", work, range(100)))
+    assert isinstance(results.pop(3), ImageError)
+    assert results == [n for n in range(100) if n != 3]
+    assert steps[-1] == ("work", 100, 100)
+
+
+def test_work_stays_a_bounded_distance_ahead_of_the_reader():
+    started = []
+    results = Engine(2).map("", started.append, range(10_000))
+    next(results)
+    results.close()
+    assert len(started) <= 16
+
+
+def test_a_bug_is_not_taken_for_a_bad_image():
+    with pytest.raises(ZeroDivisionError):
+        list(Engine(2).map("", lambda n: 1 / n, [1, 0]))

@@ -1,0 +1,50 @@
+import csv
+import os
+import subprocess
+import sys
+
+import numpy as np
+from matplotlib import get_data_path
+from PIL import Image
+
+from mirrorscope.images.drawn import draw_background
+
+
+def portrait():
+    """A real, lopsided photo (US Navy, public domain) that ships with matplotlib."""
+    with Image.open(f"{get_data_path()}/sample_data/grace_hopper.jpg") as image:
+        return image.crop((100, 60, 500, 360)).resize((160, 120))
+
+
+def scene(seed, size=(200, 150)):
+    """A picture with texture everywhere, as photos have."""
+    random = np.random.default_rng(seed)
+    grain = Image.fromarray(random.integers(0, 256, (size[1] // 9, size[0] // 9), dtype=np.uint8))
+    grain = grain.resize(size, Image.Resampling.BICUBIC).convert("RGB")
+    return Image.blend(draw_background(size, random), grain, 0.3)
+
+
+def save(image, path, **options):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    image.save(path, **options)
+    return path
+
+
+def gap(first, second):
+    """Mean difference in grey levels."""
+    return np.abs(np.asarray(first, dtype=float) - np.asarray(second, dtype=float)).mean()
+
+
+def read_rows(path):
+    with path.open(encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def run(*arguments, cwd=None, **environment):
+    return subprocess.run(
+        [sys.executable, "-m", "mirrorscope", *map(str, arguments)],
+        capture_output=True,
+        encoding="utf-8",
+        cwd=cwd,
+        env={**os.environ, **environment},
+    )

@@ -1,0 +1,44 @@
+import pytest
+
+from mirrorscope import score_symmetry
+from mirrorscope.report.numbers import percent
+from tests.conftest import HOSTILE
+from tests.helpers import save
+
+
+@pytest.mark.parametrize("width", [360, 1280])
+def test_the_report_is_whole_offline_and_fits_the_screen(browser, audited, width):
+    result, out = audited
+    page = browser.new_page(viewport={"width": width, "height": 800})
+    requests, complaints = [], []
+    page.on("request", lambda request: requests.append(request.url))
+    page.on("console", lambda message: complaints.append(message.text))
+    page.goto((out / "report.html").as_uri())
+    assert [url for url in requests if not url.startswith("data:")] == [page.url]
+    assert complaints == []
+    assert page.inner_text("h1") == "Mirroring left to right changes this data."
+    assert percent(result.summary.chirality.content.accuracy) in page.inner_text("#verdict")
+    assert page.locator("#maps img").count() == 18
+    assert page.locator("#symmetry img").count() == 12
+    assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
+    assert HOSTILE in page.inner_text("#classes")
+    assert "empty file" in page.inner_text("#skipped")
+    assert page.evaluate("document.documentElement.scrollWidth") <= width
+
+
+def test_results_show_in_a_notebook(browser, audited, photo, tmp_path):
+    scores = score_symmetry(save(photo, tmp_path / f"{HOSTILE}.png"))
+    page = browser.new_page()
+    page.set_content(audited[0]._repr_html_() + scores._repr_html_())
+    assert "changes this data" in page.frame_locator("iframe").locator("h1").inner_text()
+    assert HOSTILE in page.inner_text("table")
+
+
+def test_rounding_never_claims_all_or_exact_chance():
+    assert [percent(x) for x in (0.998, 1, 0.503, 0.5, 0.84)] == [
+        "99.8%",
+        "100%",
+        "50.3%",
+        "50%",
+        "84%",
+    ]
