@@ -11,9 +11,8 @@ import numpy as np
 from mirrorscope.arrays import Ints
 from mirrorscope.chirality.findings import AuditSettings
 from mirrorscope.chirality.survey import Surveyed, Surveyor
+from mirrorscope.datasets.loading import load_dataset
 from mirrorscope.engine.threads import Engine
-from mirrorscope.images.labels import label
-from mirrorscope.images.sources import collect
 
 DATA = Path(os.environ.get("MIRRORSCOPE_DATA", Path(__file__).parents[2] / "shared" / "data"))
 
@@ -47,7 +46,7 @@ def show_rates(seconds: Mapping[str, float], images: int) -> None:
 
 def survey(folder: Path) -> list[Surveyed]:
     surveyor = Surveyor(AuditSettings(), None)
-    samples = label(collect(folder), None).samples
+    samples = load_dataset(folder, None).samples
     results = Engine().map("", lambda sample: surveyor.survey(sample, for_probe=True), samples)
     return [result for result in results if isinstance(result, Surveyed)]
 

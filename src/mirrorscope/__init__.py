@@ -11,26 +11,33 @@ from mirrorscope.errors import MirrorscopeError, UsageError
 
 if TYPE_CHECKING:
     from mirrorscope.api.auditing import AuditResult, audit, demo
+    from mirrorscope.api.exporting import ExportResult, export
     from mirrorscope.api.scoring import SymmetryResult, score_symmetry
+    from mirrorscope.policy.augment import PolicyFlip
+    from mirrorscope.policy.rules import FlipPolicy
 
 __all__ = [
     "AuditResult",
+    "ExportResult",
+    "FlipPolicy",
     "MirrorscopeError",
+    "PolicyFlip",
     "SymmetryResult",
     "UsageError",
     "__version__",
     "audit",
     "demo",
+    "export",
     "score_symmetry",
 ]
 
 # Imported on first use, so that scoring one image does not wait for SciPy.
 _MODULES = {
-    "AuditResult": "auditing",
-    "audit": "auditing",
-    "demo": "auditing",
-    "SymmetryResult": "scoring",
-    "score_symmetry": "scoring",
+    **dict.fromkeys(("AuditResult", "audit", "demo"), "api.auditing"),
+    **dict.fromkeys(("ExportResult", "export"), "api.exporting"),
+    **dict.fromkeys(("SymmetryResult", "score_symmetry"), "api.scoring"),
+    "FlipPolicy": "policy.rules",
+    "PolicyFlip": "policy.augment",
 }
 
 if not TYPE_CHECKING:
@@ -38,7 +45,7 @@ if not TYPE_CHECKING:
     def __getattr__(name: str) -> Any:
         if name not in _MODULES:
             raise AttributeError(f"module 'mirrorscope' has no attribute {name!r}")
-        return getattr(import_module(f"mirrorscope.api.{_MODULES[name]}"), name)
+        return getattr(import_module(f"mirrorscope.{_MODULES[name]}"), name)
 
 
 def __dir__() -> list[str]:

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 import torch
 
+from mirrorscope.datasets.loading import load_dataset
 from mirrorscope.errors import MirrorscopeError, UsageError
 from mirrorscope.images.decode import decode
-from mirrorscope.images.labels import label
 from mirrorscope.images.sources import collect
 from tests.helpers import gap, save
 
@@ -92,7 +92,7 @@ def test_a_labels_table_overrides_folders_and_reports_what_it_cannot_use(tree):
         "4.png,y,",
     ]
     (root / "t.csv").write_text("\n".join(["file,label,group", *rows]))
-    dataset = label(collect(root), root / "t.csv")
+    dataset = load_dataset(root, root / "t.csv")
     assert [(s.label, s.group) for s in dataset.samples] == [
         ("x", "g"),
         ("y", "g"),
@@ -107,4 +107,4 @@ def test_labels_that_fit_no_image_are_an_error(tree):
     root = tree("1.png")
     (root / "t.csv").write_text("file,label\nother.png,x\n")
     with pytest.raises(MirrorscopeError, match="No row"):
-        label(collect(root), root / "t.csv")
+        load_dataset(root, root / "t.csv")

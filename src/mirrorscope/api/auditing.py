@@ -6,12 +6,15 @@ from pathlib import Path
 
 from mirrorscope.api.progress import running_engine
 from mirrorscope.chirality.auditor import run_audit
-from mirrorscope.chirality.findings import AuditSettings, Duplicate, ImageRow, Summary
+from mirrorscope.chirality.findings import AuditSettings, Duplicate, ImageRow, Summary, TextMode
+from mirrorscope.datasets.loading import load_dataset
+from mirrorscope.datasets.model import Dataset
+from mirrorscope.errors import MirrorscopeError, UsageError
 from mirrorscope.images.drawn import DEMO_CLASSES, draw_classes
-from mirrorscope.images.labels import Dataset, label
 from mirrorscope.images.reflections import Transform
 from mirrorscope.images.samples import Sample
-from mirrorscope.images.sources import PathLike, Source, collect
+from mirrorscope.images.sources import PathLike, Source
+from mirrorscope.policy.rules import FlipPolicy, encode_policy, policy_file
 from mirrorscope.report.audit_page import audit_page
 from mirrorscope.report.sentences import verdict_lines
 from mirrorscope.storage.atomic import check_writable, write_files
@@ -19,7 +22,7 @@ from mirrorscope.storage.documents import as_record, encode_document, read_docum
 from mirrorscope.storage.tables import encode_csv, read_csv
 
 _KIND = "audit"
-_FILES = ("images.csv", "duplicates.csv", "report.html", "summary.json")
+_FILES = ("images.csv", "duplicates.csv", "report.html", "policy.json", "summary.json")
 
 
 @dataclass(frozen=True)
@@ -27,19 +30,25 @@ class AuditResult:
     """An audit's files as objects. `print` gives the verdict, and a notebook shows the report."""
 
     summary: Summary
+    policy: FlipPolicy | None = field(repr=False)
     images: tuple[ImageRow, ...] = field(repr=False)
     duplicates: tuple[Duplicate, ...] = field(repr=False)
     report_html: str = field(repr=False)
 
     def save(self, folder: PathLike) -> None:
-        """Write the report, the summary and the tables into a folder."""
-        folder = Path(folder)
+        """Write the report, the summary, the tables and any policy into a folder."""
+        self._save(Path(folder), with_policy=True)
+
+    def _save(self, folder: Path, *, with_policy: bool) -> None:
+        policy = self.policy if with_policy else None
+        summary = {**asdict(self.summary), "has_policy": self.policy is not None}
         write_files(
             {
                 folder / "images.csv": encode_csv(ImageRow, self.images),
                 folder / "duplicates.csv": encode_csv(Duplicate, self.duplicates),
                 folder / "report.html": self.report_html.encode(),
-                folder / "summary.json": encode_document(_KIND, asdict(self.summary)),
+                **({folder / "policy.json": encode_policy(policy)} if policy else {}),
+                folder / "summary.json": encode_document(_KIND, summary),
             }
         )
 
@@ -47,16 +56,17 @@ class AuditResult:
     def load(cls, folder: PathLike) -> "AuditResult":
         """Read a folder that `save` or the `audit` command wrote."""
         folder = Path(folder)
-        summary = folder / "summary.json"
+        summary = read_document(folder / "summary.json", _KIND)
         return cls(
-            as_record(Summary, read_document(summary, _KIND), summary),
+            as_record(Summary, summary, folder / "summary.json"),
+            FlipPolicy.load(folder) if summary.get("has_policy") else None,
             read_csv(ImageRow, folder / "images.csv"),
             read_csv(Duplicate, folder / "duplicates.csv"),
             read_stored(folder / "report.html").decode(errors="replace"),
         )
 
     def __str__(self) -> str:
-        return "\n".join(verdict_lines(self.summary))
+        return "\n".join(verdict_lines(self.summary, self.policy))
 
     def _repr_html_(self) -> str:
         return (
@@ -71,6 +81,8 @@ def audit(
     out: PathLike | None = None,
     labels: PathLike | None = None,
     transform: Transform = AuditSettings.transform,
+    check: FlipPolicy | PathLike | None = None,
+    text: TextMode = AuditSettings.text,
     sample: int = AuditSettings.sample,
     alpha: float = AuditSettings.alpha,
     seed: int = AuditSettings.seed,
@@ -85,8 +97,11 @@ def audit(
     Args:
         source: A folder, glob or CSV list; or a list of files, PIL images, RGB arrays or tensors.
         out: A folder to save the result to.
-        labels: A table with the columns `file`, and `label` or `group` or both.
+        labels: A table of `file,label,group`, a COCO JSON file, a YOLO `data.yaml` or a folder of
+            Pascal VOC files. By default labels are looked for in the source, folders last.
         transform: "hflip", "vflip" or "rot180".
+        check: A saved policy to compare with the data; see `summary.contradictions`.
+        text: Read the lettering in a "sample" of the images, in "all", or leave it "off".
         sample: The most images that the content probe sees; 0 for all.
         alpha: The false-alarm rate to accept.
         seed: Decides the sample, the crops and the null draws.
@@ -97,11 +112,17 @@ def audit(
         progress: Whether to draw progress bars on a terminal.
     """
     settings = AuditSettings(
-        transform=transform, backbone=backbone, size=size, sample=sample, alpha=alpha, seed=seed
+        transform=transform,
+        backbone=backbone,
+        size=size,
+        sample=sample,
+        text=text,
+        alpha=alpha,
+        seed=seed,
     )
     settings.check()
-    dataset = label(collect(source), Path(labels) if labels else None)
-    return _audit(dataset, settings, out, weights, workers, progress)
+    dataset = load_dataset(source, labels)
+    return _audit(dataset, settings, out, weights, workers, progress, check)
 
 
 def demo(
@@ -120,13 +141,33 @@ def _audit(
     weights: PathLike | None,
     workers: int | None,
     progress: bool,
+    check: FlipPolicy | PathLike | None = None,
 ) -> AuditResult:
+    saved = None if check is None else _policy_to_check(check, dataset, settings)
     if out is not None:
         check_writable([Path(out, name) for name in _FILES], inputs=dataset.label_files)
     with running_engine(workers, progress) as engine:
-        found = run_audit(dataset, settings, Path(weights) if weights else None, engine)
+        found = run_audit(dataset, settings, Path(weights) if weights else None, engine, saved)
         page = audit_page(found, dataset.samples)
-    result = AuditResult(found.summary, found.images, found.duplicates, page)
+    result = AuditResult(found.summary, found.labelled.policy, found.images, found.duplicates, page)
     if out is not None:
-        result.save(out)
+        # The policy being checked is never replaced by the one that it is checked against.
+        checked = None if check is None or isinstance(check, FlipPolicy) else policy_file(check)
+        in_place = checked is not None and checked.resolve() == Path(out, "policy.json").resolve()
+        result._save(Path(out), with_policy=not in_place)
     return result
+
+
+def _policy_to_check(
+    check: FlipPolicy | PathLike, dataset: Dataset, settings: AuditSettings
+) -> FlipPolicy:
+    saved = check if isinstance(check, FlipPolicy) else FlipPolicy.load(check)
+    if saved.transform != settings.transform:
+        raise UsageError(
+            f"That policy is for {saved.transform}. Add --transform {saved.transform}."
+        )
+    if not any(any(sample.labels()) for sample in dataset.samples):
+        raise MirrorscopeError(
+            "Checking a policy needs labels. Use class folders, or pass --labels."
+        )
+    return saved

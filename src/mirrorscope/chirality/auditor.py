@@ -1,31 +1,34 @@
 """Run every part of an audit over a data set."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from mirrorscope.arrays import Ints
-from mirrorscope.chirality.content import ContentFindings, Explanation, probe_content
-from mirrorscope.chirality.copies import Copy, find_copies
+from mirrorscope.chirality import rows
+from mirrorscope.chirality.content import ContentFindings, probe_content
+from mirrorscope.chirality.copies import find_copies
 from mirrorscope.chirality.findings import (
     AuditSettings,
     Chirality,
-    ClassSummary,
     Duplicate,
     ImageCounts,
     ImageRow,
     Summary,
 )
 from mirrorscope.chirality.grouping import group_images
+from mirrorscope.chirality.labelled import PolicyFindings, find_policy
 from mirrorscope.chirality.significance import MIN_GROUPS, with_holm
 from mirrorscope.chirality.survey import Surveyed, Surveyor, draw_sample
+from mirrorscope.chirality.text import TextFindings, probe_text
+from mirrorscope.datasets.model import Dataset
 from mirrorscope.engine.threads import Engine
 from mirrorscope.errors import ImageError, MirrorscopeError
-from mirrorscope.images.labels import Dataset
 from mirrorscope.images.samples import Sample
+from mirrorscope.policy.check import contradictions
+from mirrorscope.policy.rules import FlipPolicy
 
 
 @dataclass(frozen=True)
@@ -33,11 +36,17 @@ class Audit:
     summary: Summary
     images: tuple[ImageRow, ...]
     duplicates: tuple[Duplicate, ...]
-    examples: list[Explanation]
+    content: ContentFindings
+    text: TextFindings
+    labelled: PolicyFindings
 
 
 def run_audit(
-    dataset: Dataset, settings: AuditSettings, weights: Path | None, engine: Engine
+    dataset: Dataset,
+    settings: AuditSettings,
+    weights: Path | None,
+    engine: Engine,
+    saved_policy: FlipPolicy | None,
 ) -> Audit:
     _require_enough(len(dataset.samples), {})
     surveyor = Surveyor(settings, weights)
@@ -48,9 +57,16 @@ def run_audit(
     copies = find_copies(prints, settings.transform)
     grouping = group_images(prints, copies, [i.sample.group for i in images], settings.transform)
     content = probe_content(images, grouping, surveyor)
+    labelled = find_policy(dataset, images, grouping.groups, settings, weights, engine)
+    text = probe_text({i.sample: n for n, i in enumerate(images)}, grouping, settings, engine)
 
-    rows = _rows(dataset.samples, images, errors, grouping.groups, content)
-    read = [row for row in rows if row.error is None]
+    policy = labelled.policy
+    by_sample = rows.image_rows(
+        images, grouping.groups, content.scores, text.readings, policy, settings.transform
+    )
+    read = list(by_sample.values())
+    duplicates = rows.duplicate_rows(images, copies)
+    verdicts = with_holm({"content": content.verdict, "text": text.verdict}, settings.alpha)
     summary = Summary(
         title=dataset.title,
         settings=settings,
@@ -62,14 +78,18 @@ def run_audit(
             sampled=sum(image.difference is not None for image in images),
             crowded=grouping.crowded,
         ),
-        chirality=Chirality(**with_holm({"content": content.verdict}, settings.alpha)),
-        classes=_classes(read, content),
-        splits=dict(Counter(row.split for row in read if row.split)),
+        chirality=Chirality(**verdicts),
+        classes=rows.class_summaries(read, content.classes),
+        splits=dict(sorted(Counter(row.split for row in read if row.split).items())),
         median_symmetry=round(float(np.median([image.symmetry for image in images])), 6),
-        label_source=dataset.label_files[0].name if dataset.label_files else None,
-        label_problems=dataset.problems,
+        lettering=rows.text_counts(text.readings),
+        duplicates=rows.duplicate_counts(duplicates, read),
+        label_source=dataset.label_source,
+        label_problems=(*dataset.problems, *labelled.problems),
+        contradictions=contradictions(saved_policy, policy) if saved_policy and policy else None,
     )
-    return Audit(summary, rows, _duplicates(images, copies), content.examples)
+    table = tuple(by_sample.get(s) or ImageRow(s.name, error=errors[s]) for s in dataset.samples)
+    return Audit(summary, table, duplicates, content, text, labelled)
 
 
 def _require_enough(count: int, errors: dict[Sample, str]) -> None:
@@ -102,44 +122,3 @@ def _survey(
         key=lambda i: (i.fingerprint.look.tobytes(), i.fingerprint.grey.tobytes(), i.sample.name)
     )
     return images, errors
-
-
-def _rows(
-    samples: Sequence[Sample],
-    images: Sequence[Surveyed],
-    errors: dict[Sample, str],
-    groups: Ints,
-    content: ContentFindings,
-) -> tuple[ImageRow, ...]:
-    names = {g: i.sample.group for i, g in zip(images, groups, strict=True) if i.sample.group}
-    rows = {sample: ImageRow(sample.name, error=reason) for sample, reason in errors.items()}
-    for image, group in zip(images, groups, strict=True):
-        sample, score = image.sample, content.scores.get(image.sample)
-        rows[sample] = ImageRow(
-            file=sample.name,
-            label=sample.label,
-            split=sample.split,
-            group=names.get(group, f"auto-{group + 1}"),
-            symmetry=round(image.symmetry, 6),
-            chirality=None if score is None else round(score, 6),
-        )
-    return tuple(rows[sample] for sample in samples)
-
-
-def _classes(rows: Sequence[ImageRow], content: ContentFindings) -> dict[str, ClassSummary]:
-    groups_of = defaultdict(list)
-    for row in rows:
-        if row.label is not None:
-            groups_of[row.label].append(row.group)
-    return {
-        label: ClassSummary(len(groups), len(set(groups)), content.classes.get(label))
-        for label, groups in sorted(groups_of.items())
-    }
-
-
-def _duplicates(images: Sequence[Surveyed], copies: Sequence[Copy]) -> tuple[Duplicate, ...]:
-    named = [
-        (sorted(images[i].sample.name for i in (copy.first, copy.second)), copy.mirrored)
-        for copy in copies
-    ]
-    return tuple(Duplicate(file, other, mirrored) for (file, other), mirrored in sorted(named))

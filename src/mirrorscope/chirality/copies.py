@@ -38,9 +38,9 @@ def find_copies(prints: Sequence[Fingerprint], transform: Transform) -> list[Cop
     for pairs in in_batches(neighbour_pairs(spectra)):
         mismatch = _mismatch(prints, pairs, views)
         copies += [
-            Copy(int(first), int(second), bool(row.argmin()))
+            Copy(int(first), int(second), bool(row.sum(axis=1).argmin()))
             for (first, second), row in zip(pairs, mismatch, strict=True)
-            if row.min() <= 1
+            if row.max(axis=1).min() <= 1
         ]
     return copies
 
@@ -52,7 +52,7 @@ def _spectra(thumbnails: Floats) -> Floats:
 
 
 def _mismatch(prints: Sequence[Fingerprint], pairs: Ints, views: list[Transform | None]) -> Floats:
-    """(pairs, views): the worst of the three differences, as a multiple of its tolerance."""
+    """(pairs, views, 3): the three differences, each as a multiple of its tolerance."""
     grey = [greys(prints, side) for side in pairs.T]
     colours = [np.array([prints[i].colours for i in side], dtype=np.float32) for side in pairs.T]
     detail = [g - ndimage.uniform_filter(g, (1, 7, 7)) for g in grey]
@@ -66,9 +66,8 @@ def _mismatch(prints: Sequence[Fingerprint], pairs: Ints, views: list[Transform 
         (colours, _COLOUR_TOLERANCE),
         (detail, detail_tolerance),
     ]
-    return np.column_stack(
-        [np.max([gap(sides, view) / limit for sides, limit in tests], axis=0) for view in views]
-    )
+    gaps = [[gap(sides, view) / limit for sides, limit in tests] for view in views]
+    return np.transpose(gaps, (2, 0, 1))
 
 
 def _rms(values: Floats) -> Floats:

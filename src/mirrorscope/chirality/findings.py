@@ -1,14 +1,19 @@
 """What an audit is asked, and what it finds."""
 
 from dataclasses import dataclass
+from typing import Literal, TypeAlias, get_args
 
 from mirrorscope.backbones.catalogue import architecture
 from mirrorscope.chirality.significance import MIN_GROUPS, Verdict
 from mirrorscope.errors import UsageError, require_at_least
 from mirrorscope.images.reflections import Transform, check_transform
 from mirrorscope.images.samples import Problem
+from mirrorscope.policy.rules import Action
+
+TextMode: TypeAlias = Literal["sample", "all", "off"]
 
 MIN_SIZE, MAX_SIZE = 96, 1024
+TEXT_SAMPLE = 400
 
 
 @dataclass(frozen=True)
@@ -19,6 +24,7 @@ class AuditSettings:
     backbone: str = "resnet18"
     size: int = 288
     sample: int = 4000
+    text: TextMode = "sample"
     alpha: float = 0.05
     seed: int = 0
 
@@ -26,6 +32,8 @@ class AuditSettings:
         check_transform(self.transform)
         architecture(self.backbone)
         require_at_least("seed", self.seed, 0)
+        if self.text not in get_args(TextMode):
+            raise UsageError(f"Unknown text mode {self.text!r}. Use sample, all or off.")
         if self.sample:
             require_at_least("sample (0 for all images)", self.sample, MIN_GROUPS)
         if not MIN_SIZE <= self.size <= MAX_SIZE:
@@ -62,8 +70,26 @@ class ClassSummary:
 
 
 @dataclass(frozen=True)
+class TextCounts:
+    """Of the images `read` for lettering: those with any, and those that read one way only."""
+
+    read: int
+    legible: int
+    forward: int
+    backward: int
+
+
+@dataclass(frozen=True)
+class DuplicateCounts:
+    pairs: int
+    mirrored: int
+    across_splits: int
+    flip_augmented: bool
+
+
+@dataclass(frozen=True)
 class Summary:
-    """The content of `summary.json`."""
+    """The content of `summary.json`. `contradictions` is None unless a policy was checked."""
 
     title: str
     settings: AuditSettings
@@ -73,8 +99,11 @@ class Summary:
     classes: dict[str, ClassSummary]
     splits: dict[str, int]
     median_symmetry: float
+    lettering: TextCounts
+    duplicates: DuplicateCounts
     label_source: str | None
     label_problems: tuple[Problem, ...]
+    contradictions: tuple[str, ...] | None
 
 
 @dataclass(frozen=True)
@@ -87,6 +116,10 @@ class ImageRow:
     group: str | None = None
     symmetry: float | None = None
     chirality: float | None = None
+    text: str | None = None
+    text_score: int | None = None
+    action: Action | None = None
+    flip_safe: bool | None = None
     error: str | None = None
 
 

@@ -26,6 +26,7 @@ class Surveyed:
     """`difference` is f(x) - f(T(x)) of the inner crop, for images in the probe's sample."""
 
     sample: Sample
+    size: tuple[int, int]
     symmetry: float
     fingerprint: fingerprints.Fingerprint
     difference: Floats | None
@@ -49,6 +50,7 @@ class Surveyor:
         maps = self.overview.maps(with_reflection(square, self.settings.transform))
         return Surveyed(
             sample,
+            (picture.width, picture.height),
             symmetry_of_maps(maps[_SYMMETRY.layer], _SYMMETRY.grid),
             fingerprints.fingerprint(square, maps, min(picture.width, picture.height)),
             self._difference(picture) if for_probe else None,

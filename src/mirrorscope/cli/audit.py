@@ -6,7 +6,7 @@ from typing import Annotated, Literal, TypeAlias
 import typer
 
 import mirrorscope
-from mirrorscope.cli.options import NETWORK, Strict, Weights, Workers
+from mirrorscope.cli.options import NETWORK, Labels, OneSource, Strict, Weights, Workers
 from mirrorscope.cli.output import report_skipped, say
 
 _STATISTICS = "Statistics"
@@ -17,18 +17,21 @@ Out: TypeAlias = Annotated[
 
 
 def audit(
-    source: Annotated[
-        str, typer.Argument(metavar="SOURCE", help="A folder, a quoted glob or a CSV list.")
-    ],
+    source: OneSource,
     out: Out,
-    labels: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="A table of file,label,group in place of class folders."),
-    ] = None,
+    labels: Labels = None,
     transform: Annotated[
         Literal["hflip", "vflip", "rot180"],
         typer.Option(help="Left-right flip, up-down flip or 180-degree turn."),
     ] = "hflip",
+    check: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Exit 1 if the data contradict this saved policy.json."),
+    ] = None,
+    text: Annotated[
+        Literal["sample", "all", "off"],
+        typer.Option(help="Read lettering in 400 images, in all (for flip_safe), or in none."),
+    ] = "sample",
     strict: Strict = False,
     sample: Annotated[
         int,
@@ -50,7 +53,7 @@ def audit(
     weights: Weights = None,
     workers: Workers = None,
 ) -> None:
-    """Find out whether mirroring changes a set of images, and where it shows.
+    """Find out whether mirroring changes a set of images, and which classes you may flip.
 
     Example: mirrorscope audit photos/ --out report/
     """
@@ -59,6 +62,8 @@ def audit(
         out=out,
         labels=labels,
         transform=transform,
+        check=check,
+        text=text,
         sample=sample,
         alpha=alpha,
         seed=seed,
@@ -71,6 +76,8 @@ def audit(
     _announce(result, out)
     skipped = [(row.file, row.error) for row in result.images if row.error]
     report_skipped(skipped, len(result.images), strict=strict)
+    if result.summary.contradictions:
+        raise typer.Exit(1)
 
 
 def demo(out: Out = Path("demo-report"), weights: Weights = None) -> None:

@@ -63,7 +63,7 @@ def _decode(content: Content, least_side: int | None) -> Picture:
         # The same lazily opened image may be in the collection twice.
         with _callers_image:
             content.load()
-            orientation = _orientation(content)
+            orientation = pending_orientation(content)
         return Picture.whole(to_srgb(content)).oriented(orientation)
     check_size(content.shape[1], content.shape[0])
     return Picture.whole(to_srgb(from_samples(content)))
@@ -85,7 +85,7 @@ def _decode_file(file: BinaryIO, least_side: int | None) -> Picture:
     image: Image.Image = Image.open(file, formats=[kind])
     check_size(*image.size)
     if kind == "PNG" and codecs.is_deep_colour_png(header):
-        orientation, profile = _orientation(image), image.info.get("icc_profile")
+        orientation, profile = pending_orientation(image), image.info.get("icc_profile")
         image = codecs.read_deep_png(file)
         image.info["icc_profile"] = profile
         return Picture.whole(to_srgb(image)).oriented(orientation)
@@ -99,10 +99,10 @@ def _load(image: Image.Image, draft_side: int | None) -> Picture:
         image.load()
         rgb = to_srgb(image)
     stored = Picture(rgb, *full_size, draft[1]) if draft else Picture.whole(rgb)
-    return stored.oriented(_orientation(image))
+    return stored.oriented(pending_orientation(image))
 
 
-def _orientation(image: Image.Image) -> int:
+def pending_orientation(image: Image.Image) -> int:
     """The EXIF orientation that is still to be applied.
 
     Pillow turns a TIFF while it loads, and pillow-heif a HEIC, and both reset the tag. Pillow's

@@ -20,10 +20,12 @@ def is_junk(name: str) -> bool:
     return name.startswith(".") or name.casefold() in _SYSTEM_NAMES
 
 
-def walk(root: Path, ancestors: frozenset[Path] = frozenset()) -> Iterator[Path]:
+def walk(
+    root: Path, *, depth: int = 999, ancestors: frozenset[Path] = frozenset()
+) -> Iterator[Path]:
     """Every visible file below `root` in name order, and any folder that cannot be listed."""
     real = root.resolve()
-    if real in ancestors:  # A link back up the tree.
+    if depth == 0 or real in ancestors:  # A link may lead back up the tree.
         return
     try:
         with os.scandir(root) as scan:
@@ -33,7 +35,8 @@ def walk(root: Path, ancestors: frozenset[Path] = frozenset()) -> Iterator[Path]
         return
     for name, is_folder in entries:
         if not is_junk(name):
-            yield from walk(root / name, ancestors | {real}) if is_folder else [root / name]
+            inner = walk(root / name, depth=depth - 1, ancestors=ancestors | {real})
+            yield from inner if is_folder else [root / name]
 
 
 def image_files(root: Path) -> list[Path]:

@@ -1,17 +1,49 @@
 """The images of a collection, before any is decoded."""
 
 from dataclasses import dataclass
+from typing import Any
 
+from mirrorscope.arrays import Floats
 from mirrorscope.images.decode import Content
+from mirrorscope.images.picture import Box
+
+
+@dataclass(frozen=True, eq=False)
+class Annotation:
+    """One object. Its label is None if its class is unknown, and its box if that is malformed.
+
+    `keypoints` is (keypoints, 2), and `where` says where the label file describes it.
+    """
+
+    label: str | None
+    box: Box | None
+    where: str
+    keypoints: Floats | None = None
+    crowd: bool = False
 
 
 @dataclass(frozen=True, eq=False)
 class Sample:
+    """`frame` is the width and height that the objects' coordinates assume, if that is stated.
+
+    `record` is the entry of the label file, which only that format's module looks into.
+    """
+
     name: str
     content: Content
     label: str | None = None
     group: str | None = None
     split: str | None = None
+    caption: str | None = None
+    objects: tuple[Annotation, ...] | None = None
+    frame: tuple[float, float] | None = None
+    record: Any = None
+
+    def labels(self) -> list[str | None]:
+        """All that the image is labelled with; None stands for something unknown."""
+        if self.objects is None:
+            return [self.label]
+        return [*filter(None, [self.label]), *(found.label for found in self.objects)]
 
 
 @dataclass(frozen=True)

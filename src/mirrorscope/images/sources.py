@@ -38,6 +38,12 @@ class Collection:
     root: Path | None = None
     tables: tuple[Path, ...] = ()
 
+    def common_folder(self) -> Path:
+        """An absolute path that holds the root and every file."""
+        folders = {Path(absolute(path)).parent for path in self.paths() if path is not None}
+        folders |= {Path(absolute(self.root))} if self.root else set()
+        return Path(os.path.commonpath(folders or [Path.cwd()]))
+
     def paths(self) -> list[Path | None]:
         return [s.content if isinstance(s.content, Path) else None for s in self.samples]
 

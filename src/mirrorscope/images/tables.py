@@ -27,10 +27,14 @@ _DECIMAL_COMMA = re.compile(r"-?\d+(,\d+)?")
 
 @dataclass(frozen=True)
 class Row:
-    """`cells` maps lower-case column names to text without surrounding spaces."""
+    """`cells` maps lower-case column names to text without surrounding spaces.
+
+    `header` has the names as the file spells them.
+    """
 
     line: int
     cells: dict[str, str]
+    header: tuple[str, ...]
 
 
 def read_bytes(path: Path) -> bytes:
@@ -124,18 +128,19 @@ def column_names(names: Iterable[str]) -> list[str]:
 
 
 def _find_header(records: Iterator[tuple[int, list[str]]]) -> list[str] | None:
-    headers = (column_names(cells) for _, cells in islice(records, _HEADER_SEARCH_ROWS))
+    headers = (cells for _, cells in islice(records, _HEADER_SEARCH_ROWS))
     try:
-        return next((names for names in headers if "file" in names), None)
+        return next((names for names in headers if "file" in column_names(names)), None)
     except csv.Error:
         return None
 
 
 def _known(header: list[str]) -> int:
-    return len(_SYNONYMS.keys() & header)
+    return len(_SYNONYMS.keys() & column_names(header))
 
 
-def _rows(header: list[str], records: Iterator[tuple[int, list[str]]], path: Path) -> list[Row]:
+def _rows(spelled: list[str], records: Iterator[tuple[int, list[str]]], path: Path) -> list[Row]:
+    header, names = column_names(spelled), tuple(name.strip() for name in spelled)
     for name in _SYNONYMS:
         if header.count(name) > 1:
             raise MirrorscopeError(f"{path} has two columns named '{name}'. Remove one.")
@@ -154,7 +159,7 @@ def _rows(header: list[str], records: Iterator[tuple[int, list[str]]], path: Pat
                 "Put quotation marks around values that contain the separator."
             )
         cells += [""] * (len(header) - len(cells))
-        rows.append(Row(line, dict(zip(header, cells, strict=False))))
+        rows.append(Row(line, dict(zip(header, cells, strict=False)), names))
     for name in set(header) - {"file"}:
         if all(_DECIMAL_COMMA.fullmatch(row.cells[name] or "0") for row in rows):
             for row in rows:

@@ -7,21 +7,24 @@ import numpy as np
 
 from mirrorscope.chirality.auditor import Audit
 from mirrorscope.chirality.content import Explanation
-from mirrorscope.chirality.findings import ImageRow
+from mirrorscope.chirality.findings import Duplicate, ImageRow
+from mirrorscope.chirality.lettering import Lettering
+from mirrorscope.chirality.rows import leaks
 from mirrorscope.chirality.significance import MIN_GROUPS, NULL_DRAWS
 from mirrorscope.images.samples import Sample
 from mirrorscope.report import sentences
 from mirrorscope.report.pages import render
 from mirrorscope.report.pictures import data_uri, painted_maps, thumbnail
+from mirrorscope.report.policy_section import policy_section
 from mirrorscope.storage.documents import FORMAT
 from mirrorscope.symmetry.measure import SymmetrySettings
 
-_SYMMETRY_EXAMPLES = 6
+_SHOWN = 6
 _BINS = 50
 
 
 def audit_page(audit: Audit, samples: Sequence[Sample]) -> str:
-    summary = audit.summary
+    summary, policy = audit.summary, audit.labelled.policy
     by_name = {sample.name: sample for sample in samples}
     return render(
         "audit.html",
@@ -29,7 +32,11 @@ def audit_page(audit: Audit, samples: Sequence[Sample]) -> str:
         summary=summary,
         words=sentences.WORDS[summary.settings.transform],
         say=sentences,
-        examples=_examples(audit.examples),
+        policy=policy,
+        rules=policy and policy_section(policy, audit.labelled.typical),
+        examples=_examples(audit.content.examples),
+        lettering=_lettering(audit.text.readings),
+        duplicates=_duplicates(audit.duplicates, by_name),
         symmetry=_symmetry(audit.images, by_name),
         skipped=[row for row in audit.images if row.error],
         min_groups=MIN_GROUPS,
@@ -45,11 +52,40 @@ def _examples(examples: Sequence[Explanation]) -> list[dict[str, Any]]:
     ]
 
 
+def _lettering(readings: Mapping[Sample, Lettering]) -> dict[str, list[dict[str, Any]]]:
+    def surest(sign: int) -> list[dict[str, Any]]:
+        ranked = sorted(readings.items(), key=lambda entry: -sign * entry[1].score)[:_SHOWN]
+        return [
+            {"file": s.name, "score": r.score, "text": r.text, "picture": thumbnail(s, 240, r.box)}
+            for s, r in ranked
+            if sign * r.score > 0
+        ]
+
+    return {"Reads forwards": surest(1), "Reads backwards": surest(-1)}
+
+
+def _duplicates(pairs: Sequence[Duplicate], samples: Mapping[str, Sample]) -> list[dict[str, Any]]:
+    def leak(pair: Duplicate) -> tuple[str | None, ...]:
+        splits = samples[pair.file].split, samples[pair.other].split
+        return splits if leaks(*splits) else ()
+
+    worst_first = sorted(pairs, key=lambda pair: (not leak(pair), not pair.mirrored))
+    return [
+        {
+            "files": (pair.file, pair.other),
+            "pictures": [thumbnail(samples[file], 200) for file in (pair.file, pair.other)],
+            "mirrored": pair.mirrored,
+            "leak": leak(pair),
+        }
+        for pair in worst_first[:_SHOWN]
+    ]
+
+
 def _symmetry(rows: Sequence[ImageRow], samples: Mapping[str, Sample]) -> dict[str, Any]:
     scored = sorted((r.symmetry, r.file, r.group) for r in rows if r.symmetry is not None)
     counts, _ = np.histogram([score for score, _, _ in scored], _BINS, (0, 1))
     one_per_group = sorted({entry[2]: entry for entry in scored}.values())
-    each_end = min(_SYMMETRY_EXAMPLES, max(1, len(one_per_group) // 2))
+    each_end = min(_SHOWN, max(1, len(one_per_group) // 2))
 
     def shown(entries: Sequence[tuple[float, str, str | None]]) -> list[dict[str, Any]]:
         return [

@@ -11,6 +11,7 @@ from scipy import ndimage
 from mirrorscope.arrays import Floats, Pixels
 from mirrorscope.errors import ImageError
 from mirrorscope.images.decode import decode
+from mirrorscope.images.picture import Box
 from mirrorscope.images.samples import Sample
 
 _FOR, _AGAINST = (255, 106, 0), (20, 110, 255)
@@ -23,15 +24,21 @@ def data_uri(pixels: Pixels) -> str:
     return "data:image/webp;base64," + base64.b64encode(buffer.getvalue()).decode()
 
 
-def thumbnail(sample: Sample, side: int) -> str | None:
-    """None if the file has gone since it was read."""
+def excerpt(sample: Sample, side: int, box: Box | None = None) -> Pixels | None:
+    """An image or a box of it, at most `side` pixels long. None if the file has gone."""
     try:
-        picture = decode(sample.content, least_side=side)
+        picture = decode(sample.content, least_side=side if box is None else 8 * side)
     except ImageError:
         return None
-    scale = min(1, side / max(picture.width, picture.height))
-    width, height = (max(1, round(n * scale)) for n in (picture.width, picture.height))
-    return data_uri(picture.view((width, height)))
+    left, top, right, bottom = box or (0, 0, picture.width, picture.height)
+    scale = min(1, side / max(right - left, bottom - top))
+    width, height = (max(1, round(n * scale)) for n in (right - left, bottom - top))
+    return picture.view((width, height), box)
+
+
+def thumbnail(sample: Sample, side: int, box: Box | None = None) -> str | None:
+    pixels = excerpt(sample, side, box)
+    return None if pixels is None else data_uri(pixels)
 
 
 def painted_maps(pictures: Sequence[Pixels], maps: Sequence[Floats]) -> list[Pixels]:

@@ -1,11 +1,13 @@
 """An audit's findings in plain words, for the terminal and the report alike."""
 
 from dataclasses import dataclass
+from typing import get_args
 
 from mirrorscope.chirality.findings import Summary
 from mirrorscope.chirality.significance import MIN_GROUPS, Verdict
 from mirrorscope.images.reflections import Transform
-from mirrorscope.report.numbers import counted, p_value, percent
+from mirrorscope.policy.rules import Action, FlipPolicy
+from mirrorscope.report.numbers import counted, listed, p_value, percent
 
 
 @dataclass(frozen=True)
@@ -26,24 +28,31 @@ def chiral_classes(summary: Summary) -> list[str]:
     return [name for name, c in summary.classes.items() if c.content and c.content.chiral]
 
 
-def outcome(summary: Summary) -> str:
-    """chiral, partly, achiral or untested."""
-    content = summary.chirality.content
-    if content is None:
-        return "untested"
-    if content.chiral:
+def classes_with(policy: FlipPolicy, *actions: Action) -> list[str]:
+    return [name for name, rule in policy.classes.items() if rule.action in actions]
+
+
+def outcome(summary: Summary, policy: FlipPolicy | None) -> str:
+    """chiral, lettering, partly, achiral or untested."""
+    content, text = summary.chirality.content, summary.chirality.text
+    if content and content.chiral:
         return "chiral"
-    return "partly" if chiral_classes(summary) else "achiral"
+    if chiral_classes(summary) or (policy and classes_with(policy, "swap", "never")):
+        return "partly"
+    if text and text.chiral:
+        return "lettering"
+    return "achiral" if content else "untested"
 
 
-def headline(summary: Summary) -> str:
+def headline(summary: Summary, policy: FlipPolicy | None) -> str:
     action = WORDS[summary.settings.transform].action
     return {
         "chiral": f"{action} changes this data.",
+        "lettering": f"{action} changes the lettering in this data.",
         "partly": f"{action} changes some classes of this data.",
         "achiral": f"No sign that {action[0].lower()}{action[1:]} changes this data.",
         "untested": "Too few different images for a verdict.",
-    }[outcome(summary)]
+    }[outcome(summary, policy)]
 
 
 def figures(verdict: Verdict) -> str:
@@ -82,25 +91,68 @@ def blind_spot(summary: Summary) -> str | None:
     )
 
 
-def advice(summary: Summary) -> str | None:
+def lettering(summary: Summary) -> str | None:
+    text, counts = summary.chirality.text, summary.lettering
+    if text is None:
+        return None
+    read = counted(counts.read, "image")
+    if not counts.legible:
+        return f"No legible lettering was found in the {read} read."
+    verdict = "reads one way" if text.chiral else "is not shown to read the right way"
+    return (
+        f"The lettering {verdict}: of {read} read, it runs forwards in {counts.forward:,} "
+        f"and backwards in {counts.backward:,} (p {p_value(text.p_value)})."
+    )
+
+
+def policy_advice(policy: FlipPolicy) -> str:
+    """One line for the whole set."""
+    flip, swap, never, unsure = (len(classes_with(policy, action)) for action in get_args(Action))
+    total = len(policy.classes)
+    if flip == total:
+        return "Flip freely: every class keeps its label and looks like its real images."
+    if unsure == total:
+        return "Leave flipping off for now: there is too little evidence to clear any class."
+    if not flip + swap:
+        return "Turn flipping off: no class is safe to flip."
+    parts = [
+        f"flip {counted(flip, 'class', 'classes')}" if flip else "",
+        f"swap the labels of {counted(swap // 2, 'pair')}" if swap else "",
+        f"never flip {never:,}" if never else "",
+        f"hold back {unsure:,} with too little evidence" if unsure else "",
+    ]
+    return f"Turn off blanket flipping and follow the policy: {listed([p for p in parts if p])}."
+
+
+def advice(summary: Summary, policy: FlipPolicy | None) -> str | None:
+    if policy is not None:
+        return policy_advice(policy)
     return {
         "chiral": (
             "Flipped copies are unlike your real images. That harms training only where a label "
-            "depends on direction, as with lettering, arrows or left and right hands. Look at the "
-            "marked regions below, and turn flipping off if they are what your model must learn."
+            "depends on direction, as with lettering, arrows or left and right hands. Audit again "
+            "with labels to get a rule for each class."
         ),
-        "partly": (
-            "The set as a whole favours no direction, but some classes do. They may be each "
-            "other's reflections, so do not flip them under their own labels unchecked."
+        "lettering": (
+            "Flipping is reasonable unless your model must read or draw text. If it must, run "
+            "with --text all and flip only the images marked flip_safe in images.csv."
         ),
         "achiral": (
             "Flipped copies look like your real images, so flipping is a reasonable augmentation "
             "as long as no label or caption depends on direction."
         ),
-    }.get(outcome(summary))
+    }.get(outcome(summary, policy))
 
 
-def cautions(summary: Summary) -> list[str]:
+def check_lines(summary: Summary) -> list[str]:
+    if summary.contradictions is None:
+        return []
+    if not summary.contradictions:
+        return ["Check passed: the data do not contradict the saved policy."]
+    return [f"Check failed for {contradiction}" for contradiction in summary.contradictions]
+
+
+def cautions(summary: Summary, policy: FlipPolicy | None) -> list[str]:
     counts, notes = summary.images, []
     if 0 < summary.settings.sample < counts.read + counts.skipped:
         notes.append(
@@ -112,6 +164,19 @@ def cautions(summary: Summary) -> list[str]:
             "Many images are near-duplicates, as video frames are. Any that grouping missed make a "
             "weak result look surer than it is. If you know the groups, pass them with --labels."
         )
+    if summary.duplicates.flip_augmented:
+        notes.append(
+            "This set seems to have been flip-augmented already: it holds "
+            f"{counted(summary.duplicates.mirrored, 'mirrored pair')}. That hides chirality and "
+            "makes classes look safe to flip. Audit the original images."
+        )
+    if summary.duplicates.across_splits:
+        pairs = counted(summary.duplicates.across_splits, "pair")
+        notes.append(f"Copies leak between splits ({pairs}), which flatters test scores.")
+    if policy and (warned := [name for name, rule in policy.classes.items() if rule.warnings]):
+        notes.append(
+            f"Check the rule for {listed(warned)}. {policy.classes[warned[0]].warnings[0]}"
+        )
     if summary.label_problems:
         first = summary.label_problems[0]
         problems = counted(len(summary.label_problems), "problem")
@@ -121,8 +186,8 @@ def cautions(summary: Summary) -> list[str]:
     return notes
 
 
-def verdict_lines(summary: Summary) -> list[str]:
-    lines = [headline(summary), evidence(summary), blind_spot(summary)]
-    if summary.classes:
-        lines.append(f"Chiral classes: {len(chiral_classes(summary))} of {len(summary.classes)}.")
-    return [line for line in (*lines, *cautions(summary)) if line]
+def verdict_lines(summary: Summary, policy: FlipPolicy | None) -> list[str]:
+    lines = [headline(summary, policy), evidence(summary), blind_spot(summary)]
+    lines += [lettering(summary)] if summary.lettering.legible else []
+    lines += [advice(summary, policy), *cautions(summary, policy), *check_lines(summary)]
+    return [line for line in lines if line]

@@ -2,9 +2,10 @@
 
 import os
 import secrets
+import shutil
 import tempfile
-from collections.abc import Iterable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from mirrorscope.errors import MirrorscopeError, UsageError, one_line
@@ -57,3 +58,26 @@ def write_files(contents: Mapping[Path, bytes]) -> None:
         for temporary in staged.values():
             with suppress(OSError):
                 temporary.unlink()
+
+
+@contextmanager
+def new_folder(folder: Path) -> Iterator[Callable[[Path, bytes], None]]:
+    """Gives a function that writes below `folder`, which appears only once all is written."""
+    staging = folder.absolute().with_name(f".{secrets.token_hex(8)}.partial")
+
+    def write(relative: Path, content: bytes) -> None:
+        (staging / relative).parent.mkdir(parents=True, exist_ok=True)
+        (staging / relative).write_bytes(content)
+
+    try:
+        if folder.exists() and any(folder.iterdir()):
+            raise _unwritable(folder, "it is not empty")
+        staging.mkdir(parents=True)
+        yield write
+        if folder.exists():
+            folder.rmdir()
+        staging.rename(folder)
+    except OSError as error:
+        raise _unwritable(folder, one_line(error)) from None
+    finally:
+        shutil.rmtree(staging, ignore_errors=True)

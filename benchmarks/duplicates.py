@@ -1,0 +1,54 @@
+"""Recall and precision on planted copies, and how the search grows with the number of images."""
+
+import shutil
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageOps
+
+import mirrorscope
+from benchmarks.common import photos
+from mirrorscope.chirality.copies import find_copies
+from mirrorscope.chirality.fingerprints import Fingerprint
+
+
+def planted(folder: Path) -> None:
+    random, truth = np.random.default_rng(0), set()
+    for path in photos("everyday"):
+        shutil.copy(path, folder)
+        mirrored, scale = bool(random.integers(2)), random.uniform(0.2, 1.3)
+        name = f"{path.stem}_copy.{random.choice(['jpg', 'jpg', 'webp', 'png'])}"
+        with Image.open(path) as photo:
+            size = (round(photo.width * scale), round(photo.height * scale))
+            copy = photo.resize(size, Image.Resampling(random.choice([0, 1, 2, 3])))
+        (ImageOps.mirror(copy) if mirrored else copy).save(
+            folder / name, quality=int(random.integers(25, 96))
+        )
+        truth.add((path.name, name, mirrored))
+    pairs = mirrorscope.audit(folder, sample=8, text="off").duplicates
+    found = {(pair.file, pair.other, pair.mirrored) for pair in pairs}
+    right = len(found & truth)
+    print(
+        f"{len(truth)} planted: recall {right / len(truth):.3f}, precision {right / len(found):.3f}"
+    )
+
+
+def growth() -> None:
+    """On thumbnails of random windows into the photos."""
+    random = np.random.default_rng(0)
+    small = [np.asarray(Image.open(path).convert("L").reduce(4)) for path in photos("everyday")]
+    for count in (5_000, 50_000):
+        windows = random.integers((len(small), 118, 168), size=(count, 3))
+        greys = [small[n][y : y + 32, x : x + 32] for n, y, x in windows]
+        prints = [Fingerprint(np.zeros(1), grey, grey[::8, ::8, None], 32) for grey in greys]
+        start = time.perf_counter()
+        find_copies(prints, "hflip")
+        print(f"{count} images: {time.perf_counter() - start:.1f} s")
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as temporary:
+        planted(Path(temporary))
+    growth()

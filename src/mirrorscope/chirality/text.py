@@ -1,0 +1,57 @@
+"""Test whether a collection's lettering reads one way."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from mirrorscope.arrays import Floats, Ints
+from mirrorscope.chirality.findings import TEXT_SAMPLE, AuditSettings
+from mirrorscope.chirality.grouping import Grouping
+from mirrorscope.chirality.lettering import DETECTION_SIDE, Lettering, LetterReader
+from mirrorscope.chirality.probe import equal_group_shares
+from mirrorscope.chirality.significance import MIN_GROUPS, Verdict, judge
+from mirrorscope.chirality.survey import draw_sample
+from mirrorscope.engine.threads import Engine
+from mirrorscope.images.decode import decode
+from mirrorscope.images.samples import Sample
+
+
+@dataclass(frozen=True)
+class TextFindings:
+    verdict: Verdict | None = None
+    readings: dict[Sample, Lettering] = field(default_factory=dict)
+
+
+class FixedScores:
+    """Scores that need no fitting, so that mirroring an image only negates its own."""
+
+    def __init__(self, scores: Floats, groups: Ints, blocks: Ints) -> None:
+        self.blocks: Ints = np.unique(blocks, return_inverse=True)[1]
+        self.shares = equal_group_shares(groups)
+        self._scores = scores[:, None]
+
+    def held_out_scores(self, signs: Floats | None = None) -> Floats:
+        return self._scores if signs is None else signs * self._scores
+
+
+def probe_text(
+    positions: Mapping[Sample, int], grouping: Grouping, settings: AuditSettings, engine: Engine
+) -> TextFindings:
+    if settings.text == "off":
+        return TextFindings()
+    most = TEXT_SAMPLE if settings.text == "sample" else 0
+    samples = sorted(draw_sample(list(positions), most, settings.seed), key=positions.__getitem__)
+    reader = LetterReader(settings.transform)
+    results = engine.map(
+        "Reading lettering",
+        lambda sample: reader.read(decode(sample.content, least_side=DETECTION_SIDE * 3 // 4)),
+        samples,
+    )
+    readings = {s: r for s, r in zip(samples, results, strict=True) if isinstance(r, Lettering)}
+    read = [positions[sample] for sample in readings]
+    if len(set(grouping.blocks[read])) < MIN_GROUPS:
+        return TextFindings(None, readings)
+    scores = np.array([reading.score for reading in readings.values()], dtype=np.float32)
+    scorer = FixedScores(scores, grouping.groups[read], grouping.blocks[read])
+    return TextFindings(judge(scorer, alpha=settings.alpha, seed=settings.seed), readings)

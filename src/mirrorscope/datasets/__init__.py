@@ -1,0 +1,1 @@
+"""Labels in the formats that people keep them in: read them, and write them reflected."""

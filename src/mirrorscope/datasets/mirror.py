@@ -1,0 +1,46 @@
+"""What a reflection does to labels and to coordinates that run from 0 to the frame's size."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from mirrorscope.errors import MirrorscopeError
+from mirrorscope.images.reflections import Transform, reverses_x, reverses_y
+
+Frame: TypeAlias = tuple[float, float]
+
+
+@dataclass(frozen=True)
+class Mirror:
+    """`labels` maps each class that may be reflected to the class that it becomes."""
+
+    transform: Transform
+    labels: Mapping[str, str]
+    flip_idx: Mapping[str, Sequence[int]]
+
+    def points(self, flat: Sequence[float], frame: Frame) -> list[float]:
+        """x1, y1, x2, y2 and so on."""
+        reverse = (reverses_x(self.transform), reverses_y(self.transform))
+        return [round(frame[i % 2] - v, 8) if reverse[i % 2] else v for i, v in enumerate(flat)]
+
+    def corners(self, box: Sequence[float], frame: Frame) -> list[float]:
+        x1, y1, x2, y2 = self.points(box, frame)
+        return [min(x1, x2), min(y1, y2), max(x1, x2), max(y1, y2)]
+
+    def corner_and_size(self, box: Sequence[float], frame: Frame) -> list[float]:
+        x, y, width, height = map(float, box)
+        return [*self.corners((x, y, x + width, y + height), frame)[:2], width, height]
+
+    def keypoints(
+        self, label: str, flat: Sequence[float], stride: int, frame: Frame
+    ) -> list[float]:
+        """x, y and, with a stride of 3, visibility. Unmarked points stay at the origin."""
+        points = [list(flat[start : start + stride]) for start in range(0, len(flat), stride)]
+        order = self.flip_idx.get(label, ())
+        if len(order) != len(points):
+            raise MirrorscopeError(
+                f"The policy has no flip_idx for the {len(points)} keypoints of {label!r}. "
+                "Add one to that class in the policy file."
+            )
+        moved = [[*self.points(p[:2], frame), *p[2:]] if any(p) else p for p in points]
+        return [value for index in order for value in moved[index]]

@@ -1,0 +1,1 @@
+"""Which classes may be flipped: deciding it, storing it and applying it."""

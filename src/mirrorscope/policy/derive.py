@@ -1,0 +1,108 @@
+"""Derive a policy from labelled images or boxes."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from mirrorscope.arrays import Floats
+from mirrorscope.backbones.runtime import Backbone
+from mirrorscope.datasets.model import Skeleton
+from mirrorscope.engine.threads import Engine
+from mirrorscope.errors import ImageError
+from mirrorscope.images.reflections import Transform
+from mirrorscope.images.samples import Sample
+from mirrorscope.policy.decide import MIN_GROUPS, Decider, too_small
+from mirrorscope.policy.examples import Example, describe, within_budget
+from mirrorscope.policy.geometry import ClassGeometry
+from mirrorscope.policy.keypoints import Pairing, find_pairing
+from mirrorscope.policy.names import name_warnings
+from mirrorscope.policy.rules import Rule
+
+_SHOWN = 3
+
+
+@dataclass(frozen=True)
+class Derived:
+    """`typical` holds a few examples of each class, to show."""
+
+    rules: dict[str, Rule]
+    typical: dict[str, list[Example]]
+
+
+def derive_rules(
+    classes: Iterable[str],
+    examples: Sequence[Example],
+    skeletons: Sequence[Skeleton],
+    network: Backbone,
+    engine: Engine,
+    *,
+    transform: Transform,
+    seed: int,
+) -> Derived:
+    """A rule for each of `classes`. `examples` come in random order, since the first are used."""
+    counts, groups = Counter(example.label for example in examples), _group_counts(examples)
+    rules = {name: too_small(counts[name], groups[name]) for name in sorted(classes)}
+    typical: dict[str, list[Example]] = {name: [] for name in rules}
+    for example in examples:
+        typical[example.label] = [*typical[example.label], example][:_SHOWN]
+    judged = _in_large_classes(examples)
+    features = _features(within_budget(judged), network, engine, transform, seed) if judged else {}
+    if judged := _in_large_classes(list(features)):
+        names, labels = np.unique([example.label for example in judged], return_inverse=True)
+        geometry = ClassGeometry(
+            np.array([features[e] for e in judged]), labels, np.array([e.group for e in judged])
+        )
+        decider = Decider(geometry, names.tolist())
+        for number, name in enumerate(names.tolist()):
+            rules[name] = decider.rule(number, counts[name])
+            typical[name] = [judged[position] for position in geometry.typical(number)[:_SHOWN]]
+    for name, warning in name_warnings(rules, transform).items():
+        rules[name] = replace(rules[name], warnings=(warning,))
+    for skeleton in skeletons:
+        pairing = _pairing(skeleton, examples, transform)
+        for name in rules.keys() & skeleton.classes:
+            warnings = (*rules[name].warnings, *filter(None, [pairing.warning]))
+            rules[name] = replace(rules[name], flip_idx=pairing.flip_idx, warnings=warnings)
+    return Derived(rules, typical)
+
+
+def _group_counts(examples: Sequence[Example]) -> Counter[str]:
+    return Counter(label for label, _ in {(e.label, e.group) for e in examples})
+
+
+def _in_large_classes(examples: Sequence[Example]) -> list[Example]:
+    groups = _group_counts(examples)
+    return [example for example in examples if groups[example.label] >= MIN_GROUPS]
+
+
+def _features(
+    examples: Sequence[Example], network: Backbone, engine: Engine, transform: Transform, seed: int
+) -> dict[Example, Floats]:
+    by_image: dict[Sample, list[Example]] = defaultdict(list)
+    for example in examples:
+        by_image[example.sample].append(example)
+    batches = list(by_image.values())
+    results = engine.map(
+        "Comparing classes", lambda b: describe(b, network, transform, seed), batches
+    )
+    features: dict[Example, Floats] = {}
+    for batch, result in zip(batches, results, strict=True):
+        if not isinstance(result, ImageError):
+            features.update(zip(batch, result, strict=True))
+    return features
+
+
+def _pairing(skeleton: Skeleton, examples: Sequence[Example], transform: Transform) -> Pairing:
+    if transform == "rot180":  # A turn keeps left and right; any mirror exchanges them.
+        return Pairing(tuple(range(skeleton.count)))
+    posed = [
+        (example.keypoints, example.group)
+        for example in examples
+        if example.label in skeleton.classes
+        and example.keypoints is not None
+        and len(example.keypoints) == skeleton.count
+    ]
+    points = np.reshape([keypoints for keypoints, _ in posed], (-1, skeleton.count, 2))
+    return find_pairing(skeleton, points, np.array([group for _, group in posed], dtype=int))

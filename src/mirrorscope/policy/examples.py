@@ -1,0 +1,113 @@
+"""The labelled images or boxes that a policy is judged on, and their features."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from mirrorscope.arrays import Floats
+from mirrorscope.backbones.runtime import Backbone
+from mirrorscope.images.decode import decode
+from mirrorscope.images.handedness import dice_and_side
+from mirrorscope.images.picture import Box
+from mirrorscope.images.reflections import Transform, reverses_x, reverses_y, with_reflection
+from mirrorscope.images.samples import Sample
+
+LAYERS = ("layer2", "layer3", "layer4")
+_SIDE = 128
+_GRID = 4
+_MOST_FEATURES_A_POOL = 2048
+_JITTER = 0.1
+_BUDGET, _GROUPS_A_CLASS, _EXAMPLES_A_GROUP = 12_000, (24, 200), 3
+
+
+@dataclass(frozen=True, eq=False)
+class Example:
+    """`region` is the part of the image, of `size`, to look at: all of it, or a box and its rim."""
+
+    sample: Sample
+    label: str
+    group: int
+    size: tuple[int, int]
+    region: Box
+    keypoints: Floats | None = None
+
+    def least_side(self, side: int) -> int:
+        """The scale to decode the image at, so that the region has about `side` pixels."""
+        left, top, right, bottom = self.region
+        return round(side * min(self.size) / min(right - left, bottom - top))
+
+
+def with_rim(box: Box, size: tuple[int, int]) -> Box:
+    """Wide enough that the jittered crop never cuts the object."""
+    left, top, right, bottom = box
+    across, down = (1.25 * _JITTER * side for side in (right - left, bottom - top))
+    return (
+        max(0, left - across),
+        max(0, top - down),
+        min(size[0], right + across),
+        min(size[1], bottom + down),
+    )
+
+
+def within_budget(examples: Sequence[Example]) -> list[Example]:
+    """The first examples of each class, spread over as many groups as the budget allows."""
+    most_groups = np.clip(_BUDGET // len({e.label for e in examples}), *_GROUPS_A_CLASS)
+    taken: dict[str, Counter[int]] = defaultdict(Counter)
+    totals: Counter[str] = Counter()
+    chosen: dict[Example, None] = {}
+    for most_a_group in range(1, _EXAMPLES_A_GROUP + 1):
+        for example in examples:
+            full = totals[example.label] >= most_groups
+            if not (
+                full or example in chosen or taken[example.label][example.group] >= most_a_group
+            ):
+                taken[example.label][example.group] += 1
+                totals[example.label] += 1
+                chosen[example] = None
+    return [example for example in examples if example in chosen]
+
+
+def describe(
+    examples: Sequence[Example], network: Backbone, transform: Transform, seed: int
+) -> Floats:
+    """Features (examples, 2, D) of regions of one image, and of their reflections."""
+    least_side = max(example.least_side(2 * _SIDE) for example in examples)
+    picture = decode(examples[0].sample.content, least_side=least_side)
+    random, turned = dice_and_side(picture, transform, seed)
+    features = []
+    for example in examples:
+        # Jitter makes a habit of framing, such as objects a little off centre, count for nothing.
+        offset = random.uniform(0, _JITTER, 2)
+        offset = np.where(
+            np.array([reverses_x(transform), reverses_y(transform)]) & turned,
+            _JITTER - offset,
+            offset,
+        )
+        corner, far = np.reshape(example.region, (2, 2))
+        left, top = corner + offset * (far - corner)
+        right, bottom = corner + (offset + 1 - _JITTER) * (far - corner)
+        values = picture.view((_SIDE, _SIDE), (left, top, right, bottom)).astype(np.float32)
+        # Equal contrast, or dark and washed-out images would hide what they show.
+        levelled = (120 + 55 * (values - values.mean()) / (values.std() + 3)).clip(0, 255)
+        features.append(
+            _pooled(network.maps(with_reflection(np.rint(levelled).astype(np.uint8), transform)))
+        )
+    return np.array(features, dtype=np.float16)
+
+
+def _pooled(maps: dict[str, Floats]) -> Floats:
+    """Layout from a grid of means, details from maxima, and meaning from the last stage."""
+    middle, late, last = (maps[layer] for layer in LAYERS)
+    cell = middle.shape[2] // _GRID
+    layout = middle.reshape(2, -1, _GRID, cell, _GRID, cell).mean(axis=(3, 5))
+    # A wide network's channels are summed in runs, which keeps the covariance small.
+    layout = layout.reshape(2, _MOST_FEATURES_A_POOL // _GRID**2, -1, _GRID**2).sum(axis=2)
+    pools = [
+        layout.reshape(2, -1),
+        middle.max(axis=(2, 3)),
+        late.max(axis=(2, 3)),
+        last.mean(axis=(2, 3)),
+    ]
+    return np.sqrt(np.concatenate(pools, axis=1))

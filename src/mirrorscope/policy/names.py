@@ -1,0 +1,49 @@
+"""What names say about left and right. For classes this only ever raises a warning."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+from mirrorscope.images.reflections import Transform, reverses_x, reverses_y
+from mirrorscope.policy.rules import Rule
+
+_SIDEWAYS = {"left": "right", "right": "left", "east": "west", "west": "east"}
+_UPRIGHT = {"up": "down", "down": "up", "top": "bottom", "bottom": "top"}
+
+
+def _words(name: str) -> tuple[str, ...]:
+    return tuple(
+        word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+|[^\W_]", name)
+    )
+
+
+def _opposite(name: str, opposites: Mapping[str, str]) -> tuple[str, ...]:
+    return tuple(opposites.get(word, word) for word in _words(name))
+
+
+def name_warnings(rules: Mapping[str, Rule], transform: Transform) -> dict[str, str]:
+    """A warning for each class whose name disagrees with what its pixels showed."""
+    opposites = (_SIDEWAYS if reverses_x(transform) else {}) | (
+        _UPRIGHT if reverses_y(transform) else {}
+    )
+    by_words = {_words(name): name for name in rules}
+    warnings = {}
+    for name, rule in rules.items():
+        opposite = _opposite(name, opposites)
+        if opposite == _words(name):
+            continue
+        partner = by_words.get(opposite)
+        if partner is not None and rule.swap_with != partner:
+            warnings[name] = (
+                f"Its name suggests a swap with {partner}, which the pixels do not show."
+            )
+        elif rule.action == "flip":
+            warnings[name] = "Its name holds a direction. Check that a flip keeps it true."
+    return warnings
+
+
+def pairing_from_names(names: Sequence[str]) -> tuple[int, ...] | None:
+    """Pairs keypoints such as left_eye and right_eye, or LAnkle and RAnkle."""
+    opposites = {**_SIDEWAYS, "l": "r", "r": "l"}
+    position = {_words(name): index for index, name in enumerate(names)}
+    order = tuple(position.get(_opposite(name, opposites), i) for i, name in enumerate(names))
+    return order if len(position) == len(names) and order != tuple(range(len(names))) else None
