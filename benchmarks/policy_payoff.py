@@ -99,7 +99,8 @@ def main() -> None:
         (overall, pairs), (spread, pair_spread) = np.mean(runs, 0), np.std(runs, 0, ddof=1)
         each = " ".join(f"{run[0]:.3f}" for run in runs)
         print(
-            f"{name}: {overall:.3f} ± {spread:.3f} ({each}); paired classes {pairs:.3f} ± {pair_spread:.3f}"
+            f"{name}: {overall:.3f} ± {spread:.3f} ({each}); "
+            f"paired classes {pairs:.3f} ± {pair_spread:.3f}"
         )
 
 

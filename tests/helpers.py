@@ -8,6 +8,7 @@ from matplotlib import get_data_path
 from PIL import Image
 
 from mirrorscope.images.drawn import draw_background
+from mirrorscope.policy.rules import FlipPolicy, Rule
 
 
 def portrait():
@@ -48,3 +49,14 @@ def run(*arguments, cwd=None, **environment):
         cwd=cwd,
         env={**os.environ, **environment},
     )
+
+
+def arrows_policy(transform="hflip", flip_idx=(1, 0, 2)):
+    rules = {
+        "left": Rule("swap", "right", flip_idx=flip_idx),
+        "right": Rule("swap", "left", flip_idx=flip_idx),
+        "up": Rule("flip", flip_idx=flip_idx),
+        "R": Rule("never"),
+        "rare": Rule("unsure"),
+    }
+    return FlipPolicy(transform, rules)

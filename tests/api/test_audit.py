@@ -63,7 +63,7 @@ def test_each_transform_is_judged_by_itself(transform, chiral):
     images = [
         ImageOps.mirror(x) if coin else x for x, coin in zip(drawn("7", 40), coins, strict=True)
     ]
-    result = audit(images, transform=transform)
+    result = audit(images, transform=transform, text="off")
     assert result.summary.chirality.content.chiral is chiral
     assert ("could have been missed" in str(result)) is not chiral
 
@@ -95,3 +95,16 @@ def test_the_users_groups_are_used_and_their_table_is_never_overwritten(tmp_path
     assert {row.group for row in result.images} == {f"shoot {n}" for n in range(9)}
     with pytest.raises(UsageError, match="is an input"):
         audit(tmp_path, labels=shutil.copy(table, tmp_path / "images.csv"), out=tmp_path)
+
+
+def test_leaks_between_splits_and_earlier_flipping_are_pointed_out(tmp_path):
+    for number in range(10):
+        save(scene(number), tmp_path / f"train/{number}.png")
+        split = "val" if number < 2 else "train"
+        save(ImageOps.mirror(scene(number)), tmp_path / f"{split}/{number}m.jpg")
+    result = audit(tmp_path, text="off")
+    counts = result.summary.duplicates
+    assert (counts.mirrored, counts.across_splits, counts.flip_augmented) == (10, 2, True)
+    assert "flip-augmented already" in str(result)
+    assert "leaks between train and val" in result.report_html
+    assert result.policy is None

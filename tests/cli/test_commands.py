@@ -2,6 +2,7 @@ import inspect
 import os
 import subprocess
 import sys
+from dataclasses import replace
 
 import pytest
 
@@ -9,6 +10,7 @@ import mirrorscope
 from mirrorscope.backbones.catalogue import architecture
 from mirrorscope.backbones.weights import download
 from mirrorscope.cli import audit, symmetry
+from mirrorscope.policy.rules import Rule
 from tests.helpers import run, save
 
 
@@ -24,6 +26,28 @@ def test_the_demo_writes_a_report(tmp_path):
     assert (done.returncode, done.stderr) == (0, "")
     assert "changes this data" in done.stdout
     assert mirrorscope.AuditResult.load(tmp_path / "demo-report").summary.images.skipped == 0
+
+
+def test_check_fails_only_on_a_contradiction_and_keeps_the_saved_policy(audited, letters, tmp_path):
+    policy = audited[0].policy
+    command = ("audit", letters, "--out", tmp_path, "--check", tmp_path / "policy.json")
+    quickly = ("--text", "off", "--sample", "8")
+    policy.save(tmp_path / "policy.json")
+    assert run(*command, *quickly).returncode == 0
+    wrong = replace(policy, classes={**policy.classes, "=R": Rule("flip")})
+    wrong.save(tmp_path / "policy.json")
+    done = run(*command, *quickly)
+    assert done.returncode == 1
+    assert "=R: the policy says flip, but the data say never" in done.stdout
+    assert mirrorscope.FlipPolicy.load(tmp_path) == wrong
+
+
+def test_export_says_what_it_wrote_and_left_out(audited, letters, tmp_path):
+    done = run("export", letters, "--policy", audited[1], "--out", tmp_path / "flipped")
+    assert done.returncode == 0
+    assert "Wrote 25 flipped copies" in done.stdout
+    assert "Left out 48 with a class that must not be flipped" in done.stdout
+    assert "00/broken.jpg: empty file" in done.stderr
 
 
 def test_a_skipped_file_fails_only_a_strict_run(folder):

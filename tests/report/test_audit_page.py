@@ -18,10 +18,13 @@ def test_the_report_is_whole_offline_and_fits_the_screen(browser, audited, width
     assert complaints == []
     assert page.inner_text("h1") == "Mirroring left to right changes this data."
     assert percent(result.summary.chirality.content.accuracy) in page.inner_text("#verdict")
-    assert page.locator("#maps img").count() == 18
+    assert page.locator("#maps img").count() == 2 * page.locator("#maps figure").count() > 0
     assert page.locator("#symmetry img").count() == 12
     assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
     assert HOSTILE in page.inner_text("#classes")
+    assert page.locator("#policy article").count() == 3
+    assert HOSTILE in page.locator("#policy article.never").first.inner_text()
+    assert "Mirrored copy" in page.inner_text("#duplicates")
     assert "empty file" in page.inner_text("#skipped")
     assert page.evaluate("document.documentElement.scrollWidth") <= width
 

@@ -18,6 +18,7 @@ _SMALLEST_DETECTION_SIDE = 96
 _MOST_PIECES = 6
 _LINE_HEIGHT, _LONGEST_LINE = 48, 960
 _SURE, _LEGIBLE = 0.9, 0.8
+_DOUBT_RATIO = 3
 _LEAST_CHARACTERS = 2
 
 
@@ -68,11 +69,9 @@ class LetterReader:
         for quad in quads[:_MOST_PIECES]:
             strip = _straightened(pixels, quad)
             readings = [self._reading(view) for view in (strip, reflect(strip, self._transform))]
-            forward, backward = (_characters(*reading, _SURE) for reading in readings)
             text, confidence = max(readings, key=lambda reading: reading[1])
             if _characters(text, confidence, _LEGIBLE):
-                # Words such as TOT read both ways, and say nothing.
-                lead = 0 if forward and backward else forward - backward
+                lead = _lead(*readings) - _lead(*readings[::-1])
                 pieces.append((-lead if turned else lead, text, quad))
         if not pieces:
             return Lettering()
@@ -119,6 +118,13 @@ def _straightened(pixels: Pixels, quad: Floats) -> Pixels:
     return np.asarray(
         image.transform(_sides(quad), Image.Transform.QUAD, corners, Image.Resampling.BICUBIC)
     )
+
+
+def _lead(reading: tuple[str, float], rival: tuple[str, float]) -> int:
+    """The characters read surely one way. Words such as TOT read as well the other way."""
+    doubt, rival_doubt = (1.005 - confidence for _, confidence in (reading, rival))
+    clear = rival_doubt > _DOUBT_RATIO * doubt or not _characters(*rival, 0)
+    return _characters(*reading, _SURE) if clear else 0
 
 
 def _characters(text: str, confidence: float, least_confidence: float) -> int:

@@ -20,7 +20,7 @@ from mirrorscope.errors import MirrorscopeError, one_line
 from mirrorscope.images.folders import split_named
 from mirrorscope.images.paths import with_slashes
 from mirrorscope.images.reflections import reflect
-from mirrorscope.images.samples import Annotation
+from mirrorscope.images.samples import Annotation, label_text
 from mirrorscope.images.sources import Collection
 from mirrorscope.images.tables import read_text
 
@@ -84,7 +84,7 @@ def _key(identifier: Any) -> str:
 
 def _parse(path: Path) -> _File:
     content = json.loads(read_text(path))
-    names = {_key(c["id"]): str(c["name"]).strip() for c in content["categories"]}
+    names = {_key(c["id"]): label_text(c["name"]) or _key(c["id"]) for c in content["categories"]}
     return _File(path, content, names)
 
 

@@ -16,7 +16,7 @@ from mirrorscope.datasets.model import Dataset, FlippedCopy, below
 from mirrorscope.datasets.objects import box_from_corner
 from mirrorscope.errors import MirrorscopeError
 from mirrorscope.images.folders import split_named
-from mirrorscope.images.samples import Annotation, Sample, table_name
+from mirrorscope.images.samples import Annotation, Sample, label_text, table_name
 from mirrorscope.images.sources import Collection
 from mirrorscope.images.tables import column_names, read_table, read_text
 
@@ -41,6 +41,8 @@ def read(collection: Collection, tables: Sequence[Path], *, required: bool) -> D
     records = [record for table in tables for record in _records(table, matcher)]
     columns = {name for record in records for name in record.values} - {"file", ""}
     if not columns & _UNDERSTOOD:
+        if required and matcher.problems:
+            raise MirrorscopeError(f"{tables[0]} needs one JSON object a line, with a file_name.")
         if required:
             raise MirrorscopeError(
                 f"{tables[0]} has no labels. Give it the columns file,label,group."
@@ -54,7 +56,7 @@ def read(collection: Collection, tables: Sequence[Path], *, required: bool) -> D
             record.table.parent if own_first else collection.root or Path(),
             record.table.parent,
         ]
-        position = matcher.find(_text(record.values["file"]), bases, where)
+        position = matcher.find(str(record.values["file"]).strip(), bases, where)
         if position is None:
             continue
         sample = _labelled(collection.samples[position], record, columns, matcher, where)
@@ -76,7 +78,7 @@ def _records(table: Path, matcher: Matcher) -> Iterator[_Record]:
     if table.suffix.lower() != ".jsonl":
         yield from (_Record(table, row.line, row.cells, row.header) for row in read_table(table))
         return
-    for line, text in enumerate(read_text(table).replace("\r\n", "\n").split("\n"), 1):
+    for line, text in enumerate(io.StringIO(read_text(table), newline=None), 1):
         if not text.strip():
             continue
         try:
@@ -87,12 +89,6 @@ def _records(table: Path, matcher: Matcher) -> Iterator[_Record]:
             yield _Record(table, line, dict(zip(names, entry.values(), strict=True)), tuple(entry))
         else:
             matcher.note(table.name, f"line {line}: not a JSON object with a file_name")
-
-
-def _text(value: Any) -> str:
-    if isinstance(value, float) and value.is_integer():
-        value = int(value)
-    return "" if value is None else table_name(str(value).strip()).removeprefix("./")
 
 
 def _labelled(
@@ -108,10 +104,10 @@ def _labelled(
         matcher.note(sample.name, f"{where}: objects needs a bbox of 4 numbers for each category")
     return replace(
         sample,
-        label=_text(label) or None,
-        group=_text(values.get("group")) or None,
-        split=split_named(_text(values.get("split"))) or sample.split,
-        caption=" ".join(_text(values.get(name)) for name in _CAPTIONS).strip() or None,
+        label=label_text(label) or None,
+        group=label_text(values.get("group")) or None,
+        split=split_named(label_text(values.get("split"))) or sample.split,
+        caption=" ".join(label_text(values.get(name)) for name in _CAPTIONS).strip() or None,
         objects=objects,
         record=record,
     )
@@ -126,7 +122,7 @@ def _objects(objects: Any, where: str) -> tuple[Annotation, ...] | None:
     try:
         pairs = zip(objects[_category_key(objects)], objects["bbox"], strict=True)
         return tuple(
-            Annotation(_text(name) or None, box_from_corner(box), where) for name, box in pairs
+            Annotation(label_text(name) or None, box_from_corner(box), where) for name, box in pairs
         )
     except (KeyError, TypeError, ValueError):
         return None
@@ -160,8 +156,8 @@ def _write(
 
 def _swapped(label: Any, mirror: Mirror) -> Any:
     """The label that it becomes, still a number if it was one."""
-    name = mirror.labels[_text(label)]
-    if name == _text(label):
+    name = mirror.labels[label_text(label)]
+    if name == label_text(label):
         return label
     return int(name) if isinstance(label, int | float) and name.isdecimal() else name
 

@@ -15,7 +15,7 @@ from mirrorscope.datasets.objects import declared_frame, numbers
 from mirrorscope.errors import MirrorscopeError, one_line
 from mirrorscope.images.picture import Box
 from mirrorscope.images.reflections import reverses_x
-from mirrorscope.images.samples import Annotation
+from mirrorscope.images.samples import Annotation, label_text
 from mirrorscope.images.sources import Collection
 from mirrorscope.images.tables import read_text
 
@@ -63,7 +63,7 @@ def read(collection: Collection, paths: Sequence[Path]) -> Dataset:
         sample, objects = collection.samples[position], []
         for number, element in enumerate(root.findall("object"), 1):
             where = f"{path.name}, object {number}"
-            name, box = element.findtext("name", "").strip(), _corners(element.find("bndbox"))
+            name, box = label_text(element.findtext("name")), _corners(element.find("bndbox"))
             if not name or box is None:
                 matcher.note(sample.name, f"{where}: it needs a name and a bndbox of 4 numbers")
             zero_based |= box is not None and 0 in box[:2]
@@ -117,7 +117,7 @@ def _write(
         for element in tree.findall("segmented"):
             element.text = "0"
         for element in tree.findall("object/name"):
-            element.text = mirror.labels[element.text.strip()]
+            element.text = mirror.labels[label_text(element.text)]
         for element in tree.findall("object/pose") if reverses_x(mirror.transform) else ():
             element.text = _OTHER_POSE.get(element.text, element.text)
         frame = (copy.frame[0] + origin, copy.frame[1] + origin)

@@ -16,7 +16,7 @@ from mirrorscope.datasets.objects import keypoint_array, numbers
 from mirrorscope.errors import MirrorscopeError, one_line
 from mirrorscope.images.folders import image_files
 from mirrorscope.images.paths import FileFinder, absolute, with_slashes
-from mirrorscope.images.samples import Annotation
+from mirrorscope.images.samples import Annotation, label_text
 from mirrorscope.images.sources import Collection
 from mirrorscope.images.tables import read_text
 
@@ -62,10 +62,10 @@ def looks_like_yolo(path: Path) -> bool:
 
 def read_config(path: Path) -> Config:
     try:
-        content = _load(path)
+        content = _load(path) or {}
         listed = content["names"]
         pairs = enumerate(listed) if isinstance(listed, list) else listed.items()
-        names = {int(number): name.strip() for number, name in pairs}
+        names = {int(number): label_text(name.strip()) for number, name in pairs}
         count, stride = map(int, content.get("kpt_shape") or (0, 3))
         if stride not in (2, 3):
             raise ValueError("kpt_shape must end in 2 or 3")

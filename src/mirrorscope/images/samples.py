@@ -58,3 +58,11 @@ def table_name(path: str) -> str:
     """A path as it stands in tables: valid Unicode that no spreadsheet takes for a formula."""
     text = path.encode("utf-8", "backslashreplace").decode()
     return f"./{text}" if text.startswith(("=", "+", "-", "@", "\t", "\r")) else text
+
+
+def label_text(value: object) -> str:
+    """A label as valid Unicode with plain single spaces. Nothing is "", and 1.0 is "1"."""
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    text = "" if value is None else str(value)
+    return " ".join(text.encode("utf-8", "backslashreplace").decode().split())

@@ -1,5 +1,6 @@
 """Fill HTML templates. Every value is escaped."""
 
+import re
 from functools import cache
 from typing import Any
 
@@ -8,12 +9,17 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from mirrorscope.report import numbers
 
 
+def _keep_p_values_whole(value: Any) -> Any:
+    return re.sub(r"\bp ([<=]) (?=\d)", "p\u00a0\\1\u00a0", value) if type(value) is str else value
+
+
 @cache
 def _environment() -> Environment:
     environment = Environment(
         loader=PackageLoader("mirrorscope.report"),
         autoescape=True,
         undefined=StrictUndefined,
+        finalize=_keep_p_values_whole,
         trim_blocks=True,
         lstrip_blocks=True,
     )

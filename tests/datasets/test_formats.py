@@ -1,0 +1,130 @@
+import json
+
+import numpy as np
+import pytest
+
+from benchmarks.drawn_sets import draw_scenes, write_detection
+from mirrorscope import MirrorscopeError
+from mirrorscope.datasets.captions import names_a_direction
+from mirrorscope.datasets.loading import load_dataset
+from mirrorscope.datasets.objects import placed
+from mirrorscope.images.samples import Sample
+from tests.helpers import save
+
+GLYPHS = {"00": "A", "no": "R"}
+SCENES = draw_scenes(3, GLYPHS)
+
+
+def written(folder, kind):
+    write_detection(folder, SCENES, list(GLYPHS), kind)
+    return folder
+
+
+def problems(dataset):
+    found = [*dataset.problems, *(p for s in dataset.samples for p in placed(s, 240, 160)[1])]
+    return "\n".join(f"{problem.file}: {problem.reason}" for problem in found)
+
+
+@pytest.mark.parametrize(
+    ("kind", "labels"),
+    [
+        ("coco", "annotations/instances.json"),
+        ("yolo", "data.yaml"),
+        ("voc", "Annotations"),
+        ("jsonl", "metadata.jsonl"),
+    ],
+)
+def test_every_format_gives_the_same_objects_named_or_not(tmp_path, kind, labels):
+    for given in (None, written(tmp_path, kind) / labels):
+        dataset = load_dataset(tmp_path, given)
+        assert problems(dataset) == ""
+        for sample, scene in zip(dataset.samples, SCENES, strict=True):
+            objects, _ = placed(sample, 240, 160)
+            assert [o.label for o in objects] == [label for label, _ in scene.objects]
+            np.testing.assert_allclose(
+                [o.box for o in objects], [b for _, b in scene.objects], atol=1
+            )
+
+
+def test_coco_faults_are_reported_by_file_and_the_rest_is_used(tmp_path):
+    path = written(tmp_path, "coco") / "annotations/instances.json"
+    content = json.loads(path.read_text())
+    first, second, third, fourth, *_ = content["annotations"]
+    first["bbox"][2], second["bbox"][0], third["category_id"], fourth["bbox"] = 0, 900, 77, None
+    content["images"].append({"id": 9, "file_name": "gone.png"})
+    path.write_text(json.dumps(content))
+    dataset = load_dataset(path, None)
+    assert sorted(problems(dataset).splitlines()) == [
+        "gone.png: instances.json: no such image",
+        "images/0.png: instances.json, annotation 0: empty box",
+        "images/0.png: instances.json, annotation 1: box out of the frame",
+        "images/1.png: instances.json, annotation 2: unknown class id 77",
+        "images/1.png: instances.json, annotation 3: its bbox, keypoints or polygons are malformed",
+    ]
+    assert [len(placed(sample, 240, 160)[0]) for sample in dataset.samples] == [0, 0, 2]
+
+
+def test_boxes_made_for_another_orientation_are_not_used(tmp_path):
+    sample = load_dataset(written(tmp_path, "coco"), None).samples[0]
+    objects, (problem,) = placed(sample, 160, 240)
+    assert objects == []
+    assert "orientation" in problem.reason
+
+
+def test_yolo_faults_are_reported_and_an_image_without_a_file_is_background(tmp_path):
+    labels = written(tmp_path, "yolo") / "labels/train"
+    (labels / "0.txt").write_text("5 .5 .5 .1 .1\r\n0 .5 .5\r\nhello\r\n\r\n1 0,5 0,5 0,1 0,1\r\n")
+    (labels / "1.txt").rename(labels / "gone.txt")
+    dataset = load_dataset(tmp_path, None)
+    for fault in (
+        "line 1: unknown class id 5",
+        "line 2: 3 numbers",
+        "line 3: not a row",
+        "gone.txt: no such",
+    ):
+        assert fault in problems(dataset)
+    assert [o.label for o in placed(dataset.samples[0], 240, 160)[0]] == ["no"]
+    assert dataset.samples[1].objects == ()
+
+
+def test_a_broken_voc_file_costs_only_itself(tmp_path):
+    (written(tmp_path, "voc") / "Annotations/1.xml").write_text("<annotation><object>")
+    dataset = load_dataset(tmp_path, None)
+    assert "1.xml: not valid XML" in problems(dataset)
+    assert [sample.objects is None for sample in dataset.samples] == [False, True, False]
+
+
+@pytest.mark.parametrize(
+    ("name", "content"), [("a.json", "{"), ("a.json", "{}"), ("a.yaml", "nc: 3")]
+)
+def test_a_named_label_file_that_is_unusable_says_why(tmp_path, name, content):
+    (written(tmp_path, "coco") / name).write_text(content)
+    with pytest.raises(MirrorscopeError, match="It needs"):
+        load_dataset(tmp_path, tmp_path / name)
+
+
+def test_hugging_face_metadata_is_read_per_split(photo, tmp_path):
+    for split, label in (("train", "cat"), ("test", "dog")):
+        save(photo, tmp_path / split / "1.png")
+        (tmp_path / split / "metadata.csv").write_text(
+            f"file_name,label,text\n1.png,{label},a {label}\n"
+        )
+    samples = load_dataset(tmp_path, None).samples
+    assert [(s.split, s.label, s.caption) for s in samples] == [
+        ("test", "dog", "a dog"),
+        ("train", "cat", "a cat"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("caption", "expected"),
+    [
+        ("Facing LEFT.", True),
+        ("right_hand, 1girl", True),
+        ("leftmost", True),
+        ("bright upright leftovers", False),
+    ],
+)
+def test_a_caption_beside_an_image_is_searched_for_whole_words(tmp_path, caption, expected):
+    (tmp_path / "a.txt").write_text(caption)
+    assert names_a_direction(Sample("a", tmp_path / "a.png"), "hflip") is expected

@@ -1,0 +1,159 @@
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from PIL import Image, ImageOps
+from torchvision import tv_tensors
+from torchvision.transforms import v2
+
+from mirrorscope import MirrorscopeError, PolicyFlip
+from tests.helpers import arrows_policy
+
+CLASSES = ["left", "right", "up", "R", "rare"]
+
+
+def always(transform="hflip", **options):
+    return PolicyFlip(arrows_policy(transform), **{"classes": CLASSES, "p": 1, **options})
+
+
+def marked():
+    """A 30 x 20 image whose one lit block is described by a box, a mask and keypoints."""
+    mask = np.zeros((20, 30), np.uint8)
+    mask[2:6, 3:10] = 1
+    return {
+        "image": np.dstack([mask * 255] * 3),
+        "labels": np.array([0]),
+        "boxes": np.array([[3.0, 2, 10, 6]]),
+        "masks": mask[None],
+        "keypoints": np.array([[[3, 2, 2], [9, 3, 1], [0, 0, 0]]]),
+        "note": "kept",
+    }
+
+
+@pytest.mark.parametrize(
+    ("label", "expected", "flipped"),
+    [
+        (0, 1, True),
+        ("right", "left", True),
+        (np.int64(2), 2, True),
+        (3, 3, False),
+        ("rare", "rare", False),
+    ],
+)
+def test_a_label_follows_its_rule(photo, label, expected, flipped):
+    image, new = always()(photo, label)
+    assert (new, type(new)) == (expected, type(label))
+    assert image.tobytes() == (ImageOps.mirror(photo) if flipped else photo).tobytes()
+
+
+@pytest.mark.parametrize("transform", ["hflip", "vflip", "rot180"])
+def test_all_targets_move_with_the_image_and_twice_is_nothing(transform):
+    sample = marked()
+    flipped = always(transform)(sample)
+    rows, columns = np.nonzero(flipped["image"][..., 0])
+    assert (rows.min(), columns.min()) != (2, 3)
+    assert flipped["boxes"].tolist() == [
+        [columns.min(), rows.min(), columns.max() + 1, rows.max() + 1]
+    ]
+    np.testing.assert_array_equal(flipped["masks"][0] * 255, flipped["image"][..., 0])
+    *visible, unmarked = flipped["keypoints"][0]
+    assert [(flipped["masks"][0, y, x], v) for x, y, v in visible] == [(1, 1), (1, 2)]
+    assert (unmarked.tolist(), flipped["labels"].tolist()) == ([0, 0, 0], [1])
+    np.testing.assert_equal(sample, marked())
+    np.testing.assert_equal(always(transform)(flipped), marked())
+
+
+@pytest.mark.parametrize(
+    ("options", "box", "expected"),
+    [
+        ({"box_format": "xywh"}, [3, 2, 7, 4], [20, 2, 7, 4]),
+        (
+            {"box_format": "cxcywh", "normalized": True},
+            [0.25, 0.1, 0.2, 0.1],
+            [0.75, 0.1, 0.2, 0.1],
+        ),
+    ],
+)
+def test_other_box_layouts(options, box, expected):
+    _, target = always(**options)(marked()["image"], {"bboxes": [box], "labels": ["left"]})
+    assert target == {"bboxes": [expected], "labels": ["right"]}
+
+
+def test_one_forbidden_object_holds_the_image_and_an_empty_one_flips():
+    image = marked()["image"]
+    assert always()(image, {"labels": [0, 3]})[0] is image
+    flipped, target = always()(image, {"labels": [], "boxes": np.zeros((0, 4))})
+    np.testing.assert_array_equal(flipped, image[:, ::-1])
+    assert target["labels"] == []
+
+
+@pytest.mark.parametrize("kind", [np.asarray, Image.fromarray, tv_tensors.Mask])
+def test_a_mask_of_class_numbers_is_relabelled(kind):
+    sample = marked()
+    _, mask = always(classes={0: None, 1: "left", 2: "right"})(
+        sample["image"], kind(sample["masks"][0])
+    )
+    np.testing.assert_array_equal(mask, 2 * sample["masks"][0, :, ::-1])
+
+
+def test_in_a_torchvision_pipeline_it_matches_the_stock_flip():
+    sample = marked()
+    image = tv_tensors.Image(torch.from_numpy(sample["image"]).permute(2, 0, 1))
+    target = {
+        "boxes": tv_tensors.BoundingBoxes([[3, 2, 7, 4]], format="XYWH", canvas_size=(20, 30)),
+        "segments": tv_tensors.Mask(sample["masks"]),
+        "keypoints": tv_tensors.KeyPoints(sample["keypoints"][..., :2], canvas_size=(20, 30)),
+        "labels": torch.tensor([0]),
+    }
+    ours, theirs = (
+        v2.Compose([flip, v2.Resize((40, 60))])(image, target)
+        for flip in (always(), v2.RandomHorizontalFlip(1))
+    )
+    assert torch.equal(ours[0], theirs[0])
+    assert {k: type(v) for k, v in ours[1].items()} == {k: type(v) for k, v in target.items()}
+    expected = {
+        **theirs[1],
+        "labels": torch.tensor([1]),
+        "keypoints": theirs[1]["keypoints"][:, [1, 0, 2]],
+    }
+    assert {k: v.tolist() for k, v in ours[1].items()} == {
+        k: v.tolist() for k, v in expected.items()
+    }
+
+
+def test_the_coin_follows_torchs_seed_and_p():
+    def tosses():
+        torch.manual_seed(0)
+        return [always(p=0.25)(torch.zeros(1, 2, 2), 0)[1] for _ in range(400)]
+
+    assert tosses() == tosses()
+    assert 70 < sum(tosses()) < 130
+
+
+@pytest.mark.parametrize(
+    ("label", "message"), [("down", "does not know the label 'down'"), (7, "classes=")]
+)
+def test_an_unknown_label_is_an_error_even_when_nothing_flips(photo, label, message):
+    with pytest.raises(MirrorscopeError, match=message):
+        always(p=0)(photo, label)
+
+
+def test_the_albumentations_recipe_in_the_docs(tmp_path, monkeypatch):
+    page = (Path(__file__).parents[2] / "docs" / "training.md").read_text(encoding="utf-8")
+    (recipe,) = (
+        code for code in re.findall(r"```python\n(.*?)```", page, re.S) if "albumentations" in code
+    )
+    monkeypatch.chdir(tmp_path)
+    arrows_policy().save("report/policy.json")
+    namespace = {}
+    exec(recipe, namespace)
+    torch.manual_seed(0)
+    outcomes = set()
+    for _ in range(20):
+        done = namespace["augment"](marked()["image"], [[3, 2, 10, 6]], ["left"])
+        x1, y1, x2, y2 = np.rint(done["bboxes"][0]).astype(int)
+        assert done["image"][y1:y2, x1:x2].mean() > 128
+        outcomes.add((done["labels"][0], x1 > done["image"].shape[1] / 2))
+    assert outcomes == {("left", False), ("right", True)}
