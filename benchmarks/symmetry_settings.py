@@ -6,10 +6,11 @@ outscores, minus one. Choose on the paintings; the photos and the ratings are th
 
 import csv
 import math
-import time
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import partial
 
+import cv2
 import imgsym
 import numpy as np
 from PIL import Image
@@ -19,35 +20,37 @@ import mirrorscope
 from benchmarks.common import data_set
 
 SETTINGS = [
-    ("layer1", 128, 8),
-    ("layer1", 128, 16),
-    ("layer2", 96, 6),
-    ("layer2", 128, 4),
     ("layer2", 128, 8),
+    ("layer2", 96, 6),
     ("layer2", 128, 16),
-    ("layer2", 256, 16),
+    ("layer1", 128, 8),
     ("layer3", 128, 8),
 ]
+# What fills the part of a box that lies outside its image.
+BORDERS = {
+    "mirrored": cv2.BORDER_REFLECT_101,
+    "edge repeated": cv2.BORDER_REPLICATE,
+    "black": cv2.BORDER_CONSTANT,
+}
 STEPS = (-10, -5, -3, 3, 5, 10)
 
 
 def upright_box(
-    image: Image.Image, axis: dict[str, float], shift: float, turn: float
-) -> Image.Image:
+    pixels: np.ndarray, axis: dict[str, float], shift: float, turn: float, border: int
+) -> np.ndarray:
     dx, dy = axis["x2"] - axis["x1"], axis["y2"] - axis["y1"]
     width, length = round(axis["width"]), round(math.hypot(dx, dy))
     angle = math.atan2(dy, dx) + math.radians(turn)
     along = np.array([math.cos(angle), math.sin(angle)])
     across = np.array([along[1], -along[0]])
     centre = np.array([axis["x1"] + dx / 2, axis["y1"] + dy / 2]) + shift * across
-    corner = centre - across * width / 2 - along * length / 2
-    matrix = np.column_stack([across, along, corner]).ravel().tolist()
-    return image.transform(
-        (width, length), Image.Transform.AFFINE, matrix, Image.Resampling.BILINEAR
-    )
+    corner = centre - across * (width - 1) / 2 - along * (length - 1) / 2
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    matrix = np.column_stack([across, along, corner])
+    return cv2.warpAffine(pixels, matrix, (width, length), flags=flags, borderMode=border)
 
 
-def contests(kind: str) -> list[Image.Image]:
+def contests(kind: str, border: int) -> list[np.ndarray]:
     """For each image, the box around its true axis and then those of its rivals."""
     best: dict[str, dict[str, float]] = {}
     with (data_set("axes") / "axes.csv").open(encoding="utf-8") as table:
@@ -57,18 +60,18 @@ def contests(kind: str) -> list[Image.Image]:
                 best[file] = {name: float(value) for name, value in row.items()}
     boxes = []
     for file, axis in best.items():
-        image = Image.open(data_set("axes") / file).convert("RGB")
-        short = min(image.size)
+        image = np.asarray(Image.open(data_set("axes") / file).convert("RGB"))
+        short = min(image.shape[:2])
         if axis["width"] < 0.1 * short:
             continue
-        if np.mean(upright_box(Image.new("L", image.size, 255), axis, 0, 0)) < 0.8 * 255:
+        if upright_box(np.ones(image.shape[:2]), axis, 0, 0, cv2.BORDER_CONSTANT).mean() < 0.8:
             continue
         moves = [
             (0, 0),
             *((short * step / 100, 0) for step in STEPS),
             *((0, step) for step in STEPS),
         ]
-        boxes += [upright_box(image, axis, shift, turn) for shift, turn in moves]
+        boxes += [upright_box(image, axis, shift, turn, border) for shift, turn in moves]
     return boxes
 
 
@@ -85,28 +88,30 @@ def median_ratings() -> dict[str, float]:
     return {file: float(np.median(values)) for file, values in ratings.items()}
 
 
+def hog(images: Sequence[np.ndarray]) -> list[float | None]:
+    return [imgsym.score(image[..., ::-1].copy(), method="hog") for image in images]
+
+
+def ours(images: Sequence[np.ndarray], layer: str, size: int, grid: int) -> list[float | None]:
+    result = mirrorscope.score_symmetry(images, layer=layer, size=size, grid=grid)
+    return [row.symmetry for row in result.rows]
+
+
 def main() -> None:
-    art, photos, ratings = contests("art"), contests("nat"), median_ratings()
-    patterns = [Image.open(data_set("patterns") / file).convert("RGB") for file in ratings]
-    scorers = {
-        f"{layer}, {size} px, grid {grid}": lambda images, layer=layer, size=size, grid=grid: [
-            row.symmetry
-            for row in mirrorscope.score_symmetry(images, layer=layer, size=size, grid=grid).rows
-        ]
+    ratings = median_ratings()
+    patterns = [np.asarray(Image.open(data_set("patterns") / f).convert("RGB")) for f in ratings]
+    scorers = {"imgsym hog": hog} | {
+        f"{layer}, {size} px, grid {grid}": partial(ours, layer=layer, size=size, grid=grid)
         for layer, size, grid in SETTINGS
     }
-    scorers["imgsym hog"] = lambda images: [
-        imgsym.score(np.asarray(image)[..., ::-1].copy(), method="hog") for image in images
-    ]
-    print("setting | skill, paintings | skill, photos | Spearman, patterns | ms a box")
-    for name, score in scorers.items():
-        agreement = spearmanr(score(patterns), list(ratings.values())).statistic
-        start = time.perf_counter()
-        skills = skill(score(art)), skill(score(photos))
-        cost = 1000 * (time.perf_counter() - start) / (len(art) + len(photos))
-        print(
-            f"{name} | {skills[0]:.2f} | {skills[1]:.2f} | {agreement:.2f} | {cost:.0f}", flush=True
-        )
+    for fill, border in BORDERS.items():
+        boxes = [contests(kind, border) for kind in ("art", "nat")]
+        print(f"{fill}: setting | skill, paintings | skill, photos | Spearman, patterns")
+        for name, score in list(scorers.items())[: None if fill == "mirrored" else 2]:
+            agreement = spearmanr(score(patterns), list(ratings.values())).statistic
+            art, photos = (skill(score(own)) for own in boxes)
+            print(f"{name} | {art:.3f} | {photos:.3f} | {agreement:.3f}", flush=True)
+    print(mirrorscope.agree(data_set("patterns"), ratings=data_set("patterns") / "ratings.csv"))
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ import sys
 
 import numpy as np
 from matplotlib import get_data_path
-from PIL import Image
+from PIL import Image, ImageDraw
 
 from mirrorscope.images.drawn import draw_background
 from mirrorscope.policy.rules import FlipPolicy, Rule
@@ -60,3 +60,16 @@ def arrows_policy(transform="hflip", flip_idx=(1, 0, 2)):
         "rare": Rule("unsure"),
     }
     return FlipPolicy(transform, rules)
+
+
+def planted(degrees, centre=(230, 130)):
+    """A textured scene with a mirror-symmetric disc in it, and the ends of that disc's axis."""
+    half = np.asarray(portrait().resize((200, 150)))[:, 60:135]
+    disc = Image.fromarray(np.hstack([half, half[:, ::-1]])).resize((190, 190))
+    mask = Image.new("L", disc.size)
+    ImageDraw.Draw(mask).ellipse((0, 0, 189, 189), fill=255)
+    image = scene(1, (400, 300))
+    turned = disc.rotate(degrees, Image.Resampling.BICUBIC)
+    image.paste(turned, (centre[0] - 95, centre[1] - 95), mask)
+    along = 70 * np.array([np.sin(np.radians(degrees)), np.cos(np.radians(degrees))])
+    return image, (*(centre - along), *(centre + along))

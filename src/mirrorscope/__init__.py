@@ -10,25 +10,34 @@ from mirrorscope._version import __version__
 from mirrorscope.errors import MirrorscopeError, UsageError
 
 if TYPE_CHECKING:
+    from mirrorscope.api.agreeing import AgreementResult, agree
     from mirrorscope.api.auditing import AuditResult, audit, demo
     from mirrorscope.api.exporting import ExportResult, export
+    from mirrorscope.api.finding import AxesResult, find_axes
     from mirrorscope.api.scoring import SymmetryResult, score_symmetry
+    from mirrorscope.api.studying import Study, study
     from mirrorscope.policy.augment import PolicyFlip
     from mirrorscope.policy.rules import FlipPolicy
 
 __all__ = [
+    "AgreementResult",
     "AuditResult",
+    "AxesResult",
     "ExportResult",
     "FlipPolicy",
     "MirrorscopeError",
     "PolicyFlip",
+    "Study",
     "SymmetryResult",
     "UsageError",
     "__version__",
+    "agree",
     "audit",
     "demo",
     "export",
+    "find_axes",
     "score_symmetry",
+    "study",
 ]
 
 # Imported on first use, so that scoring one image does not wait for SciPy.
@@ -36,6 +45,9 @@ _MODULES = {
     **dict.fromkeys(("AuditResult", "audit", "demo"), "api.auditing"),
     **dict.fromkeys(("ExportResult", "export"), "api.exporting"),
     **dict.fromkeys(("SymmetryResult", "score_symmetry"), "api.scoring"),
+    **dict.fromkeys(("AxesResult", "find_axes"), "api.finding"),
+    **dict.fromkeys(("AgreementResult", "agree"), "api.agreeing"),
+    **dict.fromkeys(("Study", "study"), "api.studying"),
     "FlipPolicy": "policy.rules",
     "PolicyFlip": "policy.augment",
 }

@@ -9,6 +9,10 @@ class UsageError(MirrorscopeError, ValueError):
     """An option has a value that it cannot take."""
 
 
+class MissingLayerError(MirrorscopeError):
+    """A file of weights ends before the layer that was asked for."""
+
+
 class ImageError(MirrorscopeError):
     """One image cannot be used. It costs a row, never the run."""
 

@@ -1,6 +1,5 @@
 """`audit`, `demo` and their result."""
 
-import html
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
@@ -16,6 +15,7 @@ from mirrorscope.images.samples import Sample
 from mirrorscope.images.sources import PathLike, Source
 from mirrorscope.policy.rules import FlipPolicy, encode_policy, policy_file
 from mirrorscope.report.audit_page import audit_page
+from mirrorscope.report.pages import framed
 from mirrorscope.report.sentences import verdict_lines
 from mirrorscope.storage.atomic import check_writable, write_files
 from mirrorscope.storage.documents import as_record, encode_document, read_document, read_stored
@@ -69,10 +69,7 @@ class AuditResult:
         return "\n".join(verdict_lines(self.summary, self.policy))
 
     def _repr_html_(self) -> str:
-        return (
-            f'<iframe title="mirrorscope report" srcdoc="{html.escape(self.report_html)}" '
-            'sandbox style="width:100%;height:720px;border:0"></iframe>'
-        )
+        return framed(self.report_html)
 
 
 def audit(

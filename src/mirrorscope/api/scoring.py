@@ -1,45 +1,61 @@
 """`score_symmetry` and its result."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
+from mirrorscope.api.drawings import drawings
 from mirrorscope.api.progress import running_engine
-from mirrorscope.backbones.runtime import load_backbone
-from mirrorscope.errors import ImageError
-from mirrorscope.images.decode import decode
+from mirrorscope.errors import ImageError, MirrorscopeError, UsageError
 from mirrorscope.images.reflections import Axis
 from mirrorscope.images.samples import Sample
 from mirrorscope.images.sources import PathLike, Source, collect
 from mirrorscope.storage import tables
 from mirrorscope.storage.atomic import check_writable, write_file
 from mirrorscope.storage.documents import as_record
-from mirrorscope.symmetry.measure import SymmetrySettings, symmetry_of_picture
+from mirrorscope.symmetry.mapping import RatingMapping, load_mapping
+from mirrorscope.symmetry.parts import Part
+from mirrorscope.symmetry.scorer import Scorer
+from mirrorscope.symmetry.settings import (
+    PIXEL_THRESHOLD,
+    PIXELS,
+    PixelSettings,
+    Preset,
+    SymmetrySettings,
+    choose_settings,
+)
 
 _KIND = "symmetry"
 
 
 @dataclass(frozen=True)
 class SymmetryRow:
-    """One image's score from 0 to 1, or the reason why it has none."""
+    """One image's score from 0 to 1, or the reason why it has none. `rating` needs a mapping."""
 
     file: str
     symmetry: float | None
-    error: str | None
+    rating: float | None = None
+    error: str | None = None
 
 
 @dataclass(frozen=True)
 class SymmetryResult:
-    """A row per image. `settings` and `versions` are None after loading a CSV, which lacks them."""
+    """A row per image. The other attributes are None after loading a CSV, which lacks them."""
 
     rows: tuple[SymmetryRow, ...]
-    settings: SymmetrySettings | None = None
+    settings: SymmetrySettings | PixelSettings | None = None
     versions: dict[str, str] | None = None
+    part: Part | None = None
 
     def save(self, path: PathLike) -> None:
         """Write a `.csv`, `.json` or `.parquet` file."""
-        about = {"settings": self.settings and asdict(self.settings), "versions": self.versions}
+        about = asdict(SymmetryResult((), self.settings, self.versions, self.part))
+        del about["rows"]
         write_file(
-            Path(path), tables.encode_table(Path(path), _KIND, SymmetryRow, self.rows, about)
+            Path(path),
+            tables.encode_table(
+                Path(path), _KIND, SymmetryRow, self.rows, about, omit=unused_columns(self)
+            ),
         )
 
     @classmethod
@@ -49,21 +65,31 @@ class SymmetryResult:
         return as_record(cls, {**about, "rows": rows}, Path(path))
 
     def _repr_html_(self) -> str:
-        from mirrorscope.report.pages import render
+        from mirrorscope.report.pages import table_html
 
-        return render("scores.html", rows=self.rows)
+        return table_html(*tables.as_cells(SymmetryRow, self.rows, omit=unused_columns(self)))
+
+
+def unused_columns(result: SymmetryResult) -> tuple[str, ...]:
+    return () if any(row.rating is not None for row in result.rows) else ("rating",)
 
 
 def score_symmetry(
     source: Source,
     *,
     axis: Axis = SymmetrySettings.axis,
+    preset: Preset = "default",
     backbone: str | None = None,
     layer: str | None = None,
     grid: int | None = None,
     size: int | None = None,
+    threshold: float | None = None,
+    box: Sequence[float] | None = None,
+    about: Sequence[float] | None = None,
+    mapping: PathLike | None = None,
     weights: PathLike | None = None,
     out: PathLike | None = None,
+    maps: PathLike | None = None,
     workers: int | None = None,
     progress: bool = False,
 ) -> SymmetryResult:
@@ -73,36 +99,87 @@ def score_symmetry(
         source: A folder, image file, glob or CSV list; a PIL image, RGB array or tensor; or a
             list of these. An image that cannot be scored gets a row with the reason.
         axis: "left-right", "up-down", or "both" for one score under a 180-degree turn.
-        backbone: "resnet18" (the default) or "resnet50".
-        layer: "conv1" or "layer1" to "layer4"; by default "layer2".
-        grid: The number of pooling cells along each side; by default 8, or a smaller map's side.
-        size: The side of the square that images are resized to; by default 128.
-        weights: A safetensors or npz file to use in place of the download.
+        preset: "default", "paper" or "toolbox". It fills in the next four options.
+        backbone: "resnet18", "resnet50", "caffenet", "alexnet", or "pixels" for the baseline.
+        layer: "conv1" or "layer1" to "layer4" of a ResNet; "conv1" to "conv5" of the others.
+        grid: The number of pooling cells along each side.
+        size: The side of the square that images are resized to.
+        threshold: For the pixel baseline, the difference in intensity that counts; 0.05 by default.
+        box: (x1, y1, x2, y2) in displayed pixels, to score only that part.
+        about: (x1, y1, x2, y2) or (x1, y1, x2, y2, width), to score about that axis.
+        mapping: A `mapping.json` from `agree`. It brings its settings, and adds a predicted rating.
+        weights: A safetensors, npz or ONNX file to use in place of the download.
         out: A `.csv`, `.json` or `.parquet` file to save the result to.
+        maps: A new folder for pictures of where each image's symmetry breaks.
         workers: The number of threads; by default one per core.
         progress: Whether to draw a progress bar on a terminal.
     """
-    settings = SymmetrySettings.choose(axis, backbone=backbone, layer=layer, grid=grid, size=size)
+    curve = None if mapping is None else load_mapping(Path(mapping))
+    settings = _settings(curve, axis, preset, backbone, layer, size, grid, threshold, weights)
+    part = Part.choose(box, about, settings.axis)
     if out is not None:
         tables.check_suffix(Path(out))
     collection = collect(source)
     if out is not None:
-        check_writable([Path(out)], inputs=collection.tables)
-    network = load_backbone(settings.backbone, [settings.layer], Path(weights) if weights else None)
+        check_writable([Path(out)], inputs=[*collection.tables, Path(mapping) if mapping else None])
+    scorer = Scorer(settings, Path(weights) if weights else None, part)
+    if curve and curve.versions.get("weights") != scorer.versions["weights"]:
+        raise MirrorscopeError(
+            f"{mapping} was fitted with other weights. Pass those with --weights."
+        )
 
-    def score(sample: Sample) -> float:
-        picture = decode(sample.content, least_side=settings.least_side)
-        return round(symmetry_of_picture(picture, network, settings), 6)
+    with running_engine(workers, progress) as engine, drawings(maps, collection) as save:
 
-    with running_engine(workers, progress) as engine:
+        def score(sample: Sample) -> float:
+            scored = scorer.score(sample)
+            if save:
+                from mirrorscope.report.overlays import asymmetry_overlay
+
+                save(sample, asymmetry_overlay(scored.picture, scored.shares))
+            return scored.score
+
         scores = engine.map("Scoring symmetry", score, collection.samples)
         rows = tuple(
-            SymmetryRow(sample.name, None, str(value))
+            SymmetryRow(sample.name, None, error=str(value))
             if isinstance(value, ImageError)
-            else SymmetryRow(sample.name, value, None)
+            else SymmetryRow(sample.name, value, curve.rating(value) if curve else None)
             for sample, value in zip(collection.samples, scores, strict=True)
         )
-    result = SymmetryResult(rows, settings, network.versions())
+    result = SymmetryResult(rows, settings, scorer.versions, part)
     if out is not None:
         result.save(out)
     return result
+
+
+def _settings(
+    curve: RatingMapping | None,
+    axis: Axis,
+    preset: Preset,
+    backbone: str | None,
+    layer: str | None,
+    size: int | None,
+    grid: int | None,
+    threshold: float | None,
+    weights: PathLike | None,
+) -> SymmetrySettings | PixelSettings:
+    tuned = preset != "default" or (layer, size, grid) != (None, None, None)
+    if curve is not None:
+        if (
+            tuned
+            or backbone
+            or threshold is not None
+            or axis not in ("left-right", curve.settings.axis)
+        ):
+            raise UsageError("A mapping brings its own settings. Leave out the others.")
+        return curve.settings
+    if backbone != PIXELS:
+        if threshold is not None:
+            raise UsageError("Only the pixel baseline has a threshold. Add --backbone pixels.")
+        return choose_settings(axis, preset, backbone, layer, size, grid)
+    if tuned or weights:
+        raise UsageError(
+            "The pixel baseline has no preset, layer, size, grid or weights. Leave them out."
+        )
+    settings = PixelSettings(PIXEL_THRESHOLD if threshold is None else threshold, axis)
+    settings.check()
+    return settings

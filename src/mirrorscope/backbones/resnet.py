@@ -1,22 +1,19 @@
 """Build a ResNet's ONNX graph from a timm or torchvision state dict."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import numpy as np
-from onnx import NodeProto, TensorProto, helper, numpy_helper
+from onnx import TensorProto
 
 from mirrorscope.arrays import Floats
-from mirrorscope.backbones.catalogue import IMAGENET_MEAN, IMAGENET_STD, STAGES, Architecture
-from mirrorscope.errors import MirrorscopeError
+from mirrorscope.backbones.catalogue import IMAGENET_MEAN, IMAGENET_STD, STAGES, ResNet
+from mirrorscope.backbones.graph import GraphBuilder
 
 _BATCH_NORM_EPSILON = 1e-5
 
 
-def build_graph(
-    network: Architecture, tensors: Mapping[str, Floats], layers: Sequence[str]
-) -> bytes:
-    """A model from `pixels` (N, H, W, 3; uint8) to `layers`, which ends at the deepest of them."""
+def build_graph(network: ResNet, tensors: Mapping[str, Floats], layers: Sequence[str]) -> bytes:
+    """The model ends at the deepest of `layers`."""
     graph = _Builder(network, tensors)
     x = graph.convolve(graph.normalised_input(), "conv1", "bn1", (64, 3, 7), stride=2)
     x = graph.add("Relu", [x], output="conv1")
@@ -29,28 +26,21 @@ def build_graph(
             stride = 2 if index > 0 and block == 0 else 1
             x, channels = graph.residual(x, f"{stage}.{block}", channels, 64 << index, stride)
             x = graph.add("Relu", [x], output=stage if block == network.blocks[index] - 1 else None)
-    return graph.serialise(layers)
+    return graph.serialise(layers, TensorProto.UINT8)
 
 
-class _Builder:
-    def __init__(self, network: Architecture, tensors: Mapping[str, Floats]) -> None:
+class _Builder(GraphBuilder):
+    def __init__(self, network: ResNet, tensors: Mapping[str, Floats]) -> None:
+        advice = "Pass a timm or torchvision state dict, and the --backbone that matches it."
+        plain = {name.removeprefix("module."): value for name, value in tensors.items()}
+        super().__init__(network.name, plain, advice)
         self._network = network
-        self._tensors = {name.removeprefix("module."): value for name, value in tensors.items()}
-        self._nodes: list[NodeProto] = []
-        self._constants: list[TensorProto] = []
-
-    def add(self, op: str, inputs: list[str], output: str | None = None, **attributes: Any) -> str:
-        output = output or f"value{len(self._nodes)}"
-        self._nodes.append(helper.make_node(op, inputs, [output], **attributes))
-        return output
 
     def normalised_input(self) -> str:
         mean, std = (255 * np.reshape(v, (1, 3, 1, 1)) for v in (IMAGENET_MEAN, IMAGENET_STD))
         x = self.add("Transpose", ["pixels"], perm=[0, 3, 1, 2])
         x = self.add("Cast", [x], to=TensorProto.FLOAT)
-        return self.add(
-            "Mul", [self.add("Sub", [x, self._constant(mean)]), self._constant(1 / std)]
-        )
+        return self.add("Mul", [self.add("Sub", [x, self.constant(mean)]), self.constant(1 / std)])
 
     def residual(self, x: str, name: str, inputs: int, width: int, stride: int) -> tuple[str, int]:
         """One block before its last ReLU, and the number of its channels."""
@@ -75,41 +65,13 @@ class _Builder:
     ) -> str:
         """A convolution with its batch norm folded in."""
         outputs, inputs, kernel = shape
-        weight = self._tensor(f"{conv}.weight", (outputs, inputs, kernel, kernel))
+        weight = self.tensor(f"{conv}.weight", (outputs, inputs, kernel, kernel))
         gain, shift, mean, variance = (
-            self._tensor(f"{norm}.{part}", (outputs,)).astype(np.float64)
+            self.tensor(f"{norm}.{part}", (outputs,)).astype(np.float64)
             for part in ("weight", "bias", "running_mean", "running_var")
         )
         scale = gain / np.sqrt(variance + _BATCH_NORM_EPSILON)
         folded = [weight * scale[:, None, None, None], shift - mean * scale]
         return self.add(
-            "Conv", [x, *map(self._constant, folded)], strides=[stride] * 2, pads=[kernel // 2] * 4
-        )
-
-    def serialise(self, layers: Sequence[str]) -> bytes:
-        pixels = helper.make_tensor_value_info("pixels", TensorProto.UINT8, ["n", "h", "w", 3])
-        maps = [helper.make_tensor_value_info(n, TensorProto.FLOAT, [None] * 4) for n in layers]
-        graph = helper.make_graph(self._nodes, self._network.name, [pixels], maps, self._constants)
-        # Versions that every supported ONNX Runtime reads, whichever onnx is installed.
-        model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8)
-        return model.SerializeToString()
-
-    def _constant(self, value: Floats) -> str:
-        name = f"constant{len(self._constants)}"
-        self._constants.append(numpy_helper.from_array(value.astype(np.float32), name))
-        return name
-
-    def _tensor(self, name: str, shape: tuple[int, ...]) -> Floats:
-        tensor = self._tensors.get(name)
-        if tensor is None:
-            fault = "is missing"
-        elif tensor.shape != shape:
-            fault = f"has shape {tensor.shape}, not {shape}"
-        elif not np.isfinite(tensor).all():
-            fault = "holds NaN or infinity"
-        else:
-            return tensor
-        raise MirrorscopeError(
-            f"These are not usable {self._network.name} weights: {name} {fault}. "
-            "Pass a timm or torchvision state dict, and the --backbone that matches it."
+            "Conv", [x, *map(self.constant, folded)], strides=[stride] * 2, pads=[kernel // 2] * 4
         )

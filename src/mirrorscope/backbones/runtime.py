@@ -11,12 +11,12 @@ import PIL
 
 from mirrorscope._version import __version__
 from mirrorscope.arrays import Floats, Pixels
-from mirrorscope.backbones.catalogue import Architecture, architecture
+from mirrorscope.backbones.catalogue import Architecture, CaffeNetwork, ResNet, architecture
 from mirrorscope.backbones.weights import cache_folder, checksum, download, read_tensors
 from mirrorscope.errors import MirrorscopeError
 from mirrorscope.storage.atomic import write_file
 
-# Part of a cached graph's name: raise it when `build_graph` changes what it builds.
+# Part of a cached graph's name: raise it when a `build_graph` changes what it builds.
 _GRAPH_FORMAT = 1
 
 
@@ -33,6 +33,8 @@ class Backbone:
         self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
         self.layers: tuple[str, ...] = tuple(out.name for out in self._session.get_outputs())
         self._weights_sha256 = weights_sha256
+        floats = self._session.get_inputs()[0].type == "tensor(float)"
+        self._pixel_type = np.float32 if floats else np.uint8
 
     def versions(self) -> dict[str, str]:
         """What a result from this network depends on."""
@@ -44,9 +46,9 @@ class Backbone:
             "weights": self._weights_sha256,
         }
 
-    def maps(self, batch: Pixels) -> dict[str, Floats]:
+    def maps(self, batch: Pixels | Floats) -> dict[str, Floats]:
         """Each layer's rectified responses (N, C, h, w) to RGB images (N, H, W, 3)."""
-        outputs = self._session.run(None, {"pixels": np.ascontiguousarray(batch)})
+        outputs = self._session.run(None, {"pixels": np.ascontiguousarray(batch, self._pixel_type)})
         return dict(zip(self.layers, outputs, strict=True))
 
 
@@ -54,8 +56,10 @@ def load_backbone(name: str, layers: Sequence[str], weights: Path | None = None)
     """A network cut at the deepest of `layers`, with the pinned weights or those of a file."""
     network = architecture(name)
     for layer in layers:
-        network.check_layer(layer)
-    digest = checksum(weights) if weights else network.sha256
+        network.map_side(layer, 1)
+    if weights is None and network.source.sha256 is None:
+        weights = download(network)
+    digest = checksum(weights) if weights else str(network.source.sha256)
     stem = f"{name}-{digest[:16]}-{'-'.join(layers)}-v{_GRAPH_FORMAT}"
     return _load(
         network, tuple(layers), weights, digest, cache_folder() / "graphs" / f"{stem}.onnx"
@@ -68,9 +72,18 @@ def _load(
 ) -> Backbone:
     with suppress(Exception):  # A missing or damaged graph is built again.
         return Backbone(cached.read_bytes(), digest)
-    from mirrorscope.backbones.resnet import build_graph
-
-    graph = build_graph(network, read_tensors(weights or download(network)), layers)
+    graph = _build(network, weights or download(network), layers)
     with suppress(MirrorscopeError):  # A read-only cache costs only time.
         write_file(cached, graph)
     return Backbone(graph, digest)
+
+
+def _build(network: Architecture, weights: Path, layers: tuple[str, ...]) -> bytes:
+    from mirrorscope.backbones import caffe, resnet
+
+    if isinstance(network, ResNet):
+        return resnet.build_graph(network, read_tensors(weights), layers)
+    assert isinstance(network, CaffeNetwork)
+    is_onnx = weights.suffix.lower() == ".onnx"
+    tensors = caffe.read_onnx(weights, network) if is_onnx else read_tensors(weights)
+    return caffe.build_graph(network, tensors, layers)

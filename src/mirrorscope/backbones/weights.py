@@ -3,16 +3,15 @@
 import hashlib
 import logging
 import os
+from dataclasses import astuple
 from pathlib import Path
 
 import numpy as np
 from platformdirs import user_cache_path
 
 from mirrorscope.arrays import Floats
-from mirrorscope.backbones.catalogue import Architecture
+from mirrorscope.backbones.catalogue import Architecture, CaffeNetwork
 from mirrorscope.errors import MirrorscopeError, one_line
-
-_HUB_FILE = "model.safetensors"
 
 
 def cache_folder() -> Path:
@@ -31,33 +30,42 @@ def checksum(path: Path) -> str:
 
 
 def download(network: Architecture) -> Path:
-    """The pinned weights, fetched on first use. A pinned revision needs no network once cached."""
+    """The weights, fetched on first use. Once they are cached no network is needed."""
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
-    repository, revision = network.repository, network.revision
+    repository, revision, name, sha256 = astuple(network.source)
     folder = cache_folder() / "hub"
-    # Someone who has used timm holds the file already.
-    held = try_to_load_from_cache(repository, _HUB_FILE, revision=revision)
+    # Someone who has used timm holds the file in the hub's own cache.
+    held = try_to_load_from_cache(repository, name, folder, revision)
+    held = (
+        held if isinstance(held, str) else try_to_load_from_cache(repository, name, None, revision)
+    )
     hub_log = logging.getLogger("huggingface_hub")
     level = hub_log.level
     hub_log.setLevel(logging.ERROR)  # Its retries would bury the one line that says what to do.
     try:
         if not isinstance(held, str):
-            held = hf_hub_download(repository, _HUB_FILE, revision=revision, cache_dir=folder)
+            held = hf_hub_download(repository, name, revision=revision, cache_dir=folder)
     except Exception as error:  # The hub's errors share no base with those of its HTTP client.
         if isinstance(error, OSError) and error.filename:
             raise MirrorscopeError(
                 f"Cannot store the weights in {folder}: {one_line(error)}. "
                 "Set MIRRORSCOPE_CACHE to a folder that you can write to."
             ) from None
+        if isinstance(network, CaffeNetwork):
+            raise MirrorscopeError(
+                f"Cannot download the {network.name} weights. Get {name} from the ONNX Model Zoo "
+                "(https://huggingface.co/onnxmodelzoo), or an npz or safetensors file of the "
+                "weights, and pass it with --weights."
+            ) from None
         raise MirrorscopeError(
             f"Cannot download the {network.name} weights, which the first run needs. Connect to "
             f"the internet once, or fetch https://huggingface.co/{repository}/resolve/{revision}/"
-            f"{_HUB_FILE} elsewhere and pass it with --weights."
+            f"{name} elsewhere and pass it with --weights."
         ) from None
     finally:
         hub_log.setLevel(level)
-    if checksum(Path(held)) != network.sha256:
+    if sha256 and checksum(Path(held)) != sha256:
         raise MirrorscopeError(
             f"The downloaded weights are damaged. Delete {Path(held).resolve()} and run again."
         )

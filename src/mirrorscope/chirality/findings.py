@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal, TypeAlias, get_args
 
-from mirrorscope.backbones.catalogue import architecture
+from mirrorscope.backbones.catalogue import check_resnet
 from mirrorscope.chirality.significance import MIN_GROUPS, Verdict
 from mirrorscope.errors import UsageError, require_at_least
 from mirrorscope.images.reflections import Transform, check_transform
@@ -30,7 +30,7 @@ class AuditSettings:
 
     def check(self) -> None:
         check_transform(self.transform)
-        architecture(self.backbone)
+        check_resnet(self.backbone)
         require_at_least("seed", self.seed, 0)
         if self.text not in get_args(TextMode):
             raise UsageError(f"Unknown text mode {self.text!r}. Use sample, all or off.")

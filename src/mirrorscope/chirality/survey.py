@@ -16,7 +16,8 @@ from mirrorscope.images.decode import decode
 from mirrorscope.images.picture import Picture
 from mirrorscope.images.reflections import with_reflection
 from mirrorscope.images.samples import Sample
-from mirrorscope.symmetry.measure import SymmetrySettings, symmetry_of_maps
+from mirrorscope.symmetry.measure import symmetry_of_maps
+from mirrorscope.symmetry.settings import SymmetrySettings
 
 _SYMMETRY = SymmetrySettings()
 

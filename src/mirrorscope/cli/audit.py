@@ -1,19 +1,15 @@
 """`mirrorscope audit` and `mirrorscope demo`."""
 
 from pathlib import Path
-from typing import Annotated, Literal, TypeAlias
+from typing import Annotated, Literal
 
 import typer
 
 import mirrorscope
-from mirrorscope.cli.options import NETWORK, Labels, OneSource, Strict, Weights, Workers
-from mirrorscope.cli.output import report_skipped, say
+from mirrorscope.cli.options import NETWORK, Labels, OneSource, Out, Strict, Weights, Workers
+from mirrorscope.cli.output import announce, report_skipped
 
 _STATISTICS = "Statistics"
-
-Out: TypeAlias = Annotated[
-    Path, typer.Option(metavar="DIR", help="The folder for the report and its tables.")
-]
 
 
 def audit(
@@ -73,7 +69,7 @@ def audit(
         workers=workers,
         progress=True,
     )
-    _announce(result, out)
+    announce(result, out)
     skipped = [(row.file, row.error) for row in result.images if row.error]
     report_skipped(skipped, len(result.images), strict=strict)
     if result.summary.contradictions:
@@ -82,10 +78,4 @@ def audit(
 
 def demo(out: Out = Path("demo-report"), weights: Weights = None) -> None:
     """Audit a built-in set of drawn signs. Only the network's weights are downloaded."""
-    _announce(mirrorscope.demo(out=out, weights=weights, progress=True), out)
-
-
-def _announce(result: "mirrorscope.AuditResult", out: Path) -> None:
-    for line in str(result).split("\n"):
-        say(line)
-    say(f"Report: {out / 'report.html'}")
+    announce(mirrorscope.demo(out=out, weights=weights, progress=True), out)

@@ -8,13 +8,16 @@ from typing import Annotated
 import typer
 
 import mirrorscope
-from mirrorscope.cli import audit, export, symmetry
+from mirrorscope.cli import audit, export, ratings, symmetry
 from mirrorscope.cli.output import say
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.command()(audit.audit)
 app.command()(export.export)
 app.command()(symmetry.symmetry)
+app.command()(symmetry.axes)
+app.command()(ratings.agree)
+app.command()(ratings.study)
 app.command()(audit.demo)
 
 

@@ -1,7 +1,7 @@
 """Options that several commands share."""
 
 from pathlib import Path
-from typing import Annotated, TypeAlias
+from typing import Annotated, Any, Literal, TypeAlias
 
 import typer
 
@@ -22,7 +22,7 @@ Weights: TypeAlias = Annotated[
     Path | None,
     typer.Option(
         metavar="FILE",
-        help="A safetensors or npz file to use in place of the download.",
+        help="A file of weights to use in place of the download.",
         rich_help_panel=NETWORK,
     ),
 ]
@@ -30,3 +30,29 @@ Workers: TypeAlias = Annotated[
     int | None, typer.Option(help="Threads.", show_default="one per core")
 ]
 Strict: TypeAlias = Annotated[bool, typer.Option("--strict", help="Exit 1 if any file is skipped.")]
+Axis: TypeAlias = Annotated[
+    Literal["left-right", "up-down", "both"],
+    typer.Option(help="The mirror; both is one score, for the 180-degree turn."),
+]
+Preset: TypeAlias = Annotated[
+    Literal["default", "paper", "toolbox"],
+    typer.Option(
+        help="ResNet-18, the paper's CaffeNet, or the Aesthetics Toolbox's AlexNet.",
+        rich_help_panel=NETWORK,
+    ),
+]
+
+
+def _from_preset(meaning: str) -> Any:
+    return typer.Option(help=meaning, show_default="the preset's", rich_help_panel=NETWORK)
+
+
+Backbone: TypeAlias = Annotated[
+    str | None, _from_preset("resnet18, resnet50, caffenet or alexnet.")
+]
+Layer: TypeAlias = Annotated[str | None, _from_preset("conv1 and layer1-4, or conv1-5.")]
+Grid: TypeAlias = Annotated[int | None, _from_preset("Pooling cells along a side.")]
+Size: TypeAlias = Annotated[int | None, _from_preset("The side that images are resized to.")]
+Out: TypeAlias = Annotated[
+    Path, typer.Option(metavar="DIR", help="The folder for the report and its tables.")
+]

@@ -2,8 +2,13 @@
 
 import re
 import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
 
 import typer
+
+from mirrorscope.storage.tables import as_cells, encode_csv
 
 
 def printable(text: str) -> str:
@@ -17,6 +22,12 @@ def say(line: str, *, err: bool = False) -> None:
     print(printable(line).encode(encoding, "backslashreplace").decode(encoding), file=stream)
 
 
+def announce(result: object, out: Path) -> None:
+    for line in str(result).split("\n"):
+        say(line)
+    say(f"Report: {out / 'report.html'}")
+
+
 def report_skipped(skipped: list[tuple[str, str]], total: int, *, strict: bool) -> None:
     """Say in one line what was skipped, and exit 1 if that fails the run."""
     if not skipped:
@@ -27,3 +38,34 @@ def report_skipped(skipped: list[tuple[str, str]], total: int, *, strict: bool) 
     say(f"{'Error: ' if failed else ''}{lead}{file}: {reason}.", err=True)
     if failed:
         raise typer.Exit(1)
+
+
+def show_table(
+    rows: Sequence[Any], out: Path | None, *, strict: bool, omit: Sequence[str] = ()
+) -> None:
+    """Print rows with a `file` and an `error` unless they went to `out`, and end the run."""
+    if out is not None:
+        say(f"Wrote {out}", err=True)
+    elif sys.stdout.isatty():
+        _print_aligned(*as_cells(type(rows[0]), rows, omit=omit))
+    else:
+        sys.stdout.buffer.write(encode_csv(type(rows[0]), rows, omit=omit))
+    skipped = [(row.file, row.error) for row in rows if row.error]
+    report_skipped(skipped, len({row.file for row in rows}), strict=strict)
+
+
+def _print_aligned(columns: list[str], cells: list[list[str]]) -> None:
+    from rich.console import Console
+    from rich.table import Column, Table
+
+    figures = [Column(name, justify="right", no_wrap=True) for name in columns[1:-1]]
+    table = Table(
+        Column("file", overflow="fold"),
+        *figures,
+        Column("error", style="red"),
+        box=None,
+        pad_edge=False,
+    )
+    for row in cells:
+        table.add_row(*map(printable, row))
+    Console(markup=False, emoji=False, highlight=False).print(table)

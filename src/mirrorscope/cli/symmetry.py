@@ -1,90 +1,118 @@
-"""`mirrorscope symmetry`."""
+"""`mirrorscope symmetry` and `mirrorscope axes`."""
 
-import sys
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, TypeAlias
 
 import typer
 
 import mirrorscope
-from mirrorscope.cli.options import NETWORK, Strict, Weights, Workers
-from mirrorscope.cli.output import printable, report_skipped, say
-from mirrorscope.storage.tables import encode_csv
+from mirrorscope.cli import options
+from mirrorscope.cli.output import show_table
+from mirrorscope.errors import UsageError
+
+_PART = "Part of the image"
+
+Sources: TypeAlias = Annotated[
+    list[str], typer.Argument(metavar="SOURCE...", help="Folders, image files, globs or CSV lists.")
+]
+Table: TypeAlias = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", help="Write .csv, .json or .parquet in place of printing."),
+]
 
 
 def symmetry(
-    sources: Annotated[
-        list[str],
-        typer.Argument(metavar="SOURCE...", help="Folders, image files, globs or CSV lists."),
-    ],
-    axis: Annotated[
-        Literal["left-right", "up-down", "both"],
-        typer.Option(help="The mirror; both is one score, for the 180-degree turn."),
-    ] = "left-right",
-    out: Annotated[
+    sources: Sources,
+    axis: options.Axis = "left-right",
+    out: Table = None,
+    maps: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="Write .csv, .json or .parquet in place of printing."),
+        typer.Option(metavar="DIR", help="Draw where symmetry breaks, into a new folder."),
     ] = None,
-    strict: Strict = False,
-    backbone: Annotated[
+    mapping: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Predict ratings with agree's mapping.json.")
+    ] = None,
+    strict: options.Strict = False,
+    box: Annotated[
+        str | None,
+        typer.Option(metavar="X1,Y1,X2,Y2", help="Score only this box.", rich_help_panel=_PART),
+    ] = None,
+    about: Annotated[
         str | None,
         typer.Option(
-            help="resnet18 or resnet50.", show_default="resnet18", rich_help_panel=NETWORK
+            metavar="X1,Y1,X2,Y2,W",
+            help="Score about this axis; the width W is optional.",
+            rich_help_panel=_PART,
         ),
     ] = None,
-    layer: Annotated[
-        str | None,
+    preset: options.Preset = "default",
+    backbone: options.Backbone = None,
+    layer: options.Layer = None,
+    grid: options.Grid = None,
+    size: options.Size = None,
+    threshold: Annotated[
+        float | None,
         typer.Option(
-            help="conv1, layer1 to layer4.", show_default="layer2", rich_help_panel=NETWORK
+            help="For --backbone pixels, the baseline.",
+            show_default="0.05",
+            rich_help_panel=options.NETWORK,
         ),
     ] = None,
-    grid: Annotated[
-        int | None,
-        typer.Option(help="Pooling cells along a side.", show_default="8", rich_help_panel=NETWORK),
-    ] = None,
-    size: Annotated[
-        int | None,
-        typer.Option(
-            help="Side that images are resized to.", show_default="128", rich_help_panel=NETWORK
-        ),
-    ] = None,
-    weights: Weights = None,
-    workers: Workers = None,
+    weights: options.Weights = None,
+    workers: options.Workers = None,
 ) -> None:
     """Score how symmetric each image looks, from 0 to 1.
 
     Example: mirrorscope symmetry photos/ --out scores.csv
     """
+    from mirrorscope.api.scoring import unused_columns
+
     result = mirrorscope.score_symmetry(
         sources,
         axis=axis,
+        preset=preset,
         backbone=backbone,
         layer=layer,
         grid=grid,
         size=size,
+        threshold=threshold,
+        box=_numbers("--box", box),
+        about=_numbers("--about", about),
+        mapping=mapping,
         weights=weights,
         out=out,
+        maps=maps,
         workers=workers,
         progress=True,
     )
-    if out is not None:
-        say(f"Wrote {out}", err=True)
-    elif sys.stdout.isatty():
-        _print_table(result)
-    else:
-        table = encode_csv(type(result.rows[0]), result.rows)
-        sys.stdout.buffer.write(table)
-    skipped = [(row.file, row.error) for row in result.rows if row.error]
-    report_skipped(skipped, len(result.rows), strict=strict)
+    show_table(result.rows, out, strict=strict, omit=unused_columns(result))
 
 
-def _print_table(result: "mirrorscope.SymmetryResult") -> None:
-    from rich.console import Console
-    from rich.table import Column, Table
+def axes(
+    sources: Sources,
+    top: Annotated[int, typer.Option(help="The most axes to give for an image.")] = 3,
+    out: Table = None,
+    draw: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Draw the axes, into a new folder.")
+    ] = None,
+    strict: options.Strict = False,
+    weights: options.Weights = None,
+    workers: options.Workers = None,
+) -> None:
+    """Find mirror axes at any position and angle.
 
-    columns = [Column("file", overflow="fold"), Column("symmetry", justify="right")]
-    table = Table(*columns, Column("error", style="red"), box=None, pad_edge=False)
-    for row in result.rows:
-        score = "" if row.symmetry is None else f"{row.symmetry:.3f}"
-        table.add_row(printable(row.file), score, printable(row.error or ""))
-    Console(markup=False, emoji=False, highlight=False).print(table)
+    Example: mirrorscope axes photos/ --out axes.csv --draw drawn/
+    """
+    result = mirrorscope.find_axes(
+        sources, top=top, weights=weights, out=out, draw=draw, workers=workers, progress=True
+    )
+    show_table(result.rows, out, strict=strict)
+
+
+def _numbers(flag: str, text: str | None) -> list[float] | None:
+    try:
+        return None if text is None else [float(part) for part in text.split(",")]
+    except ValueError:
+        raise UsageError(
+            f"{flag} takes numbers with commas between, such as 10,20,200,150."
+        ) from None

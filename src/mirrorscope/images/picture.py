@@ -54,6 +54,12 @@ class Picture:
         region = (left, top, right, bottom)
         return np.asarray(self.rgb.resize(size, Image.Resampling.BILINEAR, box=region))
 
+    def shrunk(self, short_side: int) -> "Picture":
+        """The same picture, held at no more than this resolution."""
+        scale = min(1, short_side / min(self.width, self.height))
+        size = (round(self.width * scale), round(self.height * scale))
+        return Picture(Image.fromarray(self.view(size)), self.width, self.height, (0, 0, *size))
+
     def oriented(self, orientation: int) -> "Picture":
         """The picture as displayed under an EXIF orientation; unknown values change nothing."""
         if orientation not in _ORIENTATIONS:

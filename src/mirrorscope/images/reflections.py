@@ -38,6 +38,6 @@ def reflect(array: ArrayT, transform: Transform, *, rows_axis: int = 0) -> Array
     return np.flip(array, axes)
 
 
-def with_reflection(image: NDArray[np.uint8], transform: Transform) -> NDArray[np.uint8]:
+def with_reflection(image: NDArray[Any], transform: Transform) -> NDArray[Any]:
     """The batch (2, H, W, 3) of an image and its reflection."""
     return np.stack([image, reflect(image, transform)])

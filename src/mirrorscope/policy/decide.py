@@ -19,7 +19,8 @@ _LONE_CLASS_UNIT = 0.05
 _BLENDING = 0.7
 # Above this one nearly every reflection can be spotted, as with words, so half the shift suffices.
 _STANDING_OUT = 2.2
-_SWAP_SHIFT = 0.5
+# What may remain after a swap. It is larger, since two classes each bring habits of their own.
+_SWAP_SHIFT = 0.7
 # In standard errors. A wrong "flip" costs more than a wrong "never".
 _CAUTION = 1.645
 
@@ -87,14 +88,19 @@ class Decider:
         name = self._names[other]
         if self._pull(other) == c:
             match = self._mismatch(c, other)
-            if match.value <= SMALL_SHIFT and match.high() <= _SWAP_SHIFT:
+            if match.high() <= _SWAP_SHIFT:
                 return (
                     "swap",
                     other,
                     f"Its reflections are members of {name}, and the other way round.",
                 )
-            if match.low() < LARGE_SHIFT:
-                return "unsure", other, f"It may swap with {name}. {self._needs(c, match)}"
+            if match.low() < _SWAP_SHIFT:
+                return (
+                    "unsure",
+                    other,
+                    f"It may swap with {name}. "
+                    f"{self._needs(c, match.error, _SWAP_SHIFT - match.value)}",
+                )
             return "never", other, f"Its reflections resemble {name}, but differ from real ones."
         if self._geometry.landings(c, MIRRORED).argmax() == other:
             return (
@@ -121,14 +127,14 @@ class Decider:
             return "unsure", None, reason
         if shift.high(_CAUTION) <= SMALL_SHIFT or blends_in:
             return "flip", None, "Its reflections keep the label and look like its real images."
+        margin = max(SMALL_SHIFT - shift.value, shift.value - LARGE_SHIFT)
         return (
             "unsure",
             None,
-            f"Its reflections may differ from real images. {self._needs(c, shift)}",
+            f"Its reflections may differ from real images. {self._needs(c, shift.error, margin)}",
         )
 
-    def _needs(self, c: int, shift: Estimate) -> str:
-        margin = max(SMALL_SHIFT - shift.value, shift.value - LARGE_SHIFT)
-        factor = min(max((_CAUTION * shift.error / margin) ** 2, 1.5), 10)
+    def _needs(self, c: int, error: float, margin: float) -> str:
+        factor = min(max((_CAUTION * error / max(abs(margin), 1e-3)) ** 2, 1.5), 10)
         needed = 10 * math.ceil(self._geometry.groups(c) * factor / 10)
         return f"About {needed} independent examples should settle it."

@@ -17,7 +17,7 @@ from mirrorscope.report.pages import render
 from mirrorscope.report.pictures import data_uri, painted_maps, thumbnail
 from mirrorscope.report.policy_section import policy_section
 from mirrorscope.storage.documents import FORMAT
-from mirrorscope.symmetry.measure import SymmetrySettings
+from mirrorscope.symmetry.settings import SymmetrySettings
 
 _SHOWN = 6
 _BINS = 50

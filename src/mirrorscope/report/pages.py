@@ -1,5 +1,6 @@
 """Fill HTML templates. Every value is escaped."""
 
+import html
 import re
 from functools import cache
 from typing import Any
@@ -31,3 +32,16 @@ def _environment() -> Environment:
 
 def render(template: str, **values: Any) -> str:
     return _environment().get_template(template).render(values)
+
+
+def table_html(columns: list[str], cells: list[list[str]]) -> str:
+    """The start of a table, for a notebook."""
+    return render("table.html", columns=columns, cells=cells)
+
+
+def framed(page: str) -> str:
+    """A whole page inside a notebook's, with its styles kept to itself."""
+    return (
+        f'<iframe title="mirrorscope report" srcdoc="{html.escape(page)}" '
+        'sandbox style="width:100%;height:720px;border:0"></iframe>'
+    )

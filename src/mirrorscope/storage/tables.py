@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, fields
+from dataclasses import fields
 from pathlib import Path
 from typing import Any, TypeVar, get_args
 
@@ -24,8 +24,26 @@ def check_suffix(path: Path) -> str:
     return suffix
 
 
-def encode_csv(row_type: type[Any], rows: Sequence[Any]) -> bytes:
-    columns = [column.name for column in fields(row_type)]
+def _columns(row_type: type[Any], omit: Sequence[str]) -> list[str]:
+    return [column.name for column in fields(row_type) if column.name not in omit]
+
+
+def as_cells(
+    row_type: type[Any], rows: Sequence[Any], *, omit: Sequence[str] = ()
+) -> tuple[list[str], list[list[str]]]:
+    """Column names, and the rows as text for people to read."""
+
+    def shown(value: object) -> str:
+        if isinstance(value, float):
+            return f"{value:.3f}" if abs(value) < 10 else f"{value:.1f}"
+        return "" if value is None else str(value)
+
+    columns = _columns(row_type, omit)
+    return columns, [[shown(getattr(row, column)) for column in columns] for row in rows]
+
+
+def encode_csv(row_type: type[Any], rows: Sequence[Any], *, omit: Sequence[str] = ()) -> bytes:
+    columns = _columns(row_type, omit)
     text = io.StringIO(newline="")
     writer = csv.writer(text)
     writer.writerow(columns)
@@ -55,20 +73,31 @@ def read_csv(row_type: type[Row], path: Path) -> tuple[Row, ...]:
 
 
 def encode_table(
-    path: Path, kind: str, row_type: type[Any], rows: Sequence[Any], about: Mapping[str, Any]
+    path: Path,
+    kind: str,
+    row_type: type[Any],
+    rows: Sequence[Any],
+    about: Mapping[str, Any],
+    *,
+    omit: Sequence[str] = (),
 ) -> bytes:
     """The table in the format that `path` names. CSV has no room for `about`."""
     suffix = check_suffix(path)
     if suffix == ".csv":
-        return encode_csv(row_type, rows)
-    records = [asdict(row) for row in rows]
+        return encode_csv(row_type, rows, omit=omit)
+    names = _columns(row_type, omit)
+    records = [{name: getattr(row, name) for name in names} for row in rows]
     if suffix == ".json":
         return encode_document(kind, {**about, "rows": records})
     import pyarrow as pa
     import pyarrow.parquet as pq
 
     kinds = {str: pa.string(), float: pa.float64(), int: pa.int64(), bool: pa.bool_()}
-    columns = [(c.name, kinds[(get_args(c.type) or (c.type,))[0]]) for c in fields(row_type)]
+    columns = [
+        (c.name, kinds[(get_args(c.type) or (c.type,))[0]])
+        for c in fields(row_type)
+        if c.name in names
+    ]
     schema = pa.schema(columns, metadata={_PARQUET_KEY: encode_document(kind, about)})
     buffer = io.BytesIO()
     pq.write_table(pa.Table.from_pylist(records, schema), buffer)

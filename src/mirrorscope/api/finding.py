@@ -1,0 +1,118 @@
+"""`find_axes` and its result."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from mirrorscope.api.drawings import drawings
+from mirrorscope.api.progress import running_engine
+from mirrorscope.axes.proposals import LAYER
+from mirrorscope.axes.search import LEAST_SIDE, FoundAxis, search
+from mirrorscope.backbones.runtime import load_backbone
+from mirrorscope.errors import ImageError, require_at_least
+from mirrorscope.images.decode import decode
+from mirrorscope.images.picture import Picture
+from mirrorscope.images.samples import Sample
+from mirrorscope.images.sources import PathLike, Source, collect
+from mirrorscope.report.overlays import axes_overlay
+from mirrorscope.report.pages import table_html
+from mirrorscope.storage import tables
+from mirrorscope.storage.atomic import check_writable, write_file
+from mirrorscope.storage.documents import as_record
+
+_KIND = "axes"
+
+
+@dataclass(frozen=True)
+class AxisRow:
+    """An axis's ends and its region's full width in displayed pixels, or why an image has none."""
+
+    file: str
+    rank: int | None = None
+    x1: float | None = None
+    y1: float | None = None
+    x2: float | None = None
+    y2: float | None = None
+    width: float | None = None
+    score: float | None = None
+    error: str | None = None
+
+
+@dataclass(frozen=True)
+class AxesResult:
+    """Each image's axes, best first. The other attributes are None after loading a CSV."""
+
+    rows: tuple[AxisRow, ...]
+    settings: dict[str, int] | None = None
+    versions: dict[str, str] | None = None
+
+    def save(self, path: PathLike) -> None:
+        """Write a `.csv`, `.json` or `.parquet` file."""
+        about = {"settings": self.settings, "versions": self.versions}
+        write_file(Path(path), tables.encode_table(Path(path), _KIND, AxisRow, self.rows, about))
+
+    @classmethod
+    def load(cls, path: PathLike) -> "AxesResult":
+        """Read a file that `save` wrote."""
+        rows, about = tables.read_table(Path(path), _KIND, AxisRow)
+        return as_record(cls, {**about, "rows": rows}, Path(path))
+
+    def _repr_html_(self) -> str:
+        return table_html(*tables.as_cells(AxisRow, self.rows))
+
+
+def find_axes(
+    source: Source,
+    *,
+    top: int = 3,
+    weights: PathLike | None = None,
+    out: PathLike | None = None,
+    draw: PathLike | None = None,
+    workers: int | None = None,
+    progress: bool = False,
+) -> AxesResult:
+    """Find mirror axes at any position and angle, ranked by how likely people are to see them.
+
+    Args:
+        source: The images, as for `score_symmetry`.
+        top: The most axes to give for an image.
+        weights: A safetensors or npz file of ResNet-18 weights to use in place of the download.
+        out: A `.csv`, `.json` or `.parquet` file to save the result to.
+        draw: A new folder for pictures with the axes drawn in.
+        workers: The number of threads; by default one per core.
+        progress: Whether to draw a progress bar on a terminal.
+    """
+    require_at_least("top", top, 1)
+    collection = collect(source)
+    if out is not None:
+        tables.check_suffix(Path(out))
+        check_writable([Path(out)], inputs=collection.tables)
+    network = load_backbone("resnet18", [LAYER], Path(weights) if weights else None)
+    rows: list[AxisRow] = []
+    with running_engine(workers, progress) as engine, drawings(draw, collection) as save:
+
+        def find(sample: Sample) -> list[AxisRow]:
+            picture = decode(sample.content, least_side=2 * LEAST_SIDE)
+            found = search(picture.shrunk(LEAST_SIDE), network, top)
+            if not found:
+                raise ImageError("no part of it mirrors another")
+            if save:
+                save(sample, axes_overlay(picture, [axis.region for axis in found]))
+            return [_row(sample, picture, rank, axis) for rank, axis in enumerate(found, 1)]
+
+        results = engine.map("Finding axes", find, collection.samples)
+        for sample, own in zip(collection.samples, results, strict=True):
+            rows += [AxisRow(sample.name, error=str(own))] if isinstance(own, ImageError) else own
+    result = AxesResult(tuple(rows), {"top": top}, network.versions())
+    if out is not None:
+        result.save(out)
+    return result
+
+
+def _row(sample: Sample, picture: Picture, rank: int, axis: FoundAxis) -> AxisRow:
+    region = axis.region
+    ends = [region.point(0, side * region.length / 2) for side in (-1, 1)]
+    (x1, x2), (y1, y2) = (
+        [round(min(max(0.0, end[i]), float(size)), 1) for end in ends]
+        for i, size in enumerate((picture.width, picture.height))
+    )
+    return AxisRow(sample.name, rank, x1, y1, x2, y2, round(region.width, 1), round(axis.score, 4))

@@ -1,0 +1,1 @@
+"""Find mirror axes at any position and angle."""

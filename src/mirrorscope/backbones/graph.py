@@ -1,0 +1,52 @@
+"""Assemble an ONNX graph node by node from checked weights."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from onnx import NodeProto, TensorProto, helper, numpy_helper
+
+from mirrorscope.arrays import Floats
+from mirrorscope.errors import MirrorscopeError, MissingLayerError
+
+
+class GraphBuilder:
+    """`advice` ends the message about a tensor that does not fit."""
+
+    def __init__(self, name: str, tensors: Mapping[str, Floats], advice: str) -> None:
+        self._name, self._tensors, self._advice = name, tensors, advice
+        self._nodes: list[NodeProto] = []
+        self._constants: list[TensorProto] = []
+
+    def add(self, op: str, inputs: list[str], output: str | None = None, **attributes: Any) -> str:
+        output = output or f"value{len(self._nodes)}"
+        self._nodes.append(helper.make_node(op, inputs, [output], **attributes))
+        return output
+
+    def constant(self, value: Floats) -> str:
+        name = f"constant{len(self._constants)}"
+        self._constants.append(numpy_helper.from_array(value.astype(np.float32), name))
+        return name
+
+    def tensor(self, name: str, shape: tuple[int, ...]) -> Floats:
+        tensor = self._tensors.get(name)
+        if tensor is None:
+            fault = "is missing"
+        elif tensor.shape != shape:
+            fault = f"has shape {tensor.shape}, not {shape}"
+        elif not np.isfinite(tensor).all():
+            fault = "holds NaN or infinity"
+        else:
+            return tensor
+        raise (MissingLayerError if tensor is None else MirrorscopeError)(
+            f"These are not usable {self._name} weights: {name} {fault}. {self._advice}"
+        )
+
+    def serialise(self, layers: Sequence[str], pixel_type: int) -> bytes:
+        """A model from `pixels` (N, H, W, 3; RGB from 0 to 255) to `layers`."""
+        pixels = helper.make_tensor_value_info("pixels", pixel_type, ["n", "h", "w", 3])
+        maps = [helper.make_tensor_value_info(n, TensorProto.FLOAT, [None] * 4) for n in layers]
+        graph = helper.make_graph(self._nodes, self._name, [pixels], maps, self._constants)
+        # Versions that every supported ONNX Runtime reads, whichever onnx is installed.
+        model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8)
+        return model.SerializeToString()

@@ -1,0 +1,1 @@
+"""The rating experiment: its store, server and page."""

@@ -1,0 +1,1 @@
+"""How well symmetry scores agree with people's ratings."""

@@ -1,0 +1,24 @@
+"""The baseline that Brachmann and Redies compare with: mirrored pixels of like intensity."""
+
+import numpy as np
+
+from mirrorscope.arrays import Floats
+from mirrorscope.images.picture import Picture
+from mirrorscope.images.reflections import TRANSFORM_OF_AXIS, reflect, reverses_x, reverses_y
+from mirrorscope.symmetry.settings import PixelSettings
+
+
+def mismatch_map(picture: Picture, settings: PixelSettings) -> Floats:
+    """(H, W): each pixel's share of the mirrored pairs that differ by the threshold or more.
+
+    Intensity is the mean of R, G and B, from 0 to 1. The score is 1 less the map's sum.
+    """
+    transform = TRANSFORM_OF_AXIS[settings.axis]
+    intensity = np.asarray(picture.rgb).sum(axis=2, dtype=np.int16)
+    differ = np.abs(intensity - reflect(intensity, transform)) >= settings.threshold * 3 * 255
+    height, width = intensity.shape
+    # A pixel on the axis is its own mirror image, and makes no pair.
+    on_axis = (width % 2 if reverses_x(transform) else width) * (
+        height % 2 if reverses_y(transform) else height
+    )
+    return differ.astype(np.float32) / (intensity.size - on_axis)

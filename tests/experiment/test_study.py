@@ -1,0 +1,174 @@
+import http.client
+import json
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from urllib.parse import urlsplit
+
+import numpy as np
+import pytest
+
+from mirrorscope import MirrorscopeError, agree, study
+from tests.helpers import read_rows, save, scene
+
+RECORD_FIXATIONS = """() => {
+  window.fixations = [];
+  let since;
+  const cross = document.getElementById("fixation");
+  new MutationObserver(() => {
+    if (!cross.hidden) since ??= performance.now();
+    else if (since) { fixations.push(performance.now() - since); since = undefined; }
+  }).observe(cross, { attributes: true });
+}"""
+
+
+def images(folder, count):
+    for number in range(count):
+        save(scene(number, (64, 48)), folder / "images" / f"{number}.png")
+    return folder / "images"
+
+
+def ask(url, path, body=None, **headers):
+    connection = http.client.HTTPConnection(urlsplit(url).netloc)
+    method, content = ("GET", None) if body is None else ("POST", json.dumps(body))
+    connection.request(method, path, content, {"Content-Type": "application/json", **headers})
+    response = connection.getresponse()
+    data = response.read()
+    connection.close()
+    return response.status, json.loads(data) if data.startswith(b"{") else data
+
+
+def rate(url, rater, count, rating=lambda image: image / 200):
+    _, trial = ask(url, "/api/start", {"rater": rater})
+    for _ in range(count):
+        answer = {"position": trial["position"], "rating": rating(trial["image"]), "response_ms": 9}
+        _, trial = ask(url, "/api/answer", {"rater": rater, **answer})
+    return trial
+
+
+def sign_in(browser, url, rater):
+    page = browser.new_page()
+    page.goto(url)
+    page.evaluate(RECORD_FIXATIONS)
+    page.fill("#rater", rater)
+    page.click("text=Start")
+    return page
+
+
+def click_scale(page, share):
+    page.wait_for_selector("#trial", state="visible")
+    box = page.locator("#scale").bounding_box()
+    with page.expect_response("**/api/answer"):
+        page.mouse.click(box["x"] + share * box["width"], box["y"] + 20)
+
+
+def test_a_rater_goes_through_with_a_reload_on_the_way(browser, tmp_path):
+    with study(images(tmp_path, 4), out=tmp_path / "out", port=0) as live:
+        assert live.url.startswith("http://127.0.0.1:")
+        page = sign_in(browser, live.url, "<b>=P1")
+        click_scale(page, 0.25)
+        assert len(read_rows(live.ratings)) == 1
+        click_scale(page, 0.9)
+        page.wait_for_selector("#trial", state="visible")
+        assert all(295 < shown < 1500 for shown in page.evaluate("fixations"))
+        assert page.evaluate("fixations.length") == 3
+        assert page.inner_text("#trial").split("\n")[0] == "How symmetric is this image?"
+        assert page.evaluate("getComputedStyle(document.body).backgroundColor") == "rgb(0, 0, 0)"
+        pending = page.get_attribute("#stage img", "src")
+        page.reload()
+        page.wait_for_selector("text=Welcome back, <b>=P1")
+        page.click("#continue")
+        page.wait_for_selector("#trial", state="visible")
+        assert page.get_attribute("#stage img", "src") == pending
+        with page.expect_response("**/api/answer"):
+            for key in ("Enter", "ArrowRight", "Enter"):
+                page.keyboard.press(key)
+        click_scale(page, 0.01)
+        page.wait_for_selector("text=Thank you")
+        rows = read_rows(live.ratings)
+    assert [float(row["rating"]) for row in rows] == pytest.approx(
+        [0.25, 0.9, 0.52, 0.01], abs=0.005
+    )
+    assert sorted(row["file"] for row in rows) == [f"{number}.png" for number in range(4)]
+
+
+def test_there_is_a_rest_after_100_trials_and_an_outage_loses_nothing(browser, tmp_path):
+    folder = images(tmp_path, 102)
+    with study(folder, out=tmp_path / "out", port=0) as live:
+        rate(live.url, "a", 99)
+        page = sign_in(browser, live.url, "a")
+        page.click("#continue")
+        click_scale(page, 0.5)
+        page.wait_for_selector("text=Time for a rest")
+        page.click("#continue")
+        page.wait_for_selector("#trial", state="visible")
+    page.click("#scale")
+    page.wait_for_selector("text=not responding")
+    with study(folder, out=tmp_path / "out", port=urlsplit(live.url).port):
+        page.click("#continue")
+        page.wait_for_selector("#trial", state="visible")
+    assert len(read_rows(live.ratings)) == 101
+
+
+def test_raters_work_at_once_in_orders_of_their_own_and_feed_agree(tmp_path):
+    folder, noise = images(tmp_path, 10), np.random.default_rng(0)
+    with study(folder, out=tmp_path / "out", port=0) as live, ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda r: rate(live.url, r, 10, lambda i: (i + noise.random()) / 10), "abcd"))
+    rows = read_rows(live.ratings)
+    assert list(rows[0]) == ["file", "rater", "rating"]
+    assert len({tuple(row["file"] for row in rows if row["rater"] == r) for r in "abcd"}) == 4
+    summary = agree(folder, ratings=live.ratings).summary
+    assert (summary.images.ratings, summary.images.raters, summary.rating_problems) == (40, 4, ())
+
+
+def test_a_killed_command_resumes_but_not_with_other_images(tmp_path):
+    folder = images(tmp_path, 5)
+    command = [
+        sys.executable,
+        "-m",
+        "mirrorscope",
+        "study",
+        folder,
+        "--out",
+        tmp_path / "out",
+        "--port",
+        "0",
+    ]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            pending = rate(server.stdout.readline().split()[-1], "a", 3)
+        finally:
+            server.kill()
+    with study(folder, out=tmp_path / "out", port=0) as live:
+        assert rate(live.url, "a", 0) == pending
+        with pytest.raises(MirrorscopeError, match="another --port"):
+            study(folder, out=tmp_path / "other", port=urlsplit(live.url).port)
+    (folder / "4.png").unlink()
+    with pytest.raises(MirrorscopeError, match=r"4\.png is missing"):
+        study(folder, out=tmp_path / "out", port=0)
+
+
+def test_only_the_studys_images_are_served_and_only_sound_answers_kept(tmp_path):
+    with study(images(tmp_path, 2), out=tmp_path / "out", port=0) as live:
+        assert ask(live.url, "/images/1")[1].startswith(b"\x89PNG")
+        for path in (
+            "/images/2",
+            "/images/0.png",
+            "/images/../study.sqlite",
+            "/static/../store.py",
+            "/ratings.csv",
+        ):
+            assert ask(live.url, path)[0] == 404
+        assert ask(live.url, "/images/1", Host="other.invalid")[0] == 400
+        sound = {"rater": "=a", "position": 0, "rating": 0.5, "response_ms": 1}
+        for fault in ({"rating": 2}, {"rating": "1"}, {"rating": float("nan")}, {"rater": " "}):
+            assert ask(live.url, "/api/answer", {**sound, **fault})[0] == 400
+        for repeat in ({"position": 1}, {}, {"rating": 1}):
+            ask(live.url, "/api/answer", {**sound, **repeat})
+    assert [(row["rater"], row["rating"]) for row in read_rows(live.ratings)] == [("'=a", "0.5")]
+
+
+def test_ratings_from_elsewhere_are_not_overwritten(tmp_path):
+    (tmp_path / "ratings.csv").write_text("file,rating\n")
+    with pytest.raises(MirrorscopeError, match="would be lost"):
+        study(images(tmp_path, 1), out=tmp_path, port=0)
