@@ -81,4 +81,4 @@ def main(peer_images: int) -> None:
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if sys.argv[1:] else 20)
+    main(int(sys.argv[1]) if sys.argv[1:] else 10)

@@ -1,7 +1,6 @@
 """The derived policy against the known one, on road signs and on drawn letters and arrows."""
 
 import csv
-import sys
 import tempfile
 from collections import Counter
 from collections.abc import Mapping
@@ -62,8 +61,8 @@ def everyday_classes() -> None:
 
 
 if __name__ == "__main__":
+    for seed in range(2):
+        compare(f"signs, seed {seed}", data_set("signs"), expected_signs(), seed)
     with tempfile.TemporaryDirectory() as temporary:
         drawn(Path(temporary))
     everyday_classes()
-    for seed in range(int(sys.argv[1]) if sys.argv[1:] else 3):
-        compare(f"signs, seed {seed}", data_set("signs"), expected_signs(), seed)

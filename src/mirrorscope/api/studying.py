@@ -34,14 +34,17 @@ class Study:
         self._channels: dict[int, Any] = {}
         logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # A short queue is normal.
         try:
-            self._server: Any = create_server(app, self._channels, host=host, port=port, threads=8)
+            server: Any = create_server(app, self._channels, host=host, port=port, threads=8)
         except (OSError, ValueError) as error:
             wasyncore.close_all(self._channels)
             raise MirrorscopeError(
                 f"Cannot listen on {host}:{port}: {one_line(error)}. "
                 "Choose another --port or --host."
             ) from None
-        port = getattr(self._server, "effective_port", None) or self._server.effective_listen[0][1]
+        self._server = server
+        # A name such as localhost may give several sockets.
+        several = getattr(self._server, "effective_listen", None)
+        port = several[0][1] if several else self._server.effective_port
         self.url = f"http://{f'[{host}]' if ':' in host else host}:{port}/"
         self._closing = threading.Event()
         self._thread = threading.Thread(target=self._serve, daemon=True)

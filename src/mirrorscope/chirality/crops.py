@@ -18,7 +18,7 @@ from mirrorscope.images.reflections import Transform, reverses_x, reverses_y
 _JPEG_BLOCK, _JPEG_PERIOD = 8, 16
 _SLACK_SHARE = 0.06
 _NETWORK_STRIDE = 32
-_SMALLEST_INPUT = 96
+_SMALLEST_INPUT = 64
 _LONGEST_ASPECT = 3.0
 
 
@@ -55,8 +55,8 @@ def _draw_span(length: int, random: np.random.Generator, reverse: bool) -> tuple
 
 
 def _input_shape(width: int, height: int, size: int) -> tuple[int, int]:
-    """Keeps the aspect ratio, and enlarges a small image at most twofold: more adds only time."""
-    side = min(size, max(_SMALLEST_INPUT, 2 * math.sqrt(width * height)))
+    """Keeps the aspect ratio. Enlarging would show the network JPEG's blocks, so it is avoided."""
+    side = min(size, max(_SMALLEST_INPUT, math.sqrt(width * height)))
     stretch = math.sqrt(min(max(width / height, 1 / _LONGEST_ASPECT), _LONGEST_ASPECT))
     across, down = (max(1, round(n / _NETWORK_STRIDE)) for n in (side * stretch, side / stretch))
     return across * _NETWORK_STRIDE, down * _NETWORK_STRIDE
