@@ -1,6 +1,9 @@
 """CaffeNet against Caffe's own activations, and the toolbox preset against the toolbox."""
 
 import csv
+import shutil
+import tempfile
+from pathlib import Path
 
 import numpy as np
 import onnxruntime
@@ -46,19 +49,21 @@ def bare_convolution(weight: np.ndarray) -> onnxruntime.InferenceSession:
     return onnxruntime.InferenceSession(model.SerializeToString(), options)
 
 
-def toolbox_speed() -> None:
+def toolbox_speed(folder: Path) -> None:
     """From file to score, against conv1 alone on an image and its reflection, a thread per core."""
     weights = data_set("caffe/alexnet_conv12345.npz")
     session = bare_convolution(np.load(weights)["conv1_weight"])
     pair = {"x": np.random.default_rng(0).normal(size=(2, 3, 512, 512)).astype(np.float32)}
-    folder = data_set("toolbox")
-    count = len(list(folder.glob("*.png")))
+    files = sorted(data_set("toolbox").glob("*.png"))
+    for number, file in enumerate(8 * files):
+        shutil.copy(file, folder / f"{number}.png")
+    count = 8 * len(files)
     seconds = race(
         {
             "ours": lambda: mirrorscope.score_symmetry(folder, preset="toolbox", weights=weights),
             "bare": lambda: list(Engine().map("", lambda _: session.run(None, pair), range(count))),
         },
-        rounds=21,
+        rounds=7,
     )
     print(
         f"toolbox: {1000 * seconds['ours'] / count:.0f} ms an image, "
@@ -69,4 +74,5 @@ def toolbox_speed() -> None:
 if __name__ == "__main__":
     print("largest error against Caffe:", caffe_errors())
     print("largest error against the toolbox:", toolbox_errors())
-    toolbox_speed()
+    with tempfile.TemporaryDirectory() as temporary:
+        toolbox_speed(Path(temporary))

@@ -108,3 +108,12 @@ def test_leaks_between_splits_and_earlier_flipping_are_pointed_out(tmp_path):
     assert "flip-augmented already" in str(result)
     assert "leaks between train and val" in result.report_html
     assert result.policy is None
+
+
+def test_an_edited_policy_survives_the_next_audit(audited, tmp_path):
+    for _ in range(2):
+        audited[0].save(tmp_path)
+    assert list(tmp_path.glob("policy.*.json")) == []
+    (tmp_path / "policy.json").write_text("my own")
+    audited[0].save(tmp_path)
+    assert [path.read_text() for path in tmp_path.glob("policy.*.json")] == ["my own"]

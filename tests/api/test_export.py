@@ -2,6 +2,7 @@ import json
 
 import numpy as np
 import pytest
+import tifffile
 import yaml
 from PIL import Image, ImageOps
 from pycocotools import mask as rle
@@ -143,3 +144,37 @@ def test_labels_that_the_policy_does_not_know_are_named(photo, source, out):
         save(photo, source / name)
     with pytest.raises(MirrorscopeError, match="does not know the label 'down'"):
         export(source, policy=arrows_policy(), out=out)
+
+
+def test_a_table_decides_what_is_held_out_and_a_damaged_one_stops_the_export(photo, source, out):
+    for name in ("up/1.png", "left/1.png"):
+        save(photo, source / name)
+    (source / "labels.csv").write_text("file,label,split\nup/1.png,up,train,oops\n")
+    with pytest.raises(MirrorscopeError, match="line 2"):
+        export(source, policy=arrows_policy(), out=out)
+    (source / "labels.csv").write_text(
+        "file,label,split\nup/1.png,up,train\nleft/1.png,up,secret\n"
+    )
+    assert export(source, policy=arrows_policy(), out=out).left_out == {
+        "outside the training split": 1
+    }
+
+
+def test_a_stray_picture_in_a_yolo_folder_is_not_taken_for_background(photo, source, out):
+    write_detection(source, draw_scenes(1, {"up": "↑"}), ["up"], "yolo")
+    save(photo, source / "runs/batch0.jpg")
+    result = export(source, policy=arrows_policy(), out=out)
+    assert (result.written, result.label_problems[0].file) == (1, "runs/batch0.jpg")
+
+
+@pytest.mark.parametrize(
+    ("kind", "photometric"), [(">u2", "minisblack"), ("u2", "miniswhite"), (">f4", "minisblack")]
+)
+def test_deep_tiffs_look_the_same_after_an_export(photo, source, out, kind, photometric):
+    save(photo, source / "R/1.png")
+    (source / "up").mkdir()
+    values = (np.asarray(photo.convert("L"), dtype=float) * 257).astype(kind)
+    tifffile.imwrite(source / "up/a.tif", values, photometric=photometric, compression="zlib")
+    export(source, policy=arrows_policy(), out=out)
+    (copy,) = (out / "up").iterdir()
+    assert gap(decode(copy).rgb, ImageOps.mirror(decode(source / "up/a.tif").rgb)) == 0

@@ -49,6 +49,8 @@ def test_a_list_finds_files_written_on_windows_and_keeps_missing_ones(tree):
         (["d/train/cat/1", "d/valid/dog/1"], [("cat", "train"), ("dog", "val")]),
         (["cat/test/1", "dog/train/1"], [("cat", "test"), ("dog", "train")]),
         (["images/train/1", "images/val2017/1"], [(None, "train"), (None, "val")]),
+        (["test_set/cat/1", "training_set/dog/1"], [("cat", "test"), ("dog", "train")]),
+        (["bullet train/1", "test tube/1"], [("bullet train", None), ("test tube", None)]),
         (["bus/1", "train/1"], [("bus", None), ("train", None)]),
         (["train/bus/1", "train/train/1"], [("bus", "train"), ("train", "train")]),
         (["1", "album/1"], [(None, None), (None, None)]),

@@ -157,3 +157,15 @@ def test_the_albumentations_recipe_in_the_docs(tmp_path, monkeypatch):
         assert done["image"][y1:y2, x1:x2].mean() > 128
         outcomes.add((done["labels"][0], x1 > done["image"].shape[1] / 2))
     assert outcomes == {("left", False), ("right", True)}
+
+
+@pytest.mark.parametrize(
+    ("shape", "label"), [((9, 9, 3), [0, 0, 0, 1, 0]), ((3, 9, 9), 0), ((9, 9, 3), {"cls": 3})]
+)
+def test_input_that_would_be_misread_is_refused(shape, label):
+    with pytest.raises(MirrorscopeError):
+        always()(np.zeros(shape), label)
+
+
+def test_torchvisions_image_without_objects_flips(photo):
+    assert always()(photo, {"image_id": 4}) == (ImageOps.mirror(photo), {"image_id": 4})

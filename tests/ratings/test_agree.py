@@ -129,3 +129,11 @@ def test_the_ceiling_is_how_well_the_truth_itself_would_do(named):
     found = statistics.reliability(list(values), [np.arange(12)] * 400 if named else None, random)
     assert found.ceiling == pytest.approx(stats.spearmanr(truth, np.median(values, 1))[0], abs=0.05)
     assert statistics.reliability(list(values[:, :1]), None, random) is None
+
+
+def test_bookkeeping_columns_are_not_taken_for_raters(folder, tmp_path):
+    lines = [f"{n},{name},{n % 5},{n % 4},{n % 3},{900 + n},2" for n, name in enumerate(NAMES)]
+    (tmp_path / "r.csv").write_text("\n".join(["Unnamed: 0,file,a,b,c,width,mean_rating", *lines]))
+    ratings = read_ratings(tmp_path / "r.csv", collect(folder))
+    assert {entry.rater for entry in ratings.entries} == {"a", "b", "c"}
+    assert "column width" in ratings.problems[0].reason

@@ -32,7 +32,11 @@ def test_an_agreement_and_its_mapping(photo):
     result = mirrorscope.AgreementResult.load(STORED / "agreement")
     assert (result.summary.images.read, len(result.sweep)) == (8, 26)
     low, high = result.mapping.rating_range
-    assert low <= mirrorscope.score_symmetry(photo, mapping=STORED / "agreement").rows[0].rating <= high
+    assert (
+        low
+        <= mirrorscope.score_symmetry(photo, mapping=STORED / "agreement").rows[0].rating
+        <= high
+    )
 
 
 def test_an_export():

@@ -1,5 +1,7 @@
 """`audit`, `demo` and their result."""
 
+import hashlib
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
@@ -41,9 +43,11 @@ class AuditResult:
 
     def _save(self, folder: Path, *, with_policy: bool) -> None:
         policy = self.policy if with_policy else None
-        summary = {**asdict(self.summary), "has_policy": self.policy is not None}
+        checksum = self.policy and hashlib.sha256(encode_policy(self.policy)).hexdigest()
+        summary = {**asdict(self.summary), "policy_sha256": checksum}
         write_files(
             {
+                **(_edited_policy(folder) if policy else {}),
                 folder / "images.csv": encode_csv(ImageRow, self.images),
                 folder / "duplicates.csv": encode_csv(Duplicate, self.duplicates),
                 folder / "report.html": self.report_html.encode(),
@@ -59,7 +63,7 @@ class AuditResult:
         summary = read_document(folder / "summary.json", _KIND)
         return cls(
             as_record(Summary, summary, folder / "summary.json"),
-            FlipPolicy.load(folder) if summary.get("has_policy") else None,
+            FlipPolicy.load(folder) if summary.get("policy_sha256") else None,
             read_csv(ImageRow, folder / "images.csv"),
             read_csv(Duplicate, folder / "duplicates.csv"),
             read_stored(folder / "report.html").decode(errors="replace"),
@@ -70,6 +74,18 @@ class AuditResult:
 
     def _repr_html_(self) -> str:
         return framed(self.report_html)
+
+
+def _edited_policy(folder: Path) -> dict[Path, bytes]:
+    """A copy of the folder's policy, unless it is just as an earlier audit left it."""
+    if not (folder / "policy.json").is_file():
+        return {}
+    content = read_stored(folder / "policy.json")
+    checksum = hashlib.sha256(content).hexdigest()
+    with suppress(MirrorscopeError):
+        if read_document(folder / "summary.json", _KIND).get("policy_sha256") == checksum:
+            return {}
+    return {folder / f"policy.edited-{checksum[:8]}.json": content}
 
 
 def audit(
@@ -118,7 +134,7 @@ def audit(
         seed=seed,
     )
     settings.check()
-    dataset = load_dataset(source, labels)
+    dataset = load_dataset(source, labels, strict=check is not None)
     return _audit(dataset, settings, out, weights, workers, progress, check)
 
 

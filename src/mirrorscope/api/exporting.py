@@ -31,6 +31,7 @@ class ExportResult:
     left_out: dict[str, int]
     skipped: tuple[Problem, ...]
     unmirrored_columns: tuple[str, ...]
+    label_problems: tuple[Problem, ...]
 
     @classmethod
     def load(cls, folder: PathLike) -> "ExportResult":
@@ -60,7 +61,7 @@ def export(
         progress: Whether to draw a progress bar on a terminal.
     """
     policy = policy if isinstance(policy, FlipPolicy) else FlipPolicy.load(policy)
-    dataset = load_dataset(source, labels)
+    dataset = load_dataset(source, labels, strict=True)
     _check(dataset, policy, Path(out))
     mirror = Mirror(
         policy.transform,
@@ -93,6 +94,7 @@ def export(
                 Problem(s.name, str(o)) for s, o in outcomes.items() if isinstance(o, ImageError)
             ),
             unmirrored_columns=dataset.unmirrored_columns,
+            label_problems=dataset.problems,
         )
         about = {
             "settings": {"transform": policy.transform},
@@ -114,8 +116,8 @@ def _check(dataset: Dataset, policy: FlipPolicy, out: Path) -> None:
 
 
 def _obstacle(sample: Sample, policy: FlipPolicy) -> str | None:
-    if sample.split in ("val", "test"):
-        return "in the validation or test split"
+    if sample.split not in (None, "train"):
+        return "outside the training split"
     if None in sample.labels() or any(o.box is None for o in sample.objects or ()):
         return "with missing or malformed labels"
     if action_for(policy, sample.labels()) == "never":

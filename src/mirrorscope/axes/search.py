@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from mirrorscope.axes.proposals import LAYER, Proposal, propose
 from mirrorscope.backbones.runtime import Backbone
+from mirrorscope.images.limits import MIN_SIDE
 from mirrorscope.images.picture import Picture
 from mirrorscope.images.reflections import with_reflection
 from mirrorscope.images.regions import Region, upright
@@ -53,7 +54,12 @@ def search(picture: Picture, network: Backbone, most: int) -> list[FoundAxis]:
 
     kept: list[FoundAxis] = []
     for axis in sorted(map(scored, proposals), key=lambda axis: -axis.score):
-        if len(kept) < most and not any(_same(axis.region, other.region) for other in kept):
+        measurable = min(axis.region.width, axis.region.length) > MIN_SIDE
+        if (
+            measurable
+            and len(kept) < most
+            and not any(_same(axis.region, other.region) for other in kept)
+        ):
             kept.append(axis)
     return kept
 

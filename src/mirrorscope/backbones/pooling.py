@@ -14,11 +14,13 @@ def cell_edges(size: int, grid: int) -> Ints:
 
 def grid_max(maps: Floats, grid: int) -> Floats:
     """Maxima (..., grid, grid) of disjoint cells."""
-    rows = _band_max(maps, grid)
-    return _band_max(np.ascontiguousarray(rows.swapaxes(-1, -2)), grid).swapaxes(-1, -2)
-
-
-def _band_max(maps: Floats, grid: int) -> Floats:
-    # Maxima over whole rows are several times faster than reduceat.
-    edges = pairwise(cell_edges(maps.shape[-2], grid))
-    return np.stack([maps[..., start:end, :].max(axis=-2) for start, end in edges], axis=-2)
+    # Whole rows, then a column of every cell at a time: reduceat is several times slower.
+    bands = pairwise(cell_edges(maps.shape[-2], grid))
+    rows = np.stack([maps[..., start:end, :].max(axis=-2) for start, end in bands], axis=-2)
+    edges = cell_edges(maps.shape[-1], grid)
+    cells = rows.take(edges[:-1], axis=-1)
+    for offset in range(1, np.diff(edges).max()):
+        np.maximum(
+            cells, rows.take(np.minimum(edges[:-1] + offset, edges[1:] - 1), axis=-1), out=cells
+        )
+    return cells

@@ -31,7 +31,9 @@ def pool(maps: Mapping[str, Floats]) -> Floats:
 
 def difference(network: Backbone, pixels: Pixels, transform: Transform) -> Floats:
     """f(x) - f(T(x))."""
-    as_is, mirrored = pool(network.maps(with_reflection(pixels, transform)))
+    # One view at a time keeps the maps in the processor's cache.
+    views = with_reflection(pixels, transform)
+    as_is, mirrored = (pool(network.maps(view[None]))[0] for view in views)
     return as_is - mirrored
 
 

@@ -31,5 +31,8 @@ def export(
     if result.unmirrored_columns:
         columns = ", ".join(result.unmirrored_columns)
         say(f"Copied unchanged, so check that they hold no direction or position: {columns}.")
+    for problem in result.label_problems[:1]:
+        count = len(result.label_problems)
+        say(f"Problems in the labels: {count:,}, such as {problem.file}: {problem.reason}.")
     skipped = [(problem.file, problem.reason) for problem in result.skipped]
     report_skipped(skipped, result.written + len(skipped), strict=strict)

@@ -17,9 +17,9 @@ _YAML = (".yaml", ".yml")
 _DEEPEST_LABEL_FILE = 3
 
 
-def load_dataset(source: Source, labels: PathLike | None) -> Dataset:
+def load_dataset(source: Source, labels: PathLike | None, *, strict: bool = False) -> Dataset:
     """Labels come from `labels`, else the source's own columns, else label files in its folder,
-    else the folders themselves."""
+    else the folders themselves. If `strict`, a damaged label file fails even if only found."""
     if isinstance(source, str | Path) and Path(source).suffix.lower() in (*_YAML, ".json"):
         labels, collection = labels or source, _images_described_by(Path(source))
     else:
@@ -43,6 +43,8 @@ def load_dataset(source: Source, labels: PathLike | None) -> Dataset:
     try:
         return (files and _read(collection, files, required=False)) or unlabelled
     except MirrorscopeError as error:
+        if strict:
+            raise
         # Nobody asked for this file, so it must not stop the run.
         problem = Problem(files[0].name, f"not used for labels: {error}")
         return replace(unlabelled, problems=(problem,), label_files=tuple(files))

@@ -15,7 +15,7 @@ from mirrorscope.datasets.mirror import Mirror
 from mirrorscope.datasets.model import Dataset, FlippedCopy, below
 from mirrorscope.datasets.objects import box_from_corner
 from mirrorscope.errors import MirrorscopeError
-from mirrorscope.images.folders import split_named
+from mirrorscope.images.folders import split_in_table
 from mirrorscope.images.samples import Annotation, Sample, label_text, table_name
 from mirrorscope.images.sources import Collection
 from mirrorscope.images.tables import column_names, read_table, read_text
@@ -61,6 +61,11 @@ def read(collection: Collection, tables: Sequence[Path], *, required: bool) -> D
             continue
         sample = _labelled(collection.samples[position], record, columns, matcher, where)
         known = matcher.matched.setdefault(position, sample)
+        if (known.label, known.group) == (
+            sample.label,
+            sample.group,
+        ) and known.record.values != record.values:
+            matcher.note(sample.name, f"{where}: a second row for this image, which is not used")
         for column in ("label", "group"):
             if getattr(known, column) != getattr(sample, column):
                 nothing: dict[str, Any] = {column: None}
@@ -69,9 +74,15 @@ def read(collection: Collection, tables: Sequence[Path], *, required: bool) -> D
     return matcher.dataset(
         tables[0].name,
         write_labels=partial(_write, collection.common_folder()),
-        unmirrored_columns=tuple(sorted(columns - _UNDERSTOOD)),
+        unmirrored_columns=(*sorted(columns - _UNDERSTOOD), *_other_object_keys(records)),
         labels_in_folders=not columns & {"label", "objects"},
     )
+
+
+def _other_object_keys(records: Sequence[_Record]) -> list[str]:
+    described = (record.values.get("objects") for record in records)
+    keys = {key for objects in described if isinstance(objects, dict) for key in objects}
+    return [f"objects.{key}" for key in sorted(keys - {"bbox", "id", "area", *_CATEGORY_KEYS})]
 
 
 def _records(table: Path, matcher: Matcher) -> Iterator[_Record]:
@@ -106,7 +117,7 @@ def _labelled(
         sample,
         label=label_text(label) or None,
         group=label_text(values.get("group")) or None,
-        split=split_named(label_text(values.get("split"))) or sample.split,
+        split=split_in_table(label_text(values.get("split"))) or sample.split,
         caption=" ".join(label_text(values.get(name)) for name in _CAPTIONS).strip() or None,
         objects=objects,
         record=record,

@@ -21,6 +21,7 @@ from mirrorscope.images.tables import read_text
 
 _CORNERS = ("xmin", "ymin", "xmax", "ymax")
 _MASK_FOLDERS = {"SegmentationClass", "SegmentationObject"}
+_UNDERSTOOD = {"name", "bndbox", "pose", "part", "truncated", "difficult", "occluded"}
 _OTHER_POSE = {"Left": "Right", "Right": "Left"}
 
 
@@ -50,7 +51,7 @@ def read(collection: Collection, paths: Sequence[Path]) -> Dataset:
     collection = replace(collection, samples=photos)
     matcher = Matcher(collection, paths)
     split_of = _splits(paths[0].parent.parent / "ImageSets" / "Main")
-    zero_based = False
+    zero_based, others = False, set()
     for path in paths:
         try:
             root = _parse(path)
@@ -66,6 +67,7 @@ def read(collection: Collection, paths: Sequence[Path]) -> Dataset:
             name, box = label_text(element.findtext("name")), _corners(element.find("bndbox"))
             if not name or box is None:
                 matcher.note(sample.name, f"{where}: it needs a name and a bndbox of 4 numbers")
+            others |= {f"object/{child.tag}" for child in element if child.tag not in _UNDERSTOOD}
             zero_based |= box is not None and 0 in box[:2]
             objects.append(Annotation(name or None, box, where))
         matcher.matched[position] = replace(
@@ -77,7 +79,9 @@ def read(collection: Collection, paths: Sequence[Path]) -> Dataset:
             record=(path, root),
         )
     writer = partial(_write, collection.common_folder(), 0 if zero_based else 1)
-    return matcher.dataset("Pascal VOC files", write_labels=writer)
+    return matcher.dataset(
+        "Pascal VOC files", write_labels=writer, unmirrored_columns=tuple(sorted(others))
+    )
 
 
 def _splits(folder: Path) -> dict[str, str]:

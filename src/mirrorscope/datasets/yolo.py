@@ -114,7 +114,9 @@ def read(collection: Collection, path: Path) -> Dataset:
             finder.find(Path(), str(p)) for p in (_label_path(image), image.with_suffix(".txt"))
         ]
         file = next(filter(Path.is_file, tries), None)
-        # An image without a label file is background.
+        if file is None and split_of and absolute(image) not in split_of:
+            continue
+        # A listed image without a label file is background.
         lines = read_text(file).splitlines() if file else []
         rows = {n: line.split() for n, line in enumerate(lines, 1) if line.split("#")[0].strip()}
         objects = []

@@ -12,6 +12,7 @@ from mirrorscope.images.handedness import PILLOW_METHOD
 from mirrorscope.images.picture import Picture
 from mirrorscope.images.reflections import Transform
 
+_BITS, _PHOTOMETRIC, _BLACK_IS_ZERO = 258, 262, 1
 _OPTIONS: dict[str, dict[str, Any]] = {
     "JPEG": {"quality": 95, "subsampling": 0},
     "WEBP": {"lossless": True},
@@ -57,8 +58,9 @@ def _native(file: io.BufferedReader) -> tuple[Image.Image, str] | None:
         image = Image.open(file, formats=[kind])
     except UnidentifiedImageError:
         return None
-    bits = getattr(image, "tag_v2", {}).get(258, (8,))
-    if len(bits) > 1 and max(bits) > 8:
+    tags = getattr(image, "tag_v2", {})
+    plain_grey = image.mode.startswith("I;16") and tags.get(_PHOTOMETRIC) == _BLACK_IS_ZERO
+    if max(tags.get(_BITS, (8,))) > 8 and not plain_grey:
         return None
     image.load()
     return image, kind

@@ -1,6 +1,7 @@
 """Walk a folder, and read classes and splits from its layout."""
 
 import os
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -9,10 +10,11 @@ from mirrorscope.images.paths import shared_depth
 
 _SYSTEM_NAMES = {"__macosx", "@eadir", "$recycle.bin", "thumbs.db", "system volume information"}
 _CONTAINERS = {"images", "imgs", "img", "jpegimages"}
+_FILLERS = {"set", "data", "dataset", "split", "seg", *_CONTAINERS}
 _SPLITS = {
     **dict.fromkeys(("train", "training"), "train"),
-    **dict.fromkeys(("val", "valid", "validation", "dev"), "val"),
-    **dict.fromkeys(("test", "testing"), "test"),
+    **dict.fromkeys(("val", "valid", "validation", "dev", "eval"), "val"),
+    **dict.fromkeys(("test", "testing", "holdout"), "test"),
 }
 
 
@@ -45,8 +47,14 @@ def image_files(root: Path) -> list[Path]:
 
 
 def split_named(name: str) -> str | None:
-    """train, val or test for names such as `Training` and `val2017`."""
-    return _SPLITS.get(name.casefold().rstrip("0123456789"))
+    """train, val or test for names such as `Training`, `test_set` and `val2017`."""
+    words = [word for word in re.findall(r"[^\W\d_]+", name.casefold()) if word not in _FILLERS]
+    return _SPLITS.get(words[0]) if len(words) == 1 else None
+
+
+def split_in_table(text: str) -> str | None:
+    """A split that has no usual name keeps its own."""
+    return split_named(text) or text.strip() or None
 
 
 def classes_and_splits(folders: Sequence[tuple[str, ...]]) -> list[tuple[str | None, str | None]]:

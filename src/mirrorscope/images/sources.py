@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from mirrorscope.errors import MirrorscopeError, UsageError
-from mirrorscope.images.folders import classes_and_splits, image_files, is_junk, split_named
+from mirrorscope.images.folders import classes_and_splits, image_files, is_junk, split_in_table
 from mirrorscope.images.formats import is_sample
 from mirrorscope.images.paths import FileFinder, absolute, shared_depth, with_slashes
 from mirrorscope.images.samples import Sample, table_name
@@ -123,7 +123,7 @@ def _listed(table: Path, *, relative: bool) -> Iterator[Sample]:
         inside = relative and not Path(with_slashes(written)).is_absolute()
         yield replace(
             _named(path, table.parent if inside else None),
-            split=split_named(row.cells.get("split", "")),
+            split=split_in_table(row.cells.get("split", "")),
         )
 
 

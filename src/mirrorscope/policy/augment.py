@@ -71,13 +71,19 @@ class PolicyFlip:
             flipped = self._apply({**target, "image": image})
             return flipped["image"], {key: flipped[key] for key in target}
         key = "class_mask" if np.ndim(target) >= 2 else "label"
+        if np.shape(target) == (len(self._names),) and _looks_one_hot(targets.as_array(target)):
+            raise UsageError(
+                "This label looks one-hot. Flip first and encode after, or pass "
+                "{'labels': numbers}."
+            )
         flipped = self._apply({"image": image, key: target})
         return flipped["image"], flipped[key]
 
     def _apply(self, sample: Mapping[str, Any]) -> dict[str, Any]:
         size = targets.size_of(sample.get("image"))
         keys = [key for key in (*_LABEL_KEYS, "class_mask") if key in sample]
-        if not keys:
+        # torchvision gives an image without objects nothing but its id.
+        if not keys and sample.keys() != {"image", "image_id"}:
             raise UsageError(
                 "The sample has no labels. Put them under 'labels', 'label' or 'class_mask'."
             )
@@ -144,6 +150,10 @@ class PolicyFlip:
                 )
             orders.append(order)
         return orders
+
+
+def _looks_one_hot(label: Any) -> bool:
+    return len(label) > 1 and (label.dtype.kind == "f" or set(label.tolist()) == {0, 1})
 
 
 def _coin() -> float:

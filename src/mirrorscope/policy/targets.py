@@ -54,6 +54,14 @@ def size_of(image: Any) -> Size:
         return image.size
     if not (is_tensor(image) or isinstance(image, np.ndarray)) or image.ndim < 2:
         raise UsageError("Pass a PIL image, an array or a tensor first, or a dict with 'image'.")
+    if (
+        not is_tensor(image)
+        and image.ndim > 2
+        and (image.ndim > 3 or image.shape[0] <= 4 < image.shape[2])
+    ):
+        raise UsageError(
+            f"An array of shape {image.shape} is not (H, W, C). Move its channels last."
+        )
     height, width = image.shape[-2:] if is_tensor(image) else image.shape[:2]
     return int(width), int(height)
 

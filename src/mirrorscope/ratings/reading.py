@@ -1,9 +1,12 @@
 """Read ratings from a long or a wide table."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from math import inf
 from pathlib import Path
+from statistics import median
 
 from mirrorscope.datasets.matching import Matcher
 from mirrorscope.datasets.objects import numbers
@@ -13,10 +16,26 @@ from mirrorscope.images.sources import Collection
 from mirrorscope.images.tables import Row, column_names, read_table
 
 _RATING = ("rating", "symmetry_rating", "response", "score", "value")
-_RATER = ("rater", "rater_id", "participant", "participant_id", "subject", "subject_id", "observer")
+_RATER = (
+    "rater",
+    "rater_id",
+    "participant",
+    "participant_id",
+    "subject",
+    "subject_id",
+    "observer",
+    "annotator",
+    "worker",
+    "worker_id",
+    "user",
+    "judge",
+)
 _CATEGORY = ("label", "genre", "condition", "group")
-_NOT_RATERS = {"", "file", "split", "id", "index", "n", "mean", "average", "median", "sd", "std"}
+_NOT_A_RATER = re.compile(
+    r"|file|split|n|no\.?|#|index|year|unnamed.*|(.*_)?(id|mean|average|avg|median|sd|std)(_.*)?"
+)
 _LEAST_TO_CALL_CONSTANT = 5
+_OFF_THE_SCALE = 3
 
 
 @dataclass(frozen=True)
@@ -85,7 +104,7 @@ def _rating_columns(path: Path, rows: list[Row], matcher: Matcher) -> list[str]:
         return long[:1]
     columns = []
     for name in names:
-        if name in _NOT_RATERS or name in _CATEGORY or name in _RATER:
+        if _NOT_A_RATER.fullmatch(name) or name in _CATEGORY or name in _RATER:
             continue
         if any(numbers([row.cells[name]]) for row in rows):
             columns.append(name)
@@ -93,6 +112,13 @@ def _rating_columns(path: Path, rows: list[Row], matcher: Matcher) -> list[str]:
             matcher.note(path.name, f"column {name}: no numbers, so it is not taken for a rater")
     if len(columns) > 1 and any(name in names for name in _RATER):
         raise MirrorscopeError(f"{path} has several columns of numbers. Name one of them 'rating'.")
+    values = {c: [v for row in rows for v in numbers([row.cells[c]]) or ()] for c in columns}
+    typical = median(max(map(abs, own)) for own in values.values()) if len(columns) > 2 else inf
+    for name in [c for c in columns if max(map(abs, values[c])) > _OFF_THE_SCALE * typical]:
+        matcher.note(
+            path.name, f"column {name}: far off the others' scale, so not taken for a rater"
+        )
+        columns.remove(name)
     return columns
 
 

@@ -13,7 +13,7 @@ from mirrorscope.images.regions import Region
 _COLOURS = ("#ff6a00", "#18b7ff", "#ffe033", "#ff5fd2", "#5dff8f")
 _LONGEST_SIDE = 1024
 # The local asymmetry at which the tint starts and is full. One scale serves all images.
-_TINT_RANGE = (0.2, 0.8)
+_TINT_RANGE = (0.35, 0.9)
 
 
 def _canvas(picture: Picture) -> Image.Image:
