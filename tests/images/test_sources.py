@@ -102,11 +102,11 @@ def test_a_labels_table_overrides_folders_and_reports_what_it_cannot_use(tree):
         (None, None),
         (None, None),
     ]
-    assert [p.file for p in dataset.problems] == ["a/3.png", "1.png", "4.png", "b/3.png"]
+    assert [p.file for p in dataset.problems] == ["a/3.png", "1.png", "b/4.png", "b/3.png"]
 
 
 def test_labels_that_fit_no_image_are_an_error(tree):
     root = tree("1.png")
     (root / "t.csv").write_text("file,label\nother.png,x\n")
-    with pytest.raises(MirrorscopeError, match="No row"):
+    with pytest.raises(MirrorscopeError, match="No entry"):
         load_dataset(root, root / "t.csv")
