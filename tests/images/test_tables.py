@@ -13,6 +13,7 @@ SAVED = {
     "clean": CLEAN.encode(),
     "bom and crlf": CLEAN.replace("\n", "\r\n").encode("utf-8-sig"),
     "utf-16 with tabs": CLEAN.replace(",", "\t").encode("utf-16"),
+    "utf-16 without a bom": CLEAN.encode("utf-16-le"),
     "windows code page": CLEAN.encode("cp1252"),
     "semicolons and decimal commas": CLEAN.replace(",", ";").replace("0.5", "0,5").encode(),
     "title and empty rows": ("My labels, 2026\n,,\n" + CLEAN + ",,\n\n").encode(),
@@ -25,6 +26,11 @@ SAVED = {
 def test_a_table_reads_the_same_however_it_is_saved(tmp_path, name):
     (tmp_path / "t.csv").write_bytes(SAVED[name])
     assert [row.cells for row in read_table(tmp_path / "t.csv")] == EXPECTED
+
+
+def test_short_utf_8_is_not_taken_for_a_code_page(tmp_path):
+    (tmp_path / "t.csv").write_bytes("file,label\na.png,充葱笨淀\nb.png,充葱笨淀\n".encode())
+    assert {row.cells["label"] for row in read_table(tmp_path / "t.csv")} == {"充葱笨淀"}
 
 
 def test_a_workbook_reads_as_it_is_displayed(tmp_path):

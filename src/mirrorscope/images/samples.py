@@ -1,5 +1,6 @@
 """The images of a collection, before any is decoded."""
 
+import unicodedata
 from dataclasses import dataclass
 from typing import Any
 
@@ -61,8 +62,9 @@ def table_name(path: str) -> str:
 
 
 def label_text(value: object) -> str:
-    """A label as valid Unicode with plain single spaces. Nothing is "", and 1.0 is "1"."""
+    """A label as valid, composed Unicode with single spaces. Nothing is "", and 1.0 is "1"."""
     if isinstance(value, float) and value.is_integer():
         value = int(value)
     text = "" if value is None else str(value)
-    return " ".join(text.encode("utf-8", "backslashreplace").decode().split())
+    text = unicodedata.normalize("NFC", text.encode("utf-8", "backslashreplace").decode())
+    return " ".join(text.split())

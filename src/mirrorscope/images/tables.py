@@ -5,6 +5,7 @@ import io
 import re
 import zipfile
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -70,10 +71,13 @@ def read_table(path: Path) -> list[Row]:
 
 
 def _as_text(data: bytes, path: Path) -> str:
+    # Left to guess freely, the library misreads short files, even ones in valid UTF-8.
+    with suppress(UnicodeDecodeError):
+        if b"\0" not in data[:2]:
+            return data.decode("utf-8-sig")
     from charset_normalizer import from_bytes
 
-    # Left to guess among all code pages, the library misreads short Western files.
-    encodings = ["utf_8", "utf_16", "utf_16_le", "utf_32", "cp1252"]
+    encodings = ["utf_16", "utf_16_le", "utf_32", "cp1252"]
     match = from_bytes(data, cp_isolation=encodings, threshold=1.0).best()
     if match is None:
         raise MirrorscopeError(f"{path} is in an unknown text encoding. Save it as UTF-8.")
