@@ -1,15 +1,9 @@
-"""How often the first axis is one that people marked, against imgsym's `nxc` and the midline.
-
-A hit is within 10 degrees of a marked axis with at least half of the image's top vote count, with
-its centre within 20% of the shorter of the two lengths from that segment.
-"""
+"""How often the first axis is one that people marked, against imgsym's `nxc` and the midline."""
 
 import csv
-import math
 import sys
 import time
 from collections import defaultdict
-from collections.abc import Sequence
 
 import cv2
 import imgsym
@@ -17,6 +11,7 @@ import numpy as np
 from PIL import Image
 
 import mirrorscope
+from benchmarks.axis_hit import hits
 from benchmarks.common import data_set
 
 
@@ -30,21 +25,6 @@ def marked_axes() -> dict[str, list[list[float]]]:
         file: [ends for count, ends in axes if 2 * count >= max(axes)[0]]
         for file, axes in sorted(votes.items())
     }
-
-
-def hits(found: Sequence[float | None], marked: list[list[float]]) -> bool:
-    if None in found:
-        return False
-    start, end = np.reshape(found, (2, 2))
-    length = math.dist(start, end)
-    for first, last in np.reshape(marked, (-1, 2, 2)):
-        along, true_length = last - first, math.dist(first, last)
-        aligned = abs(along @ (end - start)) >= math.cos(math.radians(10)) * length * true_length
-        centre = (start + end) / 2 - first
-        nearest = np.clip(centre @ along / true_length**2, 0, 1) * along
-        if aligned and math.dist(centre, nearest) <= 0.2 * min(length, true_length):
-            return True
-    return False
 
 
 def main(peer_images: int) -> None:

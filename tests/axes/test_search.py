@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from benchmarks.axes import hits
+from benchmarks.axis_hit import hits
 from mirrorscope import AxesResult, find_axes
 from tests.helpers import planted, read_rows, run, save, scene
 
