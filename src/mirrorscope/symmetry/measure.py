@@ -1,11 +1,9 @@
 """Brachmann and Redies' (2016) measure of mirror symmetry."""
 
-from itertools import pairwise
-
 import numpy as np
 
 from mirrorscope.arrays import Floats, Pixels
-from mirrorscope.backbones.pooling import cell_edges, grid_max
+from mirrorscope.backbones.pooling import grid_max
 from mirrorscope.backbones.runtime import Backbone
 from mirrorscope.errors import ImageError
 from mirrorscope.images.picture import Picture
@@ -33,27 +31,9 @@ def symmetry_of_maps(pair: Floats, grid: int) -> float:
 
 def responses(picture: Picture, network: Backbone, settings: SymmetrySettings) -> dict[str, Floats]:
     """Each of the network's layers, for the picture and for its reflection."""
-    return network.maps(_both_views(picture, settings))
-
-
-def layer_responses(picture: Picture, network: Backbone, settings: SymmetrySettings) -> Floats:
-    """The chosen layer's responses, whose rows may already be pooled to the grid."""
-    if not (settings.is_caffe and settings.layer == "conv1"):
-        return responses(picture, network, settings)[settings.layer]
-    # This layer has no padding, so each row of cells can be computed and pooled by itself. Its
-    # 12 MB of responses then never leave the processor's cache.
-    views, kernel, stride = _both_views(picture, settings), 11, 4
-    edges = cell_edges((settings.size - kernel) // stride + 1, settings.grid)
-    bands = (
-        views[:, stride * start : stride * (end - 1) + kernel] for start, end in pairwise(edges)
-    )
-    return np.stack([network.maps(band)["conv1"].max(axis=2) for band in bands], axis=2)
-
-
-def _both_views(picture: Picture, settings: SymmetrySettings) -> Pixels | Floats:
     size = settings.size
     square = _as_published(picture, size) if settings.is_caffe else picture.view((size, size))
-    return with_reflection(square, TRANSFORM_OF_AXIS[settings.axis])
+    return network.maps(with_reflection(square, TRANSFORM_OF_AXIS[settings.axis]))
 
 
 def _as_published(picture: Picture, size: int) -> Pixels | Floats:

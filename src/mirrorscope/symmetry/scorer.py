@@ -11,7 +11,7 @@ from mirrorscope.backbones.runtime import load_backbone
 from mirrorscope.images.decode import decode
 from mirrorscope.images.picture import Picture
 from mirrorscope.images.samples import Sample
-from mirrorscope.symmetry.measure import asymmetry_map, layer_responses
+from mirrorscope.symmetry.measure import asymmetry_map, responses
 from mirrorscope.symmetry.parts import Part
 from mirrorscope.symmetry.pixels import mismatch_map
 from mirrorscope.symmetry.settings import PixelSettings, SymmetrySettings
@@ -44,6 +44,6 @@ class Scorer:
         if isinstance(self._settings, PixelSettings):
             shares = mismatch_map(picture, self._settings)
         else:
-            pair = layer_responses(picture, self._network, self._settings)
+            pair = responses(picture, self._network, self._settings)[self._settings.layer]
             shares = asymmetry_map(pair, self._settings.grid)
         return Scored(max(0.0, round(1 - float(shares.sum(dtype=np.float64)), 6)), picture, shares)
