@@ -26,17 +26,11 @@ SETTINGS = [
     ("layer1", 128, 8),
     ("layer3", 128, 8),
 ]
-# What fills the part of a box that lies outside its image.
-BORDERS = {
-    "mirrored": cv2.BORDER_REFLECT_101,
-    "edge repeated": cv2.BORDER_REPLICATE,
-    "black": cv2.BORDER_CONSTANT,
-}
 STEPS = (-10, -5, -3, 3, 5, 10)
 
 
 def upright_box(
-    pixels: np.ndarray, axis: dict[str, float], shift: float, turn: float, border: int
+    pixels: np.ndarray, axis: dict[str, float], shift: float, turn: float, cutter: str
 ) -> np.ndarray:
     dx, dy = axis["x2"] - axis["x1"], axis["y2"] - axis["y1"]
     width, length = round(axis["width"]), round(math.hypot(dx, dy))
@@ -44,13 +38,19 @@ def upright_box(
     along = np.array([math.cos(angle), math.sin(angle)])
     across = np.array([along[1], -along[0]])
     centre = np.array([axis["x1"] + dx / 2, axis["y1"] + dy / 2]) + shift * across
+    if cutter == "Pillow":  # Coordinates count from pixels' edges, and outside is black.
+        matrix = np.column_stack([across, along, centre - across * width / 2 - along * length / 2])
+        warp = (Image.Transform.AFFINE, matrix.ravel().tolist(), Image.Resampling.BILINEAR)
+        return np.asarray(Image.fromarray(pixels).transform((width, length), *warp))
     corner = centre - across * (width - 1) / 2 - along * (length - 1) / 2
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     matrix = np.column_stack([across, along, corner])
-    return cv2.warpAffine(pixels, matrix, (width, length), flags=flags, borderMode=border)
+    return cv2.warpAffine(
+        pixels, matrix, (width, length), flags=flags, borderMode=cv2.BORDER_REFLECT_101
+    )
 
 
-def contests(kind: str, border: int) -> list[np.ndarray]:
+def contests(kind: str, cutter: str) -> list[np.ndarray]:
     """For each image, the box around its true axis and then those of its rivals."""
     best: dict[str, dict[str, float]] = {}
     with (data_set("axes") / "axes.csv").open(encoding="utf-8") as table:
@@ -64,14 +64,14 @@ def contests(kind: str, border: int) -> list[np.ndarray]:
         short = min(image.shape[:2])
         if axis["width"] < 0.1 * short:
             continue
-        if upright_box(np.ones(image.shape[:2]), axis, 0, 0, cv2.BORDER_CONSTANT).mean() < 0.8:
+        if upright_box(np.ones(image.shape[:2], np.float32), axis, 0, 0, "Pillow").mean() < 0.8:
             continue
         moves = [
             (0, 0),
             *((short * step / 100, 0) for step in STEPS),
             *((0, step) for step in STEPS),
         ]
-        boxes += [upright_box(image, axis, shift, turn, border) for shift, turn in moves]
+        boxes += [upright_box(image, axis, shift, turn, cutter) for shift, turn in moves]
     return boxes
 
 
@@ -104,10 +104,10 @@ def main() -> None:
         f"{layer}, {size} px, grid {grid}": partial(ours, layer=layer, size=size, grid=grid)
         for layer, size, grid in SETTINGS
     }
-    for fill, border in BORDERS.items():
-        boxes = [contests(kind, border) for kind in ("art", "nat")]
-        print(f"{fill}: setting | skill, paintings | skill, photos | Spearman, patterns")
-        for name, score in list(scorers.items())[: None if fill == "mirrored" else 2]:
+    for cutter in ("OpenCV", "Pillow"):
+        boxes = [contests(kind, cutter) for kind in ("art", "nat")]
+        print(f"{cutter}: setting | skill, paintings | skill, photos | Spearman, patterns")
+        for name, score in list(scorers.items())[: None if cutter == "OpenCV" else 2]:
             agreement = spearmanr(score(patterns), list(ratings.values())).statistic
             art, photos = (skill(score(own)) for own in boxes)
             print(f"{name} | {art:.3f} | {photos:.3f} | {agreement:.3f}", flush=True)
