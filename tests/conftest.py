@@ -8,7 +8,7 @@ from PIL import ImageOps
 import mirrorscope
 from benchmarks.common import DATA
 from mirrorscope.images.drawn import draw_classes
-from tests.helpers import portrait, save
+from tests.helpers import camera_shot, portrait, save
 
 settings.register_profile("seeded", derandomize=True, max_examples=25, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -63,3 +63,11 @@ def browser():
         chromium = playwright.chromium.launch(executable_path=program, args=quiet)
         yield chromium
         chromium.close()
+
+
+@pytest.fixture(scope="session")
+def camera_folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("camera")
+    for seed in range(20):
+        camera_shot(seed, folder / f"{seed}.jpg")
+    return folder

@@ -8,6 +8,7 @@ from matplotlib import get_data_path
 from PIL import Image, ImageDraw
 
 from mirrorscope.images.drawn import draw_background
+from mirrorscope.imaging.bayer import demosaic
 from mirrorscope.policy.rules import FlipPolicy, Rule
 
 
@@ -73,3 +74,29 @@ def planted(degrees, centre=(230, 130)):
     image.paste(turned, (centre[0] - 95, centre[1] - 95), mask)
     along = 70 * np.array([np.sin(np.radians(degrees)), np.cos(np.radians(degrees))])
     return image, (*(centre - along), *(centre + along))
+
+
+def camera_shot(seed, path, orientation=1):
+    """A scene through a noisy sensor, demosaicing and JPEG, with a camera's metadata."""
+    light = np.asarray(scene(seed, (320, 272))) + np.random.default_rng(seed).normal(
+        0, 8, (272, 320, 1)
+    )
+    exif = Image.Exif()
+    exif.update({271: "Acme", 272: "Acme Box", 274: orientation})
+    developed = Image.fromarray(demosaic(light.clip(0, 255).astype(np.uint8)))
+    return save(developed, path, quality=95, subsampling="4:2:2", exif=exif)
+
+
+def check_page(browser, folder):
+    """Open a report at a phone's width, and require it to be whole, offline and no wider."""
+    page = browser.new_page(viewport={"width": 360, "height": 800})
+    requests, complaints = [], []
+    page.on("request", lambda request: requests.append(request.url))
+    page.on("console", lambda message: complaints.append(message.text))
+    page.on("pageerror", complaints.append)
+    page.goto((folder / "report.html").as_uri())
+    assert [url for url in requests if not url.startswith("data:")] == [page.url]
+    assert complaints == []
+    assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
+    assert page.evaluate("document.documentElement.scrollWidth") <= 360
+    return page

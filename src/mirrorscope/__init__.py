@@ -12,10 +12,13 @@ from mirrorscope.errors import MirrorscopeError, UsageError
 if TYPE_CHECKING:
     from mirrorscope.api.agreeing import AgreementResult, agree
     from mirrorscope.api.auditing import AuditResult, audit, demo
+    from mirrorscope.api.commuting import CommuteResult, ConfirmResult, commute, confirm
     from mirrorscope.api.exporting import ExportResult, export
     from mirrorscope.api.finding import AxesResult, find_axes
+    from mirrorscope.api.profiling import fit_camera
     from mirrorscope.api.scoring import SymmetryResult, score_symmetry
     from mirrorscope.api.studying import Study, study
+    from mirrorscope.detection.camera import CameraProfile
     from mirrorscope.policy.augment import PolicyFlip
     from mirrorscope.policy.rules import FlipPolicy
 
@@ -23,6 +26,9 @@ __all__ = [
     "AgreementResult",
     "AuditResult",
     "AxesResult",
+    "CameraProfile",
+    "CommuteResult",
+    "ConfirmResult",
     "ExportResult",
     "FlipPolicy",
     "MirrorscopeError",
@@ -33,9 +39,12 @@ __all__ = [
     "__version__",
     "agree",
     "audit",
+    "commute",
+    "confirm",
     "demo",
     "export",
     "find_axes",
+    "fit_camera",
     "score_symmetry",
     "study",
 ]
@@ -48,6 +57,9 @@ _MODULES = {
     **dict.fromkeys(("AxesResult", "find_axes"), "api.finding"),
     **dict.fromkeys(("AgreementResult", "agree"), "api.agreeing"),
     **dict.fromkeys(("Study", "study"), "api.studying"),
+    **dict.fromkeys(("CommuteResult", "ConfirmResult", "commute", "confirm"), "api.commuting"),
+    "fit_camera": "api.profiling",
+    "CameraProfile": "detection.camera",
     "FlipPolicy": "policy.rules",
     "PolicyFlip": "policy.augment",
 }

@@ -1,5 +1,7 @@
 """Errors whose message is one line that names the cause and the fix."""
 
+from importlib.util import find_spec
+
 
 class MirrorscopeError(Exception):
     """The job cannot be done with this input or in this environment."""
@@ -13,6 +15,10 @@ class MissingLayerError(MirrorscopeError):
     """A file of weights ends before the layer that was asked for."""
 
 
+class TooFewImagesError(MirrorscopeError):
+    """A collection is too small to learn from."""
+
+
 class ImageError(MirrorscopeError):
     """One image cannot be used. It costs a row, never the run."""
 
@@ -21,6 +27,14 @@ def one_line(error: BaseException) -> str:
     """Another library's error as a phrase that fits inside one of ours."""
     text = getattr(error, "strerror", None) or str(error) or type(error).__name__
     return " ".join(text.split())[:200].rstrip(".")
+
+
+def require_extra(extra: str, purpose: str, *modules: str) -> None:
+    if not all(map(find_spec, modules)):
+        raise MirrorscopeError(
+            f"{purpose} needs the '{extra}' extra. "
+            f'Install it with: pip install "mirrorscope[{extra}]", or from a checkout ".[{extra}]".'
+        )
 
 
 def require_at_least(name: str, value: int, least: int) -> None:

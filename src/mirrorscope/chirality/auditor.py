@@ -16,10 +16,13 @@ from mirrorscope.chirality.findings import (
     Duplicate,
     ImageCounts,
     ImageRow,
+    ProcessingParts,
     Summary,
 )
+from mirrorscope.chirality.framing import Framing, compare_framing
 from mirrorscope.chirality.grouping import group_images
 from mirrorscope.chirality.labelled import PolicyFindings, find_policy
+from mirrorscope.chirality.processing import name_the_cause, probe_processing
 from mirrorscope.chirality.significance import MIN_GROUPS, with_holm
 from mirrorscope.chirality.survey import Surveyed, Surveyor, draw_sample
 from mirrorscope.chirality.text import TextFindings, probe_text
@@ -39,6 +42,7 @@ class Audit:
     content: ContentFindings
     text: TextFindings
     labelled: PolicyFindings
+    framing: Framing
 
 
 def run_audit(
@@ -59,6 +63,8 @@ def run_audit(
     content = probe_content(images, grouping, surveyor)
     labelled = find_policy(dataset, images, grouping.groups, settings, weights, engine)
     text = probe_text({i.sample: n for n, i in enumerate(images)}, grouping, settings, engine)
+    processing = probe_processing(images, grouping, settings, engine)
+    framing = compare_framing(images, grouping, surveyor, engine)
 
     policy = labelled.policy
     by_sample = rows.image_rows(
@@ -66,7 +72,11 @@ def run_audit(
     )
     read = list(by_sample.values())
     duplicates = rows.duplicate_rows(images, copies)
-    verdicts = with_holm({"content": content.verdict, "text": text.verdict}, settings.alpha)
+    verdicts = with_holm(
+        {"content": content.verdict, "processing": processing.verdict, "text": text.verdict},
+        settings.alpha,
+    )
+    parts = name_the_cause(verdicts["processing"], processing.parts, settings.alpha)
     summary = Summary(
         title=dataset.title,
         settings=settings,
@@ -87,9 +97,10 @@ def run_audit(
         label_source=dataset.label_source,
         label_problems=(*dataset.problems, *labelled.problems),
         contradictions=contradictions(saved_policy, policy) if saved_policy and policy else None,
+        processing=ProcessingParts(**parts, resized=framing.resized, cropped=framing.cropped),
     )
     table = tuple(by_sample.get(s) or ImageRow(s.name, error=errors[s]) for s in dataset.samples)
-    return Audit(summary, table, duplicates, content, text, labelled)
+    return Audit(summary, table, duplicates, content, text, labelled, framing)
 
 
 def _require_enough(count: int, errors: dict[Sample, str]) -> None:

@@ -40,6 +40,12 @@ def inner_crop(picture: Picture, transform: Transform, size: int, seed: int) -> 
     return Crop(picture.view(_input_shape(right - left, bottom - top, size), box), box)
 
 
+def whole_frame(picture: Picture, size: int) -> Crop:
+    """The picture resized as its crop would be, edges and all."""
+    box = (0, 0, picture.width, picture.height)
+    return Crop(picture.view(_input_shape(picture.width, picture.height, size)), box)
+
+
 def _draw_span(length: int, random: np.random.Generator, reverse: bool) -> tuple[int, int]:
     guard = min(_JPEG_BLOCK, length // 16)
     offsets = _JPEG_PERIOD * max(1, round(length * _SLACK_SHARE / _JPEG_PERIOD))

@@ -1,6 +1,6 @@
 """What an audit is asked, and what it finds."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, TypeAlias, get_args
 
 from mirrorscope.backbones.catalogue import check_resnet
@@ -63,6 +63,19 @@ class Chirality:
 
 
 @dataclass(frozen=True)
+class ProcessingParts:
+    """What `chirality.processing` is made of, and the content probe under two preparations.
+
+    `resized` and `cropped` are on the same sample, and are described rather than tested.
+    """
+
+    traces: Verdict | None = None
+    edges: Verdict | None = None
+    resized: Verdict | None = None
+    cropped: Verdict | None = None
+
+
+@dataclass(frozen=True)
 class ClassSummary:
     images: int
     groups: int
@@ -104,6 +117,7 @@ class Summary:
     label_source: str | None
     label_problems: tuple[Problem, ...]
     contradictions: tuple[str, ...] | None
+    processing: ProcessingParts = field(default_factory=ProcessingParts)
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,8 @@ It has no bias term, so an image and its reflection get opposite scores. Its pre
 in the targets, which gives leave-one-group-out scores and their null draws without refitting.
 """
 
+from dataclasses import dataclass
+
 import numpy as np
 from scipy import linalg, sparse
 
@@ -25,13 +27,37 @@ def equal_group_shares(groups: Ints) -> Floats:
     return 1 / (sizes[numbers] * len(sizes))
 
 
+@dataclass(frozen=True, eq=False)
+class LinearProbe:
+    """Scores the unit vector of `scale` * (f(x) - f(T(x))) with `direction`."""
+
+    direction: Floats
+    scale: Floats
+
+    def weights(self, difference: Floats) -> Floats:
+        """w such that w . difference is its score."""
+        length = float(np.linalg.norm(difference * self.scale))
+        return self.direction * self.scale / max(length, 1e-12)
+
+    def score(self, difference: Floats) -> float:
+        return float(self.weights(difference) @ difference)
+
+
 class PairedProbe:
     """Fitted to `differences` (images, features), each of `groups` (images,) weighing the same.
 
-    `blocks` are held out as one; they are the groups or unions of them.
+    `blocks` are held out as one; they are the groups or unions of them. Features that already
+    share a unit do better without `standardise`, which would shrink the strong ones.
     """
 
-    def __init__(self, differences: Floats, groups: Ints, blocks: Ints | None = None) -> None:
+    def __init__(
+        self,
+        differences: Floats,
+        groups: Ints,
+        blocks: Ints | None = None,
+        *,
+        standardise: bool = True,
+    ) -> None:
         self.blocks: Ints = np.unique(groups if blocks is None else blocks, return_inverse=True)[1]
         self.shares = equal_group_shares(groups)
         self._members = members_of(self.blocks)
@@ -39,6 +65,7 @@ class PairedProbe:
         # Neither scaling depends on which way round an image is, so the null stays exact.
         rows = differences.astype(np.float32)
         self._scale = _reciprocal(np.sqrt(np.einsum("i,ij,ij->j", self.shares, rows, rows)))
+        self._scale = self._scale if standardise else np.ones_like(self._scale)
         rows *= self._scale
         self._row_scale = _reciprocal(np.sqrt(np.einsum("ij,ij->i", rows, rows)))
         rows *= self._row_scale[:, None] * self._root_weight
@@ -68,6 +95,10 @@ class PairedProbe:
         own = self.blocks == self.blocks[image]
         targets = np.where(own[:, None], self.held_out_scores(), 1) * self._root_weight
         return (self._solved.T @ targets)[:, 0] * self._scale * self._row_scale[image]
+
+    def fitted(self) -> "LinearProbe":
+        """The probe fitted to all of the images, for scoring others."""
+        return LinearProbe((self._solved.T @ self._root_weight)[:, 0], self._scale)
 
     def _leave_out_operator(self) -> sparse.csr_array:
         """Block-diagonal (I - H_gg)^-1, from fitted residuals to held-out ones."""

@@ -11,6 +11,7 @@ from statistics import NormalDist
 from typing import Protocol, TypeVar
 
 import numpy as np
+from scipy import special
 
 from mirrorscope.arrays import Floats, Ints
 
@@ -93,6 +94,14 @@ def _interval(accuracy: float, null: Floats) -> tuple[float, float]:
 def _wilson_low(share: float, tail: float) -> float:
     k = (2 * (tail + _ROUNDING)) ** 2  # z^2 / n for the n whose 95% range at 0.5 reaches `tail`.
     return max(0.0, (share + k / 2 - math.sqrt(k * share * (1 - share) + k**2 / 4)) / (1 + k))
+
+
+def exact_interval(successes: float, trials: int, level: float = 0.95) -> tuple[float, float]:
+    """Clopper and Pearson's, for independent trials that took no part in any fitting."""
+    tail, failures = (1 - level) / 2, trials - successes
+    low = special.betaincinv(successes, failures + 1, tail) if successes > 0 else 0
+    high = special.betaincinv(successes + 1, failures, 1 - tail) if failures > 0 else 1
+    return float(low), float(high)
 
 
 def with_holm(verdicts: Mapping[Key, Verdict | None], alpha: float) -> dict[Key, Verdict | None]:

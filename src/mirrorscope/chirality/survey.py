@@ -9,7 +9,7 @@ from mirrorscope.arrays import Floats
 from mirrorscope.backbones.catalogue import STAGES
 from mirrorscope.backbones.runtime import load_backbone
 from mirrorscope.chirality import fingerprints
-from mirrorscope.chirality.crops import Crop, inner_crop
+from mirrorscope.chirality.crops import Crop, inner_crop, whole_frame
 from mirrorscope.chirality.features import activation_map, difference
 from mirrorscope.chirality.findings import AuditSettings
 from mirrorscope.images.decode import decode
@@ -60,9 +60,16 @@ class Surveyor:
     def content_features(self, sample: Sample) -> Floats:
         return self._difference(self._decode(sample))
 
-    def explain(self, sample: Sample, weights: Floats) -> tuple[Crop, Floats]:
-        """The crop that the probe saw, and its activation map."""
-        crop = self._crop(self._decode(sample))
+    def resized_features(self, sample: Sample) -> Floats:
+        frame = whole_frame(self._decode(sample), self.settings.size)
+        return difference(self._network, frame.pixels, self.settings.transform)
+
+    def explain(
+        self, sample: Sample, weights: Floats, *, resized: bool = False
+    ) -> tuple[Crop, Floats]:
+        """What the probe saw, and its activation map."""
+        picture = self._decode(sample)
+        crop = whole_frame(picture, self.settings.size) if resized else self._crop(picture)
         return crop, activation_map(self._network, crop.pixels, self.settings.transform, weights)
 
     def _decode(self, sample: Sample) -> Picture:

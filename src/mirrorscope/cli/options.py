@@ -56,3 +56,4 @@ Size: TypeAlias = Annotated[int | None, _from_preset("The side that images are r
 Out: TypeAlias = Annotated[
     Path, typer.Option(metavar="DIR", help="The folder for the report and its tables.")
 ]
+Seed: TypeAlias = Annotated[int, typer.Option(help="Decides every random choice.")]

@@ -22,10 +22,11 @@ def say(line: str, *, err: bool = False) -> None:
     print(printable(line).encode(encoding, "backslashreplace").decode(encoding), file=stream)
 
 
-def announce(result: object, out: Path) -> None:
+def announce(result: object, out: Path | None) -> None:
     for line in str(result).split("\n"):
         say(line)
-    say(f"Report: {out / 'report.html'}")
+    if out is not None:
+        say(f"Report: {out / 'report.html'}")
 
 
 def report_skipped(skipped: list[tuple[str, str]], total: int, *, strict: bool) -> None:

@@ -2,6 +2,7 @@
 
 import threading
 from contextlib import nullcontext
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, BinaryIO, TypeAlias
 
@@ -11,6 +12,7 @@ from PIL import Image, UnidentifiedImageError
 from mirrorscope.errors import ImageError, one_line
 from mirrorscope.images import codecs, formats
 from mirrorscope.images.limits import TOO_LARGE, check_size
+from mirrorscope.images.metadata import origin_of, pending_orientation, tiff_origin
 from mirrorscope.images.picture import Picture
 from mirrorscope.images.tones import from_samples, is_flat, to_srgb
 
@@ -63,8 +65,8 @@ def _decode(content: Content, least_side: int | None) -> Picture:
         # The same lazily opened image may be in the collection twice.
         with _callers_image:
             content.load()
-            orientation = pending_orientation(content)
-        return Picture.whole(to_srgb(content)).oriented(orientation)
+            orientation, origin = pending_orientation(content), origin_of(content)
+        return replace(Picture.whole(to_srgb(content)).oriented(orientation), origin=origin)
     check_size(content.shape[1], content.shape[0])
     return Picture.whole(to_srgb(from_samples(content)))
 
@@ -94,29 +96,10 @@ def _decode_file(file: BinaryIO, least_side: int | None) -> Picture:
 
 def _load(image: Image.Image, draft_side: int | None) -> Picture:
     full_size = image.size
+    origin = tiff_origin(image)
     draft = image.draft(None, (draft_side, draft_side)) if draft_side else None
     with _one_huge_image if image.width * image.height > _HUGE_PIXELS else nullcontext():
         image.load()
         rgb = to_srgb(image)
     stored = Picture(rgb, *full_size, draft[1]) if draft else Picture.whole(rgb)
-    return stored.oriented(pending_orientation(image))
-
-
-def pending_orientation(image: Image.Image) -> int:
-    """The EXIF orientation that is still to be applied.
-
-    Pillow turns a TIFF while it loads, and pillow-heif a HEIC, and both reset the tag. Pillow's
-    `getexif` falls back on XMP, which browsers ignore, so the EXIF block is read directly.
-    """
-    image.load()
-    try:
-        if "exif" in image.info:
-            exif = Image.Exif()
-            exif.load(image.info["exif"])
-        elif "Raw profile type exif" in image.info:
-            exif = image.getexif()
-        else:
-            return 1
-        return int(exif.get(codecs.ORIENTATION_TAG, 1))
-    except Exception:  # Viewers show a picture with damaged EXIF as it is stored.
-        return 1
+    return replace(stored.oriented(pending_orientation(image)), origin=origin or origin_of(image))

@@ -7,8 +7,9 @@ from typing import Any
 from PIL import Image, UnidentifiedImageError
 
 from mirrorscope.images import codecs, formats
-from mirrorscope.images.decode import decode, pending_orientation
+from mirrorscope.images.decode import decode
 from mirrorscope.images.handedness import PILLOW_METHOD
+from mirrorscope.images.metadata import pending_orientation
 from mirrorscope.images.picture import Picture
 from mirrorscope.images.reflections import Transform
 

@@ -1,6 +1,6 @@
 """A decoded image, addressed in displayed pixels whatever scale it was decoded at."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import TypeAlias
 
 import numpy as np
@@ -24,6 +24,19 @@ _ORIENTATIONS = {
 
 
 @dataclass(frozen=True)
+class Origin:
+    """What a file says of itself. `jpeg_tables` is a digest of its quantisation and subsampling."""
+
+    orientation: int = 1
+    camera: str | None = None
+    jpeg_tables: str | None = None
+
+    @property
+    def reflects(self) -> bool:
+        return self.orientation in (2, 4, 5, 7)
+
+
+@dataclass(frozen=True)
 class Picture:
     """`extent` is the part of `rgb` that shows the `width` x `height` image.
 
@@ -35,6 +48,7 @@ class Picture:
     width: int
     height: int
     extent: Box
+    origin: Origin = field(default_factory=Origin)
 
     @classmethod
     def whole(cls, rgb: Image.Image) -> "Picture":
@@ -74,4 +88,10 @@ class Picture:
             left, right = rgb.width - right, rgb.width - left
         if reverse_y:
             top, bottom = rgb.height - bottom, rgb.height - top
-        return Picture(rgb, width, height, (left, top, right, bottom))
+        origin = replace(self.origin, orientation=orientation)
+        return Picture(rgb, width, height, (left, top, right, bottom), origin)
+
+    def as_stored(self) -> Pixels:
+        """The pixels before their orientation was applied."""
+        undo = {6: 8, 8: 6}.get(self.origin.orientation, self.origin.orientation)
+        return np.asarray(self.oriented(undo).rgb)

@@ -35,6 +35,7 @@ def audit_page(audit: Audit, samples: Sequence[Sample]) -> str:
         policy=policy,
         rules=policy and policy_section(policy, audit.labelled.typical),
         examples=_examples(audit.content.examples),
+        framing=_framing(audit.framing.examples),
         lettering=_lettering(audit.text.readings),
         duplicates=_duplicates(audit.duplicates, by_name),
         symmetry=_symmetry(audit.images, by_name),
@@ -49,6 +50,19 @@ def _examples(examples: Sequence[Explanation]) -> list[dict[str, Any]]:
     return [
         {"file": e.file, "score": e.score, "plain": data_uri(e.pixels), "map": data_uri(picture)}
         for e, picture in zip(examples, painted, strict=True)
+    ]
+
+
+def _framing(pairs: Sequence[tuple[Explanation, Explanation]]) -> list[dict[str, Any]]:
+    shown = _examples([example for pair in pairs for example in pair])
+    return [
+        {
+            "file": a["file"],
+            "scores": (a["score"], b["score"]),
+            "resized": a["map"],
+            "cropped": b["map"],
+        }
+        for a, b in zip(shown[::2], shown[1::2], strict=True)
     ]
 
 

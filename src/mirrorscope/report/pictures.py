@@ -18,9 +18,9 @@ _FOR, _AGAINST = (255, 106, 0), (20, 110, 255)
 _BLUR_SHARE = 0.04
 
 
-def data_uri(pixels: Pixels) -> str:
+def data_uri(pixels: Pixels, *, lossless: bool = False) -> str:
     buffer = io.BytesIO()
-    Image.fromarray(pixels).save(buffer, "WEBP", quality=80)
+    Image.fromarray(pixels).save(buffer, "WEBP", quality=80, lossless=lossless)
     return "data:image/webp;base64," + base64.b64encode(buffer.getvalue()).decode()
 
 

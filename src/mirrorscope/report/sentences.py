@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import get_args
 
 from mirrorscope.chirality.findings import Summary
+from mirrorscope.chirality.processing import LEAST_SIDE
 from mirrorscope.chirality.significance import MIN_GROUPS, Verdict
 from mirrorscope.images.reflections import Transform
 from mirrorscope.policy.rules import Action, FlipPolicy
@@ -105,6 +106,64 @@ def lettering(summary: Summary) -> str | None:
     )
 
 
+def processing(summary: Summary) -> str | None:
+    """A line below the headline, where processing is chiral."""
+    verdict, parts = summary.chirality.processing, summary.processing
+    if not (verdict and verdict.chiral):
+        return None
+    named = {"periodic traces": parts.traces, "cues at the frame's edges": parts.edges}
+    cause = listed([name for name, part in named.items() if part and part.chiral]) or "faint traces"
+    return (
+        f"Image processing left {cause} that give the direction away {percent(verdict.accuracy)} "
+        "of the time. That is normal for JPEGs, and no reason by itself to stop flipping."
+    )
+
+
+def where_it_lies(summary: Summary) -> str:
+    found = summary.chirality
+    shown = any(v and v.chiral for v in (found.content, found.text)) or bool(
+        chiral_classes(summary)
+    )
+    if found.processing is None:
+        return (
+            f"Processing was not tested: that needs {MIN_GROUPS} different images of at least "
+            f"{LEAST_SIDE} pixels a side."
+        )
+    return {
+        (True, True): "This data's chirality lies both in its content and in its processing.",
+        (
+            True,
+            False,
+        ): "This data's chirality lies in its content. None was found in its processing.",
+        (
+            False,
+            True,
+        ): "This data's chirality lies in its processing. None was found in its content.",
+        (False, False): "No chirality was found in this data's content or in its processing.",
+    }[shown, found.processing.chiral]
+
+
+def processing_advice(summary: Summary) -> list[str]:
+    advice_for = [
+        (
+            summary.chirality.content,
+            "Content: no preprocessing removes it. Flip only where labels ignore direction.",
+        ),
+        (
+            summary.processing.traces,
+            "Periodic traces: no cause for alarm in ordinary training. They matter if a model is "
+            "rewarded for spotting flips, as in self-supervised tasks, GANs and forensics. Then "
+            "crop at random and scale down, or flip before the images are last saved.",
+        ),
+        (
+            summary.processing.edges,
+            "Edges: these survive resizing, and a network may learn them in place of content. "
+            "Train on random inner crops, which leave the edges out.",
+        ),
+    ]
+    return [sentence for verdict, sentence in advice_for if verdict and verdict.chiral]
+
+
 def policy_advice(policy: FlipPolicy) -> str:
     """One line for the whole set."""
     flip, swap, never, unsure = (len(classes_with(policy, action)) for action in get_args(Action))
@@ -189,5 +248,10 @@ def cautions(summary: Summary, policy: FlipPolicy | None) -> list[str]:
 def verdict_lines(summary: Summary, policy: FlipPolicy | None) -> list[str]:
     lines = [headline(summary, policy), evidence(summary), blind_spot(summary)]
     lines += [lettering(summary)] if summary.lettering.legible else []
-    lines += [advice(summary, policy), *cautions(summary, policy), *check_lines(summary)]
+    lines += [
+        processing(summary),
+        advice(summary, policy),
+        *cautions(summary, policy),
+        *check_lines(summary),
+    ]
     return [line for line in lines if line]

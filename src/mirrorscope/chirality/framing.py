@@ -1,0 +1,59 @@
+"""Figure 4 of Lin et al. (2020): the content probe on resized images and on random crops."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from mirrorscope.chirality.content import Explanation
+from mirrorscope.chirality.grouping import Grouping
+from mirrorscope.chirality.probe import PairedProbe
+from mirrorscope.chirality.significance import MIN_GROUPS, Verdict, judge
+from mirrorscope.chirality.survey import Surveyed, Surveyor, draw_sample
+from mirrorscope.engine.threads import Engine
+from mirrorscope.errors import ImageError
+
+FRAMING_SAMPLE = 200
+_EXAMPLES = 3
+
+
+@dataclass(frozen=True)
+class Framing:
+    """Each example is one image, resized and cropped."""
+
+    resized: Verdict | None = None
+    cropped: Verdict | None = None
+    examples: list[tuple[Explanation, Explanation]] = field(default_factory=list)
+
+
+def compare_framing(
+    images: Sequence[Surveyed], grouping: Grouping, surveyor: Surveyor, engine: Engine
+) -> Framing:
+    settings = surveyor.settings
+    probed = {image.sample: n for n, image in enumerate(images) if image.difference is not None}
+    samples = sorted(
+        draw_sample(list(probed), FRAMING_SAMPLE, settings.seed), key=probed.__getitem__
+    )
+    results = engine.map("Comparing resizing with cropping", surveyor.resized_features, samples)
+    read = {s: r for s, r in zip(samples, results, strict=True) if not isinstance(r, ImageError)}
+    samples, positions = list(read), [probed[sample] for sample in read]
+    groups, blocks = grouping.groups[positions], grouping.blocks[positions]
+    if len(set(blocks)) < MIN_GROUPS:
+        return Framing()
+    resized = PairedProbe(np.array(list(read.values())), groups, blocks)
+    cropped = PairedProbe(np.array([images[n].difference for n in positions]), groups, blocks)
+
+    def explained(probe: PairedProbe, n: int) -> Explanation:
+        weights = probe.held_out_weights(n)
+        view, shares = surveyor.explain(samples[n], weights, resized=probe is resized)
+        return Explanation(samples[n].name, float(shares.sum()), view.pixels, shares)
+
+    surest_last = np.argsort(resized.held_out_scores()[:, 0], kind="stable").tolist()
+    best_of_block = set({blocks[n]: n for n in surest_last}.values())
+    examples = []
+    for n in [n for n in reversed(surest_last) if n in best_of_block][:_EXAMPLES]:
+        with suppress(ImageError):
+            examples.append((explained(resized, n), explained(cropped, n)))
+    verdicts = (judge(p, alpha=settings.alpha, seed=settings.seed) for p in (resized, cropped))
+    return Framing(next(verdicts), next(verdicts), examples)

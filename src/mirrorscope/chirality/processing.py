@@ -1,0 +1,90 @@
+"""Test whether cameras and codecs, rather than content, tell images from their reflections."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from mirrorscope.arrays import Floats, Ints, Pixels
+from mirrorscope.chirality.findings import AuditSettings
+from mirrorscope.chirality.grouping import Grouping
+from mirrorscope.chirality.probe import PairedProbe
+from mirrorscope.chirality.significance import MIN_GROUPS, Verdict, judge, with_holm
+from mirrorscope.chirality.survey import Surveyed, draw_sample
+from mirrorscope.engine.threads import Engine
+from mirrorscope.images.decode import decode
+from mirrorscope.images.reflections import Transform
+from mirrorscope.imaging.edges import edge_difference
+from mirrorscope.imaging.traces import trace_difference
+
+PROCESSING_SAMPLE = 500
+# In a smaller image a period is so large a part of the frame that content passes for a trace.
+LEAST_SIDE = 96
+
+
+@dataclass(frozen=True)
+class ProcessingFindings:
+    verdict: Verdict | None = None
+    parts: dict[str, Verdict | None] = field(default_factory=dict)
+
+
+def processing_differences(pixels: Pixels, transform: Transform) -> dict[str, Floats]:
+    return {
+        "traces": trace_difference(pixels, transform),
+        "edges": edge_difference(pixels, transform),
+    }
+
+
+def fit_probes(
+    differences: Sequence[Mapping[str, Floats]], groups: Ints, blocks: Ints | None = None
+) -> dict[str, PairedProbe]:
+    return {
+        part: PairedProbe(
+            np.array([one[part] for one in differences]), groups, blocks, standardise=False
+        )
+        for part in differences[0]
+    }
+
+
+class _Summed:
+    """Several probes as one scorer. A probe that learnt nothing scores near 0 and adds little."""
+
+    def __init__(self, probes: Sequence[PairedProbe]) -> None:
+        self._probes, self.blocks, self.shares = probes, probes[0].blocks, probes[0].shares
+
+    def held_out_scores(self, signs: Floats | None = None) -> Floats:
+        return np.sum([probe.held_out_scores(signs) for probe in self._probes], axis=0)
+
+
+def probe_processing(
+    images: Sequence[Surveyed], grouping: Grouping, settings: AuditSettings, engine: Engine
+) -> ProcessingFindings:
+    large = {image.sample: n for n, image in enumerate(images) if min(image.size) >= LEAST_SIDE}
+    samples = sorted(
+        draw_sample(list(large), PROCESSING_SAMPLE, settings.seed), key=large.__getitem__
+    )
+    results = engine.map(
+        "Looking for processing traces",
+        lambda s: processing_differences(np.asarray(decode(s.content).rgb), settings.transform),
+        samples,
+    )
+    read = {large[s]: r for s, r in zip(samples, results, strict=True) if isinstance(r, dict)}
+    positions = list(read)
+    if len(set(grouping.blocks[positions])) < MIN_GROUPS:
+        return ProcessingFindings()
+    probes = fit_probes(list(read.values()), grouping.groups[positions], grouping.blocks[positions])
+    return ProcessingFindings(
+        judge(_Summed(list(probes.values())), alpha=settings.alpha, seed=settings.seed),
+        {part: judge(p, alpha=settings.alpha, seed=settings.seed) for part, p in probes.items()},
+    )
+
+
+def name_the_cause(
+    whole: Verdict | None, parts: Mapping[str, Verdict | None], alpha: float
+) -> dict[str, Verdict | None]:
+    """A part is chiral only if the whole is, and after Holm's correction over the parts."""
+    found = bool(whole and whole.chiral)
+    return {
+        part: verdict and replace(verdict, chiral=found and verdict.chiral)
+        for part, verdict in with_holm(parts, alpha).items()
+    }

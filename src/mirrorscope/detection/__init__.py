@@ -1,0 +1,1 @@
+"""Say whether single photos are mirrored, and put them right."""

@@ -1,0 +1,58 @@
+"""Read what an opened image says of its orientation, camera and compression."""
+
+import hashlib
+
+from PIL import Image, JpegImagePlugin
+
+from mirrorscope.images.codecs import ORIENTATION_TAG
+from mirrorscope.images.picture import Origin
+
+_MAKE, _MODEL = 271, 272
+
+
+def _exif(image: Image.Image) -> dict[int, object]:
+    """Read directly, since Pillow's `getexif` falls back on XMP, which browsers ignore."""
+    image.load()
+    try:
+        exif = Image.Exif()
+        if "exif" in image.info:
+            exif.load(image.info["exif"])
+        elif "Raw profile type exif" in image.info:
+            exif = image.getexif()
+        return {tag: exif[tag] for tag in (ORIENTATION_TAG, _MAKE, _MODEL) if tag in exif}
+    except Exception:  # Viewers show a picture with damaged EXIF as it is stored.
+        return {}
+
+
+def _orientation(value: object) -> int:
+    return next((known for known in range(1, 9) if value in (known, str(known))), 1)
+
+
+def _camera(make: object, model: object) -> str | None:
+    words = " ".join(part for part in (make, model) if isinstance(part, str))
+    return " ".join(dict.fromkeys(words.replace("\0", " ").split())) or None
+
+
+def pending_orientation(image: Image.Image) -> int:
+    """The EXIF orientation that is still to be applied.
+
+    Pillow turns a TIFF while it loads, and pillow-heif a HEIC, and both reset the tag.
+    """
+    return _orientation(_exif(image).get(ORIENTATION_TAG))
+
+
+def origin_of(image: Image.Image) -> Origin:
+    exif, tables = _exif(image), None
+    if isinstance(image, JpegImagePlugin.JpegImageFile):
+        described = (JpegImagePlugin.get_sampling(image), sorted(image.quantization.items()))
+        tables = hashlib.sha256(repr(described).encode()).hexdigest()[:16]
+    orientation = image.info.get("original_orientation") or exif.get(ORIENTATION_TAG)
+    return Origin(_orientation(orientation), _camera(exif.get(_MAKE), exif.get(_MODEL)), tables)
+
+
+def tiff_origin(image: Image.Image) -> Origin | None:
+    """To be asked before a TIFF loads and forgets its orientation."""
+    if (tags := getattr(image, "tag_v2", None)) is None:
+        return None
+    camera = _camera(tags.get(_MAKE), tags.get(_MODEL))
+    return Origin(_orientation(tags.get(ORIENTATION_TAG)), camera)

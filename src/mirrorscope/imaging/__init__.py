@@ -1,0 +1,1 @@
+"""What cameras, codecs and preprocessing do to left and right."""

@@ -1,0 +1,1 @@
+"""Train networks with PyTorch, which only this package and the torch backbone import."""
