@@ -16,8 +16,8 @@ from benchmarks.common import data_set, given_groups, photos, survey
 from mirrorscope.arrays import Floats, Ints
 from mirrorscope.chirality.copies import find_copies
 from mirrorscope.chirality.grouping import group_images
-from mirrorscope.chirality.probe import PairedProbe
 from mirrorscope.chirality.significance import Verdict, group_signs, judge
+from mirrorscope.models.probe import PairedProbe
 
 DRAWS = 2000
 SUBSET_GROUPS = 100

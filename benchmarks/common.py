@@ -47,8 +47,8 @@ def show_rates(seconds: Mapping[str, float], images: int) -> None:
 def survey(folder: Path) -> list[Surveyed]:
     surveyor = Surveyor(AuditSettings(), None)
     samples = load_dataset(folder, None).samples
-    results = Engine().map("", lambda sample: surveyor.survey(sample, for_probe=True), samples)
-    return [result for result in results if isinstance(result, Surveyed)]
+    results = Engine().run(surveyor.survey_job, samples, lambda _: (True,))
+    return [Surveyed(s, *r) for s, r in zip(samples, results, strict=True) if isinstance(r, tuple)]
 
 
 def given_groups(images: list[Surveyed]) -> Ints:

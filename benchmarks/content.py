@@ -14,11 +14,11 @@ import mirrorscope
 from benchmarks.common import data_set, photos
 from mirrorscope.backbones.catalogue import STAGES
 from mirrorscope.backbones.runtime import load_backbone
-from mirrorscope.chirality.features import difference
-from mirrorscope.chirality.probe import PairedProbe
 from mirrorscope.chirality.significance import Verdict, judge
 from mirrorscope.engine.threads import Engine
 from mirrorscope.images.decode import decode
+from mirrorscope.models.features import describe
+from mirrorscope.models.probe import PairedProbe
 
 
 def show(name: str, verdict: Verdict | None) -> None:
@@ -54,7 +54,7 @@ def jpeg_trap(folder: Path, side: int) -> None:
     network = load_backbone("resnet18", STAGES)
     whole = Engine().map(
         "",
-        lambda path: difference(network, decode(path).view((2 * side, 2 * side)), "hflip"),
+        lambda path: describe(network, decode(path).view((2 * side, 2 * side)), "hflip")[0],
         sorted(folder.iterdir()),
     )
     differences = np.array(list(whole))

@@ -10,12 +10,12 @@ from torchvision.transforms import v2
 
 from benchmarks.common import photos, race, show_rates
 from mirrorscope.backbones.catalogue import IMAGENET_MEAN, IMAGENET_STD
-from mirrorscope.chirality.crops import inner_crop
 from mirrorscope.chirality.findings import AuditSettings
 from mirrorscope.chirality.survey import Surveyor
 from mirrorscope.engine.threads import Engine, available_cores
 from mirrorscope.images.decode import decode
 from mirrorscope.images.sources import collect
+from mirrorscope.models.crops import inner_crop
 
 
 class Crops(Dataset):
@@ -61,7 +61,9 @@ def main() -> None:
     ).eval()
     seconds = race(
         {
-            "mirrorscope": lambda: list(Engine().map("", surveyor.content_features, samples)),
+            "mirrorscope": lambda: list(
+                Engine().map("", surveyor.content_features, [s.content for s in samples])
+            ),
             "timm, batches of 32": lambda: timm_loop(model, crops, 32),
             "timm, batches of 8": lambda: timm_loop(model, crops, 8),
         }

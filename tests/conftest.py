@@ -13,6 +13,7 @@ from tests.helpers import camera_shot, portrait, save
 settings.register_profile("seeded", derandomize=True, max_examples=25, deadline=None, database=None)
 settings.load_profile("seeded")
 
+os.environ["MIRRORSCOPE_CACHE_LIMIT"] = "0"  # No test may pass on what an earlier one computed.
 os.environ["NO_ALBUMENTATIONS_UPDATE"] = "1"  # It would ask the network on import.
 
 HOSTILE = "<img src=x onerror=alert(1)>" if os.name != "nt" else "&lt;b&gt;"

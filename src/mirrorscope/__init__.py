@@ -13,12 +13,15 @@ if TYPE_CHECKING:
     from mirrorscope.api.agreeing import AgreementResult, agree
     from mirrorscope.api.auditing import AuditResult, audit, demo
     from mirrorscope.api.commuting import CommuteResult, ConfirmResult, commute, confirm
+    from mirrorscope.api.discovering import CuesResult, EvaluateResult, cues, evaluate
     from mirrorscope.api.exporting import ExportResult, export
     from mirrorscope.api.finding import AxesResult, find_axes
     from mirrorscope.api.profiling import fit_camera
     from mirrorscope.api.scoring import SymmetryResult, score_symmetry
     from mirrorscope.api.studying import Study, study
+    from mirrorscope.api.training import TrainResult, train
     from mirrorscope.detection.camera import CameraProfile
+    from mirrorscope.models.model import Model
     from mirrorscope.policy.augment import PolicyFlip
     from mirrorscope.policy.rules import FlipPolicy
 
@@ -29,24 +32,31 @@ __all__ = [
     "CameraProfile",
     "CommuteResult",
     "ConfirmResult",
+    "CuesResult",
+    "EvaluateResult",
     "ExportResult",
     "FlipPolicy",
     "MirrorscopeError",
+    "Model",
     "PolicyFlip",
     "Study",
     "SymmetryResult",
+    "TrainResult",
     "UsageError",
     "__version__",
     "agree",
     "audit",
     "commute",
     "confirm",
+    "cues",
     "demo",
+    "evaluate",
     "export",
     "find_axes",
     "fit_camera",
     "score_symmetry",
     "study",
+    "train",
 ]
 
 # Imported on first use, so that scoring one image does not wait for SciPy.
@@ -60,6 +70,9 @@ _MODULES = {
     **dict.fromkeys(("CommuteResult", "ConfirmResult", "commute", "confirm"), "api.commuting"),
     "fit_camera": "api.profiling",
     "CameraProfile": "detection.camera",
+    **dict.fromkeys(("TrainResult", "train"), "api.training"),
+    **dict.fromkeys(("CuesResult", "EvaluateResult", "cues", "evaluate"), "api.discovering"),
+    "Model": "models.model",
     "FlipPolicy": "policy.rules",
     "PolicyFlip": "policy.augment",
 }

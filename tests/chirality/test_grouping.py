@@ -5,14 +5,16 @@ from PIL import ImageOps
 from mirrorscope.chirality.copies import find_copies
 from mirrorscope.chirality.findings import AuditSettings
 from mirrorscope.chirality.grouping import group_images
-from mirrorscope.chirality.survey import Surveyor
+from mirrorscope.chirality.survey import Surveyed, Surveyor
 from mirrorscope.images.samples import Sample
 from tests.helpers import save, scene
 
 
 def prints_of(images):
     surveyor = Surveyor(AuditSettings(), None)
-    return [surveyor.survey(Sample("", image), for_probe=False).fingerprint for image in images]
+    return [
+        Surveyed(Sample("", image), *surveyor.survey(image, False)).fingerprint for image in images
+    ]
 
 
 @pytest.mark.parametrize("photos", [1, 8])

@@ -4,8 +4,7 @@ from PIL import ImageOps
 
 from mirrorscope import audit
 from mirrorscope.chirality import text
-from mirrorscope.chirality.lettering import LetterReader
-from mirrorscope.images.decode import decode
+from mirrorscope.chirality.lettering import read_lettering
 from mirrorscope.images.drawn import draw_background, draw_glyph
 from mirrorscope.images.reflections import reflect
 from tests.helpers import save, scene
@@ -26,7 +25,7 @@ def poster(seed):
 def test_a_word_is_read_and_located_and_its_reflection_scores_the_opposite(transform):
     image, box = poster(0)
     views = (np.asarray(image), reflect(np.asarray(image), transform))
-    plain, mirrored = (LetterReader(transform).read(decode(view)) for view in views)
+    plain, mirrored = (read_lettering(view, transform) for view in views)
     assert (plain.text, mirrored.text) == ("Bakery", "Bakery")
     assert plain.score == -mirrored.score == 6
     assert plain.box == pytest.approx(box, abs=16)

@@ -15,6 +15,7 @@ from mirrorscope.images.drawn import DEMO_CLASSES, draw_classes
 from mirrorscope.images.reflections import Transform
 from mirrorscope.images.samples import Sample
 from mirrorscope.images.sources import PathLike, Source
+from mirrorscope.models.model import Model, Subset, model_files
 from mirrorscope.policy.rules import FlipPolicy, encode_policy, policy_file
 from mirrorscope.report.audit_page import audit_page
 from mirrorscope.report.pages import framed
@@ -36,14 +37,16 @@ class AuditResult:
     images: tuple[ImageRow, ...] = field(repr=False)
     duplicates: tuple[Duplicate, ...] = field(repr=False)
     report_html: str = field(repr=False)
+    model: Model | None = field(default=None, repr=False, compare=False)
 
     def save(self, folder: PathLike) -> None:
-        """Write the report, the summary, the tables and any policy into a folder."""
+        """Write the report, the summary, the tables, and any policy and model into a folder."""
         self._save(Path(folder), with_policy=True)
 
     def _save(self, folder: Path, *, with_policy: bool) -> None:
         policy = self.policy if with_policy else None
         checksum = self.policy and hashlib.sha256(encode_policy(self.policy)).hexdigest()
+        model = model_files(self.model) if self.model else {}
         summary = {**asdict(self.summary), "policy_sha256": checksum}
         write_files(
             {
@@ -52,6 +55,7 @@ class AuditResult:
                 folder / "duplicates.csv": encode_csv(Duplicate, self.duplicates),
                 folder / "report.html": self.report_html.encode(),
                 **({folder / "policy.json": encode_policy(policy)} if policy else {}),
+                **{folder / "model" / name: content for name, content in model.items()},
                 folder / "summary.json": encode_document(_KIND, summary),
             }
         )
@@ -67,6 +71,9 @@ class AuditResult:
             read_csv(ImageRow, folder / "images.csv"),
             read_csv(Duplicate, folder / "duplicates.csv"),
             read_stored(folder / "report.html").decode(errors="replace"),
+            Model.load(folder)
+            if summary.get("has_model") and (folder / "model").exists()
+            else None,
         )
 
     def __str__(self) -> str:
@@ -96,12 +103,14 @@ def audit(
     transform: Transform = AuditSettings.transform,
     check: FlipPolicy | PathLike | None = None,
     text: TextMode = AuditSettings.text,
+    subset: Subset = AuditSettings.subset,
     sample: int = AuditSettings.sample,
     alpha: float = AuditSettings.alpha,
     seed: int = AuditSettings.seed,
     backbone: str = AuditSettings.backbone,
     size: int = AuditSettings.size,
     weights: PathLike | None = None,
+    device: str = AuditSettings.device,
     workers: int | None = None,
     progress: bool = False,
 ) -> AuditResult:
@@ -115,12 +124,14 @@ def audit(
         transform: "hflip", "vflip" or "rot180".
         check: A saved policy to compare with the data; see `summary.contradictions`.
         text: Read the lettering in a "sample" of the images, in "all", or leave it "off".
+        subset: Audit "all" images, only those with "text", or only those with "no-text".
         sample: The most images that the content probe sees; 0 for all.
         alpha: The false-alarm rate to accept.
         seed: Decides the sample, the crops and the null draws.
-        backbone: "resnet18" or "resnet50".
+        backbone: "resnet18", "resnet50", or with the torch extra any timm model.
         size: The probe sees crops with the area of a square of this side.
         weights: A safetensors or npz file to use in place of the download.
+        device: "cpu", or with the torch extra "cuda", "mps" or "auto".
         workers: The number of threads; by default one per core.
         progress: Whether to draw progress bars on a terminal.
     """
@@ -132,6 +143,8 @@ def audit(
         text=text,
         alpha=alpha,
         seed=seed,
+        subset=subset,
+        device=device,
     )
     settings.check()
     dataset = load_dataset(source, labels, strict=check is not None)
@@ -162,7 +175,9 @@ def _audit(
     with running_engine(workers, progress) as engine:
         found = run_audit(dataset, settings, Path(weights) if weights else None, engine, saved)
         page = audit_page(found, dataset.samples)
-    result = AuditResult(found.summary, found.labelled.policy, found.images, found.duplicates, page)
+    result = AuditResult(
+        found.summary, found.labelled.policy, found.images, found.duplicates, page, found.model
+    )
     if out is not None:
         # The policy being checked is never replaced by the one that it is checked against.
         checked = None if check is None or isinstance(check, FlipPolicy) else policy_file(check)

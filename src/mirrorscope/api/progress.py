@@ -1,17 +1,26 @@
-"""Progress bars on a terminal."""
+"""Set up the engine that a command runs on."""
 
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
-from mirrorscope.engine.threads import Engine
+from mirrorscope.engine.cache import ResultCache, cache_limit
+from mirrorscope.engine.threads import Engine, Progress
 
 
 @contextmanager
 def running_engine(workers: int | None, progress: bool) -> Iterator[Engine]:
-    """An engine that draws a bar per step on standard error, if asked to and that is a terminal."""
+    """An engine with the user's cache."""
+    limit = cache_limit()
+    with _bars(progress) as advance, closing(ResultCache(limit)) as cache:
+        yield Engine(workers, advance, cache if limit else None)
+
+
+@contextmanager
+def _bars(progress: bool) -> Iterator[Progress | None]:
+    """A bar per step on standard error, if asked for and that is a terminal."""
     if not (progress and sys.stderr.isatty()):
-        yield Engine(workers)
+        yield None
         return
     from rich import progress as bars
     from rich.console import Console
@@ -31,9 +40,9 @@ def running_engine(workers: int | None, progress: bool) -> Iterator[Engine]:
         if step not in tasks:
             display.start()
             tasks[step] = display.add_task(step, total=total)
-        display.update(tasks[step], completed=done)
+        display.update(tasks[step], completed=done, total=total, visible=done < total)
 
     try:
-        yield Engine(workers, advance)
+        yield advance
     finally:
         display.stop()

@@ -8,7 +8,13 @@ from typing import Any, ClassVar, TypeVar
 from mirrorscope.images.sources import PathLike
 from mirrorscope.report.pages import framed
 from mirrorscope.storage.atomic import check_writable, write_files
-from mirrorscope.storage.documents import as_record, encode_document, read_document, read_stored
+from mirrorscope.storage.documents import (
+    as_record,
+    check_own_folder,
+    encode_document,
+    read_document,
+    read_stored,
+)
 
 Summary = TypeVar("Summary")
 
@@ -40,6 +46,7 @@ class Reported:
     @classmethod
     def _check_writable(cls, folder: PathLike | None, *inputs: Path) -> None:
         if folder is not None:
+            check_own_folder(Path(folder), cls._KIND)
             names = ("report.html", "summary.json", *cls._TABLES)
             check_writable([Path(folder, name) for name in names], inputs=inputs)
 

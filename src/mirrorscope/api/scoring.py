@@ -88,6 +88,7 @@ def score_symmetry(
     about: Sequence[float] | None = None,
     mapping: PathLike | None = None,
     weights: PathLike | None = None,
+    device: str = "cpu",
     out: PathLike | None = None,
     maps: PathLike | None = None,
     workers: int | None = None,
@@ -100,7 +101,8 @@ def score_symmetry(
             list of these. An image that cannot be scored gets a row with the reason.
         axis: "left-right", "up-down", or "both" for one score under a 180-degree turn.
         preset: "default", "paper" or "toolbox". It fills in the next four options.
-        backbone: "resnet18", "resnet50", "caffenet", "alexnet", or "pixels" for the baseline.
+        backbone: "resnet18", "resnet50", "caffenet", "alexnet", "pixels" for the baseline, or with
+            the torch extra any timm model.
         layer: "conv1" or "layer1" to "layer4" of a ResNet; "conv1" to "conv5" of the others.
         grid: The number of pooling cells along each side.
         size: The side of the square that images are resized to.
@@ -109,6 +111,7 @@ def score_symmetry(
         about: (x1, y1, x2, y2) or (x1, y1, x2, y2, width), to score about that axis.
         mapping: A `mapping.json` from `agree`. It brings its settings, and adds a predicted rating.
         weights: A safetensors, npz or ONNX file to use in place of the download.
+        device: "cpu", or with the torch extra "cuda", "mps" or "auto".
         out: A `.csv`, `.json` or `.parquet` file to save the result to.
         maps: A new folder for pictures of where each image's symmetry breaks.
         workers: The number of threads; by default one per core.
@@ -122,7 +125,7 @@ def score_symmetry(
     collection = collect(source)
     if out is not None:
         check_writable([Path(out)], inputs=[*collection.tables, Path(mapping) if mapping else None])
-    scorer = Scorer(settings, Path(weights) if weights else None, part)
+    scorer = Scorer(settings, Path(weights) if weights else None, part, device)
     if curve and curve.versions.get("weights") != scorer.versions["weights"]:
         raise MirrorscopeError(
             f"{mapping} was fitted with other weights. Pass those with --weights."

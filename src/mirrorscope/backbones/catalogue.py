@@ -1,8 +1,9 @@
 """The networks that mirrorscope knows, and where their weights come from."""
 
 from dataclasses import dataclass
+from importlib.util import find_spec
 
-from mirrorscope.errors import UsageError
+from mirrorscope.errors import UsageError, require_extra
 
 RESNET_STRIDES = {"conv1": 2, "layer1": 4, "layer2": 8, "layer3": 16, "layer4": 32}
 STAGES = ("layer1", "layer2", "layer3", "layer4")
@@ -71,6 +72,19 @@ class CaffeNetwork(Architecture):
         return CAFFE_CONVOLUTIONS
 
 
+@dataclass(frozen=True)
+class TimmNetwork(Architecture):
+    """Any other model of timm's, run by PyTorch."""
+
+    def map_sides(self, size: int) -> dict[str, int]:
+        from mirrorscope.backbones import pytorch
+
+        return pytorch.map_sides(self.name, size)
+
+    def main_layers(self) -> tuple[str, ...]:
+        return STAGES
+
+
 _ARCHITECTURES: tuple[Architecture, ...] = (
     ResNet(
         "resnet18",
@@ -114,11 +128,22 @@ _ARCHITECTURES: tuple[Architecture, ...] = (
 
 def architecture(name: str) -> Architecture:
     known = {network.name: network for network in _ARCHITECTURES}
-    if name not in known:
-        raise UsageError(f"Unknown backbone {name!r}. Use one of {', '.join(known)}.")
-    return known[name]
+    if name in known:
+        return known[name]
+    plain = name.removeprefix("timm/")
+    if find_spec("timm"):
+        import timm
+
+        if timm.is_model(plain):
+            return TimmNetwork(plain, HubFile(f"timm/{plain}", "main", "model.safetensors", None))
+    elif plain != name:
+        require_extra("torch", name, "timm")
+    raise UsageError(
+        f"Unknown backbone {name!r}. Use one of {', '.join(known)}, or a timm model with "
+        'the torch extra: pip install "mirrorscope[torch]".'
+    )
 
 
-def check_resnet(name: str) -> None:
-    if name not in ("resnet18", "resnet50"):
-        raise UsageError(f"This needs the backbone resnet18 or resnet50, not {name!r}.")
+def check_four_stages(name: str) -> None:
+    if isinstance(architecture(name), CaffeNetwork):
+        raise UsageError(f"This needs resnet18, resnet50 or a timm model, not {name!r}.")

@@ -1,9 +1,11 @@
-"""Run a network on ONNX Runtime."""
+"""Load a network, and run it on ONNX Runtime."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 import onnxruntime
@@ -11,30 +13,27 @@ import PIL
 
 from mirrorscope._version import __version__
 from mirrorscope.arrays import Floats, Pixels
-from mirrorscope.backbones.catalogue import Architecture, CaffeNetwork, ResNet, architecture
-from mirrorscope.backbones.weights import cache_folder, checksum, download, read_tensors
-from mirrorscope.errors import MirrorscopeError
+from mirrorscope.backbones.catalogue import (
+    Architecture,
+    CaffeNetwork,
+    ResNet,
+    TimmNetwork,
+    architecture,
+)
+from mirrorscope.backbones.weights import checksum, download, read_tensors
+from mirrorscope.errors import MirrorscopeError, UsageError, require_extra
 from mirrorscope.storage.atomic import write_file
+from mirrorscope.storage.places import cache_folder
 
 # Part of a cached graph's name: raise it when a `build_graph` changes what it builds.
 _GRAPH_FORMAT = 1
 
 
-class Backbone:
-    """A frozen network. Threads may share it; each call runs on its caller's thread alone."""
+class Backbone(ABC):
+    """A frozen network that threads may share."""
 
-    def __init__(self, graph: bytes, weights_sha256: str) -> None:
-        onnxruntime.disable_telemetry_events()
-        options = onnxruntime.SessionOptions()
-        # One image per core beats one image on all cores, and no result depends on their number.
-        options.intra_op_num_threads = 1
-        options.enable_mem_pattern = False  # It would keep a plan for every input shape.
-        options.log_severity_level = 4
-        self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
-        self.layers: tuple[str, ...] = tuple(out.name for out in self._session.get_outputs())
-        self._weights_sha256 = weights_sha256
-        floats = self._session.get_inputs()[0].type == "tensor(float)"
-        self._pixel_type = np.float32 if floats else np.uint8
+    def __init__(self, layers: tuple[str, ...], weights_sha256: str) -> None:
+        self.layers, self._weights_sha256 = layers, weights_sha256
 
     def versions(self) -> dict[str, str]:
         """What a result from this network depends on."""
@@ -46,15 +45,55 @@ class Backbone:
             "weights": self._weights_sha256,
         }
 
+    @abstractmethod
     def maps(self, batch: Pixels | Floats) -> dict[str, Floats]:
         """Each layer's rectified responses (N, C, h, w) to RGB images (N, H, W, 3)."""
+
+    @abstractmethod
+    def graph(self) -> bytes:
+        """The network as an ONNX model."""
+
+
+class OnnxBackbone(Backbone):
+    """Each call runs on its caller's thread alone."""
+
+    def __init__(self, graph: bytes, weights_sha256: str) -> None:
+        onnxruntime.disable_telemetry_events()
+        options = onnxruntime.SessionOptions()
+        # One image per core beats one image on all cores, and no result depends on their number.
+        options.intra_op_num_threads = 1
+        options.enable_mem_pattern = False  # It would keep a plan for every input shape.
+        options.log_severity_level = 4
+        self._graph = graph
+        self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+        super().__init__(tuple(out.name for out in self._session.get_outputs()), weights_sha256)
+        floats = self._session.get_inputs()[0].type == "tensor(float)"
+        self._pixel_type = np.float32 if floats else np.uint8
+
+    def __reduce__(self) -> tuple[type[Self], tuple[bytes, str]]:
+        """For Ray, which sends it to its workers."""
+        return type(self), (self._graph, self._weights_sha256)
+
+    def maps(self, batch: Pixels | Floats) -> dict[str, Floats]:
         outputs = self._session.run(None, {"pixels": np.ascontiguousarray(batch, self._pixel_type)})
         return dict(zip(self.layers, outputs, strict=True))
 
+    def graph(self) -> bytes:
+        return self._graph
 
-def load_backbone(name: str, layers: Sequence[str], weights: Path | None = None) -> Backbone:
+
+def load_backbone(
+    name: str, layers: Sequence[str], weights: Path | None = None, device: str = "cpu"
+) -> Backbone:
     """A network cut at the deepest of `layers`, with the pinned weights or those of a file."""
     network = architecture(name)
+    if isinstance(network, TimmNetwork) or device != "cpu":
+        if isinstance(network, CaffeNetwork):
+            raise UsageError(f"{name} runs on the CPU only. Leave out --device.")
+        require_extra("torch", f"--device {device}", "torch", "timm")
+        from mirrorscope.backbones.pytorch import TorchBackbone
+
+        return TorchBackbone(network.name, layers, weights, device)
     for layer in layers:
         network.map_side(layer, 1)
     if weights is None and network.source.sha256 is None:
@@ -71,11 +110,11 @@ def _load(
     network: Architecture, layers: tuple[str, ...], weights: Path | None, digest: str, cached: Path
 ) -> Backbone:
     with suppress(Exception):  # A missing or damaged graph is built again.
-        return Backbone(cached.read_bytes(), digest)
+        return OnnxBackbone(cached.read_bytes(), digest)
     graph = _build(network, weights or download(network), layers)
     with suppress(MirrorscopeError):  # A read-only cache costs only time.
         write_file(cached, graph)
-    return Backbone(graph, digest)
+    return OnnxBackbone(graph, digest)
 
 
 def _build(network: Architecture, weights: Path, layers: tuple[str, ...]) -> bytes:

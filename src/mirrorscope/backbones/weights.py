@@ -2,21 +2,15 @@
 
 import hashlib
 import logging
-import os
 from dataclasses import astuple
 from pathlib import Path
 
 import numpy as np
-from platformdirs import user_cache_path
 
 from mirrorscope.arrays import Floats
 from mirrorscope.backbones.catalogue import Architecture, CaffeNetwork
 from mirrorscope.errors import MirrorscopeError, one_line
-
-
-def cache_folder() -> Path:
-    moved = os.environ.get("MIRRORSCOPE_CACHE")
-    return Path(moved).expanduser() if moved else user_cache_path("mirrorscope")
+from mirrorscope.storage.places import cache_folder
 
 
 def checksum(path: Path) -> str:

@@ -1,15 +1,15 @@
 """Run every part of an audit over a data set."""
 
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from mirrorscope.chirality import rows
+from mirrorscope.chirality.census import Census, require_enough, take_census
 from mirrorscope.chirality.content import ContentFindings, probe_content
-from mirrorscope.chirality.copies import find_copies
+from mirrorscope.chirality.cues import CueFindings, find_cues
 from mirrorscope.chirality.findings import (
     AuditSettings,
     Chirality,
@@ -20,18 +20,21 @@ from mirrorscope.chirality.findings import (
     Summary,
 )
 from mirrorscope.chirality.framing import Framing, compare_framing
-from mirrorscope.chirality.grouping import group_images
 from mirrorscope.chirality.labelled import PolicyFindings, find_policy
+from mirrorscope.chirality.probe_model import probe_as_model
 from mirrorscope.chirality.processing import name_the_cause, probe_processing
-from mirrorscope.chirality.significance import MIN_GROUPS, with_holm
-from mirrorscope.chirality.survey import Surveyed, Surveyor, draw_sample
+from mirrorscope.chirality.significance import with_holm
+from mirrorscope.chirality.survey import Surveyor, draw_sample
 from mirrorscope.chirality.text import TextFindings, probe_text
 from mirrorscope.datasets.model import Dataset
 from mirrorscope.engine.threads import Engine
-from mirrorscope.errors import ImageError, MirrorscopeError
-from mirrorscope.images.samples import Sample
+from mirrorscope.models.examiner import Examiner
+from mirrorscope.models.model import Model
 from mirrorscope.policy.check import contradictions
 from mirrorscope.policy.rules import FlipPolicy
+
+TOP_CUES = 3
+_CUE_SAMPLE = 300
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,8 @@ class Audit:
     text: TextFindings
     labelled: PolicyFindings
     framing: Framing
+    model: Model | None
+    cues: CueFindings | None
 
 
 def run_audit(
@@ -52,14 +57,10 @@ def run_audit(
     engine: Engine,
     saved_policy: FlipPolicy | None,
 ) -> Audit:
-    _require_enough(len(dataset.samples), {})
+    require_enough(len(dataset.samples), {}, "an audit")
     surveyor = Surveyor(settings, weights)
-    images, errors = _survey(dataset.samples, surveyor, engine)
-    _require_enough(len(images), errors)
-
-    prints = [image.fingerprint for image in images]
-    copies = find_copies(prints, settings.transform)
-    grouping = group_images(prints, copies, [i.sample.group for i in images], settings.transform)
+    census = take_census(dataset.samples, surveyor, engine, job="an audit", probe=True)
+    images, errors, grouping = census.images, census.errors, census.grouping
     content = probe_content(images, grouping, surveyor)
     labelled = find_policy(dataset, images, grouping.groups, settings, weights, engine)
     text = probe_text({i.sample: n for n, i in enumerate(images)}, grouping, settings, engine)
@@ -71,12 +72,17 @@ def run_audit(
         images, grouping.groups, content.scores, text.readings, policy, settings.transform
     )
     read = list(by_sample.values())
-    duplicates = rows.duplicate_rows(images, copies)
+    duplicates = rows.duplicate_rows(images, census.copies)
     verdicts = with_holm(
         {"content": content.verdict, "processing": processing.verdict, "text": text.verdict},
         settings.alpha,
     )
     parts = name_the_cause(verdicts["processing"], processing.parts, settings.alpha)
+    model = None
+    if content.probe and (verdict := verdicts["content"]):
+        probed = [image for image in images if image.difference is not None]
+        model = probe_as_model(content.probe, probed, verdict, surveyor, dataset.title)
+    cues = _top_cues(model, census, settings, engine)
     summary = Summary(
         title=dataset.title,
         settings=settings,
@@ -98,38 +104,31 @@ def run_audit(
         label_problems=(*dataset.problems, *labelled.problems),
         contradictions=contradictions(saved_policy, policy) if saved_policy and policy else None,
         processing=ProcessingParts(**parts, resized=framing.resized, cropped=framing.cropped),
+        cues=cues.clusters[:TOP_CUES] if cues else (),
+        has_model=model is not None,
     )
-    table = tuple(by_sample.get(s) or ImageRow(s.name, error=errors[s]) for s in dataset.samples)
-    return Audit(summary, table, duplicates, content, text, labelled, framing)
+    table = tuple(
+        by_sample.get(s) or ImageRow(s.name, error=errors[s])
+        for s in dataset.samples
+        if s in by_sample or s in errors
+    )
+    return Audit(summary, table, duplicates, content, text, labelled, framing, model, cues)
 
 
-def _require_enough(count: int, errors: dict[Sample, str]) -> None:
-    if count >= MIN_GROUPS:
-        return
-    skipped = next(
-        (f" {len(errors)} skipped, such as {s.name}: {why}." for s, why in errors.items()), ""
+def _top_cues(
+    model: Model | None, census: Census, settings: AuditSettings, engine: Engine
+) -> CueFindings | None:
+    if model is None or not model.card.slope:
+        return None
+    probed = {i.sample: n for n, i in enumerate(census.images) if i.difference is not None}
+    samples = sorted(draw_sample(list(probed), _CUE_SAMPLE, settings.seed), key=probed.__getitem__)
+    return find_cues(
+        samples,
+        census.grouping.blocks[[probed[sample] for sample in samples]],
+        np.full(len(samples), True),
+        Examiner(model, settings.seed),
+        engine,
+        clusters=None,
+        read_text_in=0 if settings.text == "off" else TOP_CUES,
+        seed=settings.seed,
     )
-    raise MirrorscopeError(
-        f"Too few images for an audit: {count}. Give it at least {MIN_GROUPS} different ones, "
-        f"and a few hundred to find subtle cues.{skipped}"
-    )
-
-
-def _survey(
-    samples: Sequence[Sample], surveyor: Surveyor, engine: Engine
-) -> tuple[list[Surveyed], dict[Sample, str]]:
-    chosen = set(draw_sample(samples, surveyor.settings.sample, surveyor.settings.seed))
-    results = engine.map(
-        "Reading images", lambda s: surveyor.survey(s, for_probe=s in chosen), samples
-    )
-    images, errors = [], {}
-    for sample, result in zip(samples, results, strict=True):
-        if isinstance(result, ImageError):
-            errors[sample] = str(result)
-        else:
-            images.append(result)
-    # Ordered by content, so that the order of the files changes no later step.
-    images.sort(
-        key=lambda i: (i.fingerprint.look.tobytes(), i.fingerprint.grey.tobytes(), i.sample.name)
-    )
-    return images, errors

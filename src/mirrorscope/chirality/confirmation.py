@@ -7,7 +7,6 @@ from typing import Literal, Protocol, TypeAlias
 import numpy as np
 
 from mirrorscope.arrays import Floats, Pixels
-from mirrorscope.chirality.probe import LinearProbe
 from mirrorscope.chirality.processing import fit_probes, processing_differences
 from mirrorscope.chirality.significance import exact_interval
 from mirrorscope.engine.threads import Engine
@@ -18,6 +17,7 @@ from mirrorscope.imaging.geometry import random_crop
 from mirrorscope.imaging.noise import noise
 from mirrorscope.imaging.processes import Pipeline
 from mirrorscope.imaging.residuals import Level
+from mirrorscope.models.probe import LinearProbe
 
 PAPER_PROCESSES = (
     "demosaic",
@@ -102,7 +102,9 @@ def learn_with_probe(draw: Draw, images: int, step: str, engine: Engine) -> Floa
     results = engine.map(step, lambda n: processing_differences(draw(n), "hflip"), range(images))
     differences = [result for result in results if isinstance(result, dict)]
     known, unseen = differences[: images // 2], differences[images // 2 :]
-    probes = {part: _sparse(p.fitted()) for part, p in fit_probes(known, np.arange(len(known))).items()}
+    probes = {
+        part: _sparse(p.fitted()) for part, p in fit_probes(known, np.arange(len(known))).items()
+    }
     return np.array([sum(p.score(one[part]) for part, p in probes.items()) for one in unseen])
 
 

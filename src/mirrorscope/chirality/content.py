@@ -8,11 +8,11 @@ import numpy as np
 
 from mirrorscope.arrays import Floats, Pixels
 from mirrorscope.chirality.grouping import Grouping
-from mirrorscope.chirality.probe import PairedProbe
 from mirrorscope.chirality.significance import MIN_GROUPS, Verdict, judge, with_holm
 from mirrorscope.chirality.survey import Surveyed, Surveyor
 from mirrorscope.errors import ImageError
 from mirrorscope.images.samples import Sample
+from mirrorscope.models.probe import PairedProbe
 
 _EXAMPLES = 9
 
@@ -33,6 +33,7 @@ class ContentFindings:
     classes: dict[str, Verdict | None] = field(default_factory=dict)
     scores: dict[Sample, float] = field(default_factory=dict)
     examples: list[Explanation] = field(default_factory=list)
+    probe: PairedProbe | None = None
 
 
 def probe_content(
@@ -66,6 +67,7 @@ def probe_content(
         with_holm(classes, settings.alpha),
         dict(zip(samples, scores.tolist(), strict=True)),
         _explain_best(samples, scores, probe, surveyor),
+        probe,
     )
 
 

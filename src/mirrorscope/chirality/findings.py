@@ -3,11 +3,14 @@
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias, get_args
 
-from mirrorscope.backbones.catalogue import check_resnet
+from mirrorscope.backbones.catalogue import check_four_stages
+from mirrorscope.chirality.cues import Cluster
 from mirrorscope.chirality.significance import MIN_GROUPS, Verdict
+from mirrorscope.chirality.subsets import check_subset
 from mirrorscope.errors import UsageError, require_at_least
 from mirrorscope.images.reflections import Transform, check_transform
 from mirrorscope.images.samples import Problem
+from mirrorscope.models.model import Subset
 from mirrorscope.policy.rules import Action
 
 TextMode: TypeAlias = Literal["sample", "all", "off"]
@@ -27,10 +30,13 @@ class AuditSettings:
     text: TextMode = "sample"
     alpha: float = 0.05
     seed: int = 0
+    subset: Subset = "all"
+    device: str = "cpu"
 
     def check(self) -> None:
         check_transform(self.transform)
-        check_resnet(self.backbone)
+        check_four_stages(self.backbone)
+        check_subset(self.subset)
         require_at_least("seed", self.seed, 0)
         if self.text not in get_args(TextMode):
             raise UsageError(f"Unknown text mode {self.text!r}. Use sample, all or off.")
@@ -118,6 +124,8 @@ class Summary:
     label_problems: tuple[Problem, ...]
     contradictions: tuple[str, ...] | None
     processing: ProcessingParts = field(default_factory=ProcessingParts)
+    cues: tuple[Cluster, ...] = ()
+    has_model: bool = False
 
 
 @dataclass(frozen=True)

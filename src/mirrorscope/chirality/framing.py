@@ -8,11 +8,11 @@ import numpy as np
 
 from mirrorscope.chirality.content import Explanation
 from mirrorscope.chirality.grouping import Grouping
-from mirrorscope.chirality.probe import PairedProbe
 from mirrorscope.chirality.significance import MIN_GROUPS, Verdict, judge
 from mirrorscope.chirality.survey import Surveyed, Surveyor, draw_sample
 from mirrorscope.engine.threads import Engine
 from mirrorscope.errors import ImageError
+from mirrorscope.models.probe import PairedProbe
 
 FRAMING_SAMPLE = 200
 _EXAMPLES = 3
@@ -35,7 +35,7 @@ def compare_framing(
     samples = sorted(
         draw_sample(list(probed), FRAMING_SAMPLE, settings.seed), key=probed.__getitem__
     )
-    results = engine.map("Comparing resizing with cropping", surveyor.resized_features, samples)
+    results = engine.run(surveyor.resized_job, samples)
     read = {s: r for s, r in zip(samples, results, strict=True) if not isinstance(r, ImageError)}
     samples, positions = list(read), [probed[sample] for sample in read]
     groups, blocks = grouping.groups[positions], grouping.blocks[positions]

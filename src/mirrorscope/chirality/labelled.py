@@ -43,7 +43,7 @@ def find_policy(
         own, faults = _examples_in(images[position], int(groups[position]))
         examples += own
         problems += faults
-    network = load_backbone(settings.backbone, LAYERS, weights)
+    network = load_backbone(settings.backbone, LAYERS, weights, settings.device)
     derived = derive_rules(
         classes,
         examples,

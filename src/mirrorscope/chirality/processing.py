@@ -8,14 +8,15 @@ import numpy as np
 from mirrorscope.arrays import Floats, Ints, Pixels
 from mirrorscope.chirality.findings import AuditSettings
 from mirrorscope.chirality.grouping import Grouping
-from mirrorscope.chirality.probe import PairedProbe
 from mirrorscope.chirality.significance import MIN_GROUPS, Verdict, judge, with_holm
 from mirrorscope.chirality.survey import Surveyed, draw_sample
+from mirrorscope.engine.jobs import Job
 from mirrorscope.engine.threads import Engine
-from mirrorscope.images.decode import decode
+from mirrorscope.images.decode import Content, decode
 from mirrorscope.images.reflections import Transform
 from mirrorscope.imaging.edges import edge_difference
 from mirrorscope.imaging.traces import trace_difference
+from mirrorscope.models.probe import PairedProbe
 
 PROCESSING_SAMPLE = 500
 # In a smaller image a period is so large a part of the frame that content passes for a trace.
@@ -33,6 +34,10 @@ def processing_differences(pixels: Pixels, transform: Transform) -> dict[str, Fl
         "traces": trace_difference(pixels, transform),
         "edges": edge_difference(pixels, transform),
     }
+
+
+def _read(content: Content, transform: Transform) -> dict[str, Floats]:
+    return processing_differences(np.asarray(decode(content).rgb), transform)
 
 
 def fit_probes(
@@ -63,11 +68,8 @@ def probe_processing(
     samples = sorted(
         draw_sample(list(large), PROCESSING_SAMPLE, settings.seed), key=large.__getitem__
     )
-    results = engine.map(
-        "Looking for processing traces",
-        lambda s: processing_differences(np.asarray(decode(s.content).rgb), settings.transform),
-        samples,
-    )
+    job = Job("Looking for processing traces", _read, None)
+    results = engine.run(job, samples, lambda _: (settings.transform,))
     read = {large[s]: r for s, r in zip(samples, results, strict=True) if isinstance(r, dict)}
     positions = list(read)
     if len(set(grouping.blocks[positions])) < MIN_GROUPS:

@@ -5,7 +5,7 @@ The accuracies of such versions are therefore an exact null for the accuracy obs
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from statistics import NormalDist
 from typing import Protocol, TypeVar
@@ -104,11 +104,17 @@ def exact_interval(successes: float, trials: int, level: float = 0.95) -> tuple[
     return float(low), float(high)
 
 
+def holm(p_values: Sequence[float], alpha: float) -> list[bool]:
+    """Which tests hold at `alpha`, corrected for their number."""
+    holds, standing = [False] * len(p_values), True
+    for rank, test in enumerate(np.argsort(p_values, kind="stable").tolist()):
+        standing = holds[test] = standing and p_values[test] <= alpha / (len(p_values) - rank)
+    return holds
+
+
 def with_holm(verdicts: Mapping[Key, Verdict | None], alpha: float) -> dict[Key, Verdict | None]:
     """The same verdicts, with `chiral` corrected for the number of tests made."""
-    tested = sorted(((k, v) for k, v in verdicts.items() if v), key=lambda pair: pair[1].p_value)
-    corrected, standing = dict(verdicts), True
-    for rank, (key, verdict) in enumerate(tested):
-        standing = standing and verdict.p_value <= alpha / (len(tested) - rank)
-        corrected[key] = replace(verdict, chiral=standing)
-    return corrected
+    tested = {key: verdict for key, verdict in verdicts.items() if verdict}
+    holds = holm([verdict.p_value for verdict in tested.values()], alpha)
+    corrected = zip(tested.items(), holds, strict=True)
+    return {**verdicts, **{key: replace(v, chiral=chiral) for (key, v), chiral in corrected}}

@@ -3,34 +3,43 @@
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
+from typing import TypeAlias
 
 from mirrorscope.arrays import Floats
 from mirrorscope.backbones.catalogue import STAGES
-from mirrorscope.backbones.runtime import load_backbone
+from mirrorscope.backbones.runtime import Backbone, load_backbone
 from mirrorscope.chirality import fingerprints
-from mirrorscope.chirality.crops import Crop, inner_crop, whole_frame
-from mirrorscope.chirality.features import activation_map, difference
 from mirrorscope.chirality.findings import AuditSettings
-from mirrorscope.images.decode import decode
+from mirrorscope.chirality.fingerprints import Fingerprint
+from mirrorscope.engine.jobs import Job
+from mirrorscope.images.decode import Content, decode
+from mirrorscope.images.identity import short_id
 from mirrorscope.images.picture import Picture
 from mirrorscope.images.reflections import with_reflection
 from mirrorscope.images.samples import Sample
+from mirrorscope.models.crops import Crop, inner_crop, probe_scale, whole_frame
+from mirrorscope.models.features import activation_map, describe
 from mirrorscope.symmetry.measure import symmetry_of_maps
 from mirrorscope.symmetry.settings import SymmetrySettings
 
 _SYMMETRY = SymmetrySettings()
 
+Measures: TypeAlias = tuple[int, tuple[int, int], float, Fingerprint, Floats | None, Floats | None]
 
-@dataclass(frozen=True, eq=False)
+
+@dataclass(frozen=True, eq=False, slots=True)
 class Surveyed:
-    """`difference` is f(x) - f(T(x)) of the inner crop, for images in the probe's sample."""
+    """Images in the probe's sample have f(x) - f(T(x)) of the inner crop, and its `look`."""
 
     sample: Sample
+    identity: int
     size: tuple[int, int]
     symmetry: float
-    fingerprint: fingerprints.Fingerprint
+    fingerprint: Fingerprint
     difference: Floats | None
+    look: Floats | None
 
 
 def draw_sample(samples: Sequence[Sample], most: int, seed: int) -> list[Sample]:
@@ -41,44 +50,61 @@ def draw_sample(samples: Sequence[Sample], most: int, seed: int) -> list[Sample]
 
 class Surveyor:
     def __init__(self, settings: AuditSettings, weights: Path | None) -> None:
-        self.settings = settings
-        self.overview = load_backbone(settings.backbone, fingerprints.LAYERS, weights)
-        self._network = load_backbone(settings.backbone, STAGES, weights)
+        self.settings, self._weights = settings, weights
+        self.overview = load_backbone(
+            settings.backbone, fingerprints.LAYERS, weights, settings.device
+        )
 
-    def survey(self, sample: Sample, *, for_probe: bool) -> Surveyed:
-        picture = self._decode(sample)
+    @cached_property
+    def network(self) -> Backbone:
+        return load_backbone(self.settings.backbone, STAGES, self._weights, self.settings.device)
+
+    @property
+    def _depends_on(self) -> object:
+        s = self.settings
+        return s.backbone, s.device, s.transform, s.size, s.seed, self.overview.versions()
+
+    @property
+    def survey_job(self) -> Job[Measures]:
+        return Job("Reading images", self.survey, self._depends_on, (Fingerprint,))
+
+    @property
+    def resized_job(self) -> Job[Floats]:
+        return Job("Comparing resizing with cropping", self._resized_features, self._depends_on)
+
+    def survey(self, content: Content, for_probe: bool) -> Measures:
+        picture = self._decode(content)
         square = picture.view((_SYMMETRY.size, _SYMMETRY.size))
         maps = self.overview.maps(with_reflection(square, self.settings.transform))
-        return Surveyed(
-            sample,
+        difference, look = self._describe(self._crop(picture)) if for_probe else (None, None)
+        return (
+            short_id(content),
             (picture.width, picture.height),
             symmetry_of_maps(maps[_SYMMETRY.layer], _SYMMETRY.grid),
             fingerprints.fingerprint(square, maps, min(picture.width, picture.height)),
-            self._difference(picture) if for_probe else None,
+            difference,
+            look,
         )
 
-    def content_features(self, sample: Sample) -> Floats:
-        return self._difference(self._decode(sample))
-
-    def resized_features(self, sample: Sample) -> Floats:
-        frame = whole_frame(self._decode(sample), self.settings.size)
-        return difference(self._network, frame.pixels, self.settings.transform)
+    def content_features(self, content: Content) -> Floats:
+        return self._describe(self._crop(self._decode(content)))[0]
 
     def explain(
         self, sample: Sample, weights: Floats, *, resized: bool = False
     ) -> tuple[Crop, Floats]:
         """What the probe saw, and its activation map."""
-        picture = self._decode(sample)
+        picture = self._decode(sample.content)
         crop = whole_frame(picture, self.settings.size) if resized else self._crop(picture)
-        return crop, activation_map(self._network, crop.pixels, self.settings.transform, weights)
+        return crop, activation_map(self.network, crop.pixels, self.settings.transform, weights)
 
-    def _decode(self, sample: Sample) -> Picture:
-        # At the default size this is the symmetry command's scale, so that the two agree.
-        least_side = max(_SYMMETRY.least_side, self.settings.size * 8 // 9)
-        return decode(sample.content, least_side=least_side)
+    def _resized_features(self, content: Content) -> Floats:
+        return self._describe(whole_frame(self._decode(content), self.settings.size))[0]
+
+    def _decode(self, content: Content) -> Picture:
+        return decode(content, least_side=probe_scale(self.settings.size))
 
     def _crop(self, picture: Picture) -> Crop:
         return inner_crop(picture, self.settings.transform, self.settings.size, self.settings.seed)
 
-    def _difference(self, picture: Picture) -> Floats:
-        return difference(self._network, self._crop(picture).pixels, self.settings.transform)
+    def _describe(self, crop: Crop) -> tuple[Floats, Floats]:
+        return describe(self.network, crop.pixels, self.settings.transform)

@@ -8,13 +8,12 @@ import numpy as np
 from mirrorscope.arrays import Floats, Ints
 from mirrorscope.chirality.findings import TEXT_SAMPLE, AuditSettings
 from mirrorscope.chirality.grouping import Grouping
-from mirrorscope.chirality.lettering import DETECTION_SIDE, Lettering, LetterReader
-from mirrorscope.chirality.probe import equal_group_shares
+from mirrorscope.chirality.lettering import Lettering, lettering_job
 from mirrorscope.chirality.significance import MIN_GROUPS, Verdict, judge
 from mirrorscope.chirality.survey import draw_sample
 from mirrorscope.engine.threads import Engine
-from mirrorscope.images.decode import decode
 from mirrorscope.images.samples import Sample
+from mirrorscope.models.probe import equal_group_shares
 
 
 @dataclass(frozen=True)
@@ -42,12 +41,7 @@ def probe_text(
         return TextFindings()
     most = TEXT_SAMPLE if settings.text == "sample" else 0
     samples = sorted(draw_sample(list(positions), most, settings.seed), key=positions.__getitem__)
-    reader = LetterReader(settings.transform)
-    results = engine.map(
-        "Reading lettering",
-        lambda sample: reader.read(decode(sample.content, least_side=DETECTION_SIDE * 3 // 4)),
-        samples,
-    )
+    results = engine.run(lettering_job(settings.transform), samples)
     readings = {s: r for s, r in zip(samples, results, strict=True) if isinstance(r, Lettering)}
     read = [positions[sample] for sample in readings]
     if len(set(grouping.blocks[read])) < MIN_GROUPS:

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 import typer
 
 import mirrorscope
+from mirrorscope.cli import options
 from mirrorscope.cli.options import NETWORK, Labels, OneSource, Out, Strict, Weights, Workers
 from mirrorscope.cli.output import announce, report_skipped
 
@@ -16,10 +17,7 @@ def audit(
     source: OneSource,
     out: Out,
     labels: Labels = None,
-    transform: Annotated[
-        Literal["hflip", "vflip", "rot180"],
-        typer.Option(help="Left-right flip, up-down flip or 180-degree turn."),
-    ] = "hflip",
+    transform: options.Transform = "hflip",
     check: Annotated[
         Path | None,
         typer.Option(metavar="FILE", help="Exit 1 if the data contradict this saved policy.json."),
@@ -28,6 +26,7 @@ def audit(
         Literal["sample", "all", "off"],
         typer.Option(help="Read lettering in 400 images, in all (for flip_safe), or in none."),
     ] = "sample",
+    subset: options.Subset = "all",
     strict: Strict = False,
     sample: Annotated[
         int,
@@ -41,12 +40,13 @@ def audit(
         typer.Option(help="Decides samples, crops and null draws.", rich_help_panel=_STATISTICS),
     ] = 0,
     backbone: Annotated[
-        str, typer.Option(help="resnet18 or resnet50.", rich_help_panel=NETWORK)
+        str, typer.Option(help="resnet18, resnet50 or a timm model.", rich_help_panel=NETWORK)
     ] = "resnet18",
     size: Annotated[
         int, typer.Option(help="Side of the crops that the probe sees.", rich_help_panel=NETWORK)
     ] = 288,
     weights: Weights = None,
+    device: options.Device = "cpu",
     workers: Workers = None,
 ) -> None:
     """Find out whether mirroring changes a set of images, and which classes you may flip.
@@ -60,12 +60,14 @@ def audit(
         transform=transform,
         check=check,
         text=text,
+        subset=subset,
         sample=sample,
         alpha=alpha,
         seed=seed,
         backbone=backbone,
         size=size,
         weights=weights,
+        device=device,
         workers=workers,
         progress=True,
     )

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 import mirrorscope
-from mirrorscope.cli import audit, export, processing, ratings, symmetry
+from mirrorscope.cli import audit, export, models, processing, ratings, symmetry
 from mirrorscope.cli.output import say
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -18,6 +18,9 @@ app.command()(symmetry.symmetry)
 app.command()(symmetry.axes)
 app.command()(ratings.agree)
 app.command()(ratings.study)
+app.command()(models.train)
+app.command()(models.evaluate)
+app.command()(models.cues)
 app.command()(processing.commute)
 app.command()(processing.confirm)
 app.command()(processing.camera)
@@ -44,6 +47,7 @@ def main() -> None:
     warnings.filterwarnings("ignore", module=r"PIL|openpyxl|pydicom|tifffile")
     for library in ("PIL", "imagecodecs", "pydicom", "tifffile"):
         logging.getLogger(library).setLevel(logging.CRITICAL)
+    warnings.showwarning = lambda message, *_, **__: say(f"Warning: {message}", err=True)
     try:
         app(prog_name="mirrorscope")
     except mirrorscope.MirrorscopeError as error:

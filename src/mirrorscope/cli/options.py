@@ -48,7 +48,7 @@ def _from_preset(meaning: str) -> Any:
 
 
 Backbone: TypeAlias = Annotated[
-    str | None, _from_preset("resnet18, resnet50, caffenet or alexnet.")
+    str | None, _from_preset("resnet18, resnet50, caffenet, alexnet or a timm model.")
 ]
 Layer: TypeAlias = Annotated[str | None, _from_preset("conv1 and layer1-4, or conv1-5.")]
 Grid: TypeAlias = Annotated[int | None, _from_preset("Pooling cells along a side.")]
@@ -57,3 +57,14 @@ Out: TypeAlias = Annotated[
     Path, typer.Option(metavar="DIR", help="The folder for the report and its tables.")
 ]
 Seed: TypeAlias = Annotated[int, typer.Option(help="Decides every random choice.")]
+Subset: TypeAlias = Annotated[
+    Literal["all", "text", "no-text"],
+    typer.Option(help="Use all images, only those with text, or only those without."),
+]
+Device: TypeAlias = Annotated[
+    str, typer.Option(help="cpu; with the torch extra cuda, mps or auto.", rich_help_panel=NETWORK)
+]
+Transform: TypeAlias = Annotated[
+    Literal["hflip", "vflip", "rot180"],
+    typer.Option(help="Left-right flip, up-down flip or 180-degree turn."),
+]

@@ -59,6 +59,7 @@ def symmetry(
         ),
     ] = None,
     weights: options.Weights = None,
+    device: options.Device = "cpu",
     workers: options.Workers = None,
 ) -> None:
     """Score how symmetric each image looks, from 0 to 1.
@@ -80,6 +81,7 @@ def symmetry(
         about=_numbers("--about", about),
         mapping=mapping,
         weights=weights,
+        device=device,
         out=out,
         maps=maps,
         workers=workers,

@@ -7,7 +7,12 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import TypeAlias, TypeVar
 
+from mirrorscope.engine.cache import ResultCache
+from mirrorscope.engine.jobs import CHANGED, Job
+from mirrorscope.engine.packing import pack, unpack
 from mirrorscope.errors import ImageError, require_at_least
+from mirrorscope.images.decode import Content
+from mirrorscope.images.samples import Sample
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -31,10 +36,33 @@ class Engine:
 
     workers: int | None = None
     progress: Progress | None = None
+    cache: ResultCache | None = None
 
     def __post_init__(self) -> None:
         if self.workers is not None:
             require_at_least("workers", self.workers, 1)
+
+    def run(
+        self,
+        job: Job[Result],
+        samples: Sequence[Sample],
+        details: Callable[[int], tuple[object, ...]] = lambda _: (),
+    ) -> Iterator[Result | ImageError]:
+        """As `map`, but results for files are kept. `details` is asked by position."""
+        return self.map(
+            job.step, lambda n: self._kept(job, samples[n].content, details(n)), range(len(samples))
+        )
+
+    def _kept(self, job: Job[Result], content: Content, details: tuple[object, ...]) -> Result:
+        if self.cache is None or (key := job.key(content, details)) is None:
+            return job(content, details)
+        if (stored := self.cache.get(key)) is not None:
+            return unpack(stored, job.records)
+        result = job(content, details)
+        if job.key(content, details) != key:
+            raise ImageError(CHANGED)
+        self.cache.put(key, pack(result))
+        return result
 
     def map(
         self, step: str, function: Callable[[Item], Result], items: Sequence[Item]

@@ -101,9 +101,11 @@ def _pooled(maps: dict[str, Floats]) -> Floats:
     """Layout from a grid of means, details from maxima, and meaning from the last stage."""
     middle, late, last = (maps[layer] for layer in LAYERS)
     cell = middle.shape[2] // _GRID
-    layout = middle.reshape(2, -1, _GRID, cell, _GRID, cell).mean(axis=(3, 5))
+    covered = middle[:, :, : _GRID * cell, : _GRID * cell]
+    layout = covered.reshape(2, -1, _GRID, cell, _GRID, cell).mean(axis=(3, 5))
     # A wide network's channels are summed in runs, which keeps the covariance small.
-    layout = layout.reshape(2, _MOST_FEATURES_A_POOL // _GRID**2, -1, _GRID**2).sum(axis=2)
+    runs = min(layout.shape[1], _MOST_FEATURES_A_POOL // _GRID**2)
+    layout = np.add.reduceat(layout, np.arange(runs) * layout.shape[1] // runs, axis=1)
     pools = [
         layout.reshape(2, -1),
         middle.max(axis=(2, 3)),

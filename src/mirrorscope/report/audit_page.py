@@ -13,6 +13,7 @@ from mirrorscope.chirality.rows import leaks
 from mirrorscope.chirality.significance import MIN_GROUPS, NULL_DRAWS
 from mirrorscope.images.samples import Sample
 from mirrorscope.report import sentences
+from mirrorscope.report.galleries import Gallery
 from mirrorscope.report.pages import render
 from mirrorscope.report.pictures import data_uri, painted_maps, thumbnail
 from mirrorscope.report.policy_section import policy_section
@@ -26,6 +27,7 @@ _BINS = 50
 def audit_page(audit: Audit, samples: Sequence[Sample]) -> str:
     summary, policy = audit.summary, audit.labelled.policy
     by_name = {sample.name: sample for sample in samples}
+    gallery = Gallery(audit.cues, "viridis") if audit.cues else None
     return render(
         "audit.html",
         format=FORMAT,
@@ -36,6 +38,8 @@ def audit_page(audit: Audit, samples: Sequence[Sample]) -> str:
         rules=policy and policy_section(policy, audit.labelled.typical),
         examples=_examples(audit.content.examples),
         framing=_framing(audit.framing.examples),
+        cues=gallery.rows(len(summary.cues)) if gallery else [],
+        scale=gallery and gallery.scale_css(),
         lettering=_lettering(audit.text.readings),
         duplicates=_duplicates(audit.duplicates, by_name),
         symmetry=_symmetry(audit.images, by_name),

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
-from mirrorscope.errors import MirrorscopeError, one_line
+from mirrorscope.errors import MirrorscopeError, UsageError, one_line
 
 FORMAT = 1
 Record = TypeVar("Record")
@@ -56,3 +56,15 @@ def as_record(record_type: type[Record], content: Any, path: Path) -> Record:
         raise MirrorscopeError(
             f"{path} is damaged at {where}: {first['msg']}. Repair it."
         ) from None
+
+
+def check_own_folder(folder: Path, kind: str) -> None:
+    """Refuse to write one command's summary over another's."""
+    try:
+        found = json.loads((folder / "summary.json").read_bytes())["kind"]
+    except (OSError, ValueError, LookupError, TypeError):
+        return
+    if found != kind:
+        raise UsageError(
+            f"{folder} holds the results of another command ({found}). Choose another --out."
+        )

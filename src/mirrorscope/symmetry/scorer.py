@@ -28,13 +28,17 @@ class Scored:
 
 class Scorer:
     def __init__(
-        self, settings: SymmetrySettings | PixelSettings, weights: Path | None, part: Part | None
+        self,
+        settings: SymmetrySettings | PixelSettings,
+        weights: Path | None,
+        part: Part | None,
+        device: str = "cpu",
     ) -> None:
         self._settings, self._part = settings, part
         self._least_side = None
         self.versions = {"mirrorscope": __version__}
         if isinstance(settings, SymmetrySettings):
-            self._network = load_backbone(settings.backbone, [settings.layer], weights)
+            self._network = load_backbone(settings.backbone, [settings.layer], weights, device)
             self._least_side = None if part else settings.least_side
             self.versions = self._network.versions()
 

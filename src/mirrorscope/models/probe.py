@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import linalg, sparse
 
-from mirrorscope.arrays import Floats, Ints
+from mirrorscope.arrays import Bools, Floats, Ints
 
 # For rows of unit length. It is fixed: tuning it on the data would bias the test.
 _RIDGE = 1.0
@@ -99,6 +99,19 @@ class PairedProbe:
     def fitted(self) -> "LinearProbe":
         """The probe fitted to all of the images, for scoring others."""
         return LinearProbe((self._solved.T @ self._root_weight)[:, 0], self._scale)
+
+    def direction_without(self, left_out: Bools) -> Floats:
+        """The direction that `fitted` would give without these images."""
+        solved, rows = self._solved[left_out], self._rows[left_out]
+        direction = self.fitted().direction
+        residuals = self._root_weight[left_out, 0] - rows @ direction
+        if len(rows) <= rows.shape[1]:
+            return direction - solved.T @ np.linalg.solve(
+                np.eye(len(rows)) - solved @ rows.T, residuals
+            )
+        return direction - np.linalg.solve(
+            np.eye(rows.shape[1]) - solved.T @ rows, solved.T @ residuals
+        )
 
     def _leave_out_operator(self) -> sparse.csr_array:
         """Block-diagonal (I - H_gg)^-1, from fitted residuals to held-out ones."""

@@ -29,12 +29,20 @@ def pool(maps: Mapping[str, Floats]) -> Floats:
     return np.concatenate(pooled, axis=1)
 
 
-def difference(network: Backbone, pixels: Pixels, transform: Transform) -> Floats:
-    """f(x) - f(T(x))."""
+def look(last_layer: Floats) -> Floats:
+    """(C,) from the maps of an image and its reflection: what it shows, whichever way round."""
+    return last_layer.mean(axis=(2, 3)).mean(axis=0)
+
+
+def describe(network: Backbone, pixels: Pixels, transform: Transform) -> tuple[Floats, Floats]:
+    """f(x) - f(T(x)), and the look."""
+    pooled, last = [], []
     # One view at a time keeps the maps in the processor's cache.
-    views = with_reflection(pixels, transform)
-    as_is, mirrored = (pool(network.maps(view[None]))[0] for view in views)
-    return as_is - mirrored
+    for view in with_reflection(pixels, transform):
+        maps = network.maps(view[None])
+        pooled.append(pool(maps)[0])
+        last.append(maps[network.layers[-1]][0])
+    return pooled[0] - pooled[1], look(np.array(last)).astype(np.float16)
 
 
 def activation_map(
@@ -44,14 +52,28 @@ def activation_map(
 
     The cells sum to the score.
     """
-    layers = list(network.maps(with_reflection(pixels, transform)).values())
+    as_is, mirrored = score_shares(network.maps(with_reflection(pixels, transform)), weights)
+    return as_is - reflect(mirrored, transform)
+
+
+def score_shares(maps: Mapping[str, Floats], weights: Floats) -> Floats:
+    """(2, h, w): each cell's share of w . f, in each of two views."""
+    layers = list(maps.values())
     ends = np.cumsum([_POOLS * layer.shape[1] for layer in layers])
     total = np.zeros((2, *layers[0].shape[2:]))
     for layer, own in zip(layers, np.split(weights, ends[:-1]), strict=True):
         shares = _shares(layer, own.reshape(_POOLS, -1))
         down, across = (_spread(shares.shape[axis], total.shape[axis]) for axis in (1, 2))
         total += down @ shares @ across.T
-    return total[0] - reflect(total[1], transform)
+    return total
+
+
+def finer(cam: Floats, zoom: int) -> Floats:
+    """Class activation maps (N, h, w) as shares of their means, on a grid `zoom` times as fine."""
+    down, across = (_spread(cells, zoom * cells) for cells in cam.shape[1:])
+    # A map's mean level says nothing of where, and would pile up along the far edges.
+    level = cam.mean(axis=(1, 2), keepdims=True)
+    return (down @ (cam - level) @ across.T + level / zoom**2) / cam[0].size
 
 
 def _spread(coarse: int, fine: int) -> Floats:

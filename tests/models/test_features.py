@@ -5,10 +5,10 @@ from hypothesis import strategies as st
 
 from mirrorscope.backbones.catalogue import STAGES
 from mirrorscope.backbones.runtime import load_backbone
-from mirrorscope.chirality.crops import inner_crop
-from mirrorscope.chirality.features import activation_map, difference
 from mirrorscope.images.decode import decode
 from mirrorscope.images.reflections import reflect
+from mirrorscope.models.crops import inner_crop
+from mirrorscope.models.features import activation_map, describe
 from tests.helpers import gap, scene
 
 TRANSFORMS = ["hflip", "vflip", "rot180"]
@@ -32,9 +32,9 @@ def test_crop_offsets_cover_the_jpeg_period_symmetrically_and_avoid_the_edges():
 @pytest.mark.parametrize("transform", TRANSFORMS)
 def test_a_reflection_scores_the_opposite_and_a_map_sums_to_its_score(photo, transform):
     network, pixels = load_backbone("resnet18", STAGES), np.asarray(photo.resize((128, 96)))
-    features = difference(network, pixels, transform)
+    features = describe(network, pixels, transform)[0]
     np.testing.assert_array_equal(
-        difference(network, reflect(pixels, transform), transform), -features
+        describe(network, reflect(pixels, transform), transform)[0], -features
     )
     weights = np.random.default_rng(0).normal(size=len(features))
     shares = activation_map(network, pixels, transform, weights)

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from mirrorscope.chirality.probe import PairedProbe
 from mirrorscope.chirality.significance import Verdict, judge, with_holm
+from mirrorscope.models.probe import PairedProbe
 
 
 def refitted_scores(differences, groups):

@@ -33,11 +33,20 @@ def inner_crop(picture: Picture, transform: Transform, size: int, seed: int) -> 
 
     The reflection of a picture gets the reflection of its crop.
     """
+    box = left, top, right, bottom = inner_box(picture, transform, seed)
+    return Crop(picture.view(_input_shape(right - left, bottom - top, size), box), box)
+
+
+def probe_scale(size: int) -> int:
+    """The least side to decode at. By default it is the symmetry command's, so the two agree."""
+    return max(256, size * 8 // 9)
+
+
+def inner_box(picture: Picture, transform: Transform, seed: int) -> tuple[int, int, int, int]:
     random, turned = dice_and_side(picture, transform, seed)
     left, right = _draw_span(picture.width, random, turned and reverses_x(transform))
     top, bottom = _draw_span(picture.height, random, turned and reverses_y(transform))
-    box = (left, top, right, bottom)
-    return Crop(picture.view(_input_shape(right - left, bottom - top, size), box), box)
+    return left, top, right, bottom
 
 
 def whole_frame(picture: Picture, size: int) -> Crop:

@@ -1,0 +1,65 @@
+"""Read a collection once, to learn which files are usable and which belong together."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from mirrorscope.chirality.copies import Copy, find_copies
+from mirrorscope.chirality.grouping import Grouping, group_images
+from mirrorscope.chirality.significance import MIN_GROUPS
+from mirrorscope.chirality.subsets import keep_subset
+from mirrorscope.chirality.survey import Surveyed, Surveyor, draw_sample
+from mirrorscope.engine.threads import Engine
+from mirrorscope.errors import ImageError, TooFewImagesError
+from mirrorscope.images.samples import Problem, Sample
+
+
+@dataclass(frozen=True)
+class Census:
+    """`images` are ordered by content, so that the order of the files changes no later step."""
+
+    images: list[Surveyed]
+    errors: dict[Sample, str]
+    copies: list[Copy]
+    grouping: Grouping
+
+    @property
+    def skipped(self) -> tuple[Problem, ...]:
+        return tuple(Problem(sample.name, reason) for sample, reason in self.errors.items())
+
+
+def take_census(
+    samples: Sequence[Sample], surveyor: Surveyor, engine: Engine, *, job: str, probe: bool = False
+) -> Census:
+    """Of the settings' subset. With `probe`, a sample also gets the probe's features."""
+    settings = surveyor.settings
+    job += f" of the {settings.subset} subset" * (settings.subset != "all")
+    samples = keep_subset(samples, settings.subset, settings.transform, engine)
+    require_enough(len(samples), {}, job)
+    chosen = set(draw_sample(samples, settings.sample, settings.seed) if probe else ())
+    results = engine.run(surveyor.survey_job, samples, lambda n: (samples[n] in chosen,))
+    images, errors = [], {}
+    for sample, result in zip(samples, results, strict=True):
+        if isinstance(result, ImageError):
+            errors[sample] = str(result)
+        else:
+            images.append(Surveyed(sample, *result))
+    require_enough(len(images), errors, job)
+    images.sort(
+        key=lambda i: (i.fingerprint.look.tobytes(), i.fingerprint.grey.tobytes(), i.sample.name)
+    )
+    prints = [image.fingerprint for image in images]
+    copies = find_copies(prints, settings.transform)
+    grouping = group_images(prints, copies, [i.sample.group for i in images], settings.transform)
+    return Census(images, errors, copies, grouping)
+
+
+def require_enough(count: int, errors: dict[Sample, str], job: str) -> None:
+    if count >= MIN_GROUPS:
+        return
+    skipped = next(
+        (f" {len(errors)} skipped, such as {s.name}: {why}." for s, why in errors.items()), ""
+    )
+    raise TooFewImagesError(
+        f"Too few images for {job}: {count}. Give it at least {MIN_GROUPS} different ones, "
+        f"and a few hundred to find subtle cues.{skipped}"
+    )

@@ -1,0 +1,30 @@
+"""Keep only the images with text, or only those without."""
+
+from collections.abc import Sequence
+from typing import get_args
+
+from mirrorscope.chirality.lettering import Lettering, lettering_job
+from mirrorscope.engine.threads import Engine
+from mirrorscope.errors import UsageError
+from mirrorscope.images.reflections import Transform
+from mirrorscope.images.samples import Sample
+from mirrorscope.models.model import Subset
+
+
+def check_subset(subset: Subset) -> None:
+    if subset not in get_args(Subset):
+        raise UsageError(f"Unknown subset {subset!r}. Use all, text or no-text.")
+
+
+def keep_subset(
+    samples: Sequence[Sample], subset: Subset, transform: Transform, engine: Engine
+) -> list[Sample]:
+    """Text counts whichever way it reads. Unreadable files stay, since they are owed a row."""
+    if subset == "all":
+        return list(samples)
+    readings = engine.run(lettering_job(transform), samples)
+    return [
+        sample
+        for sample, reading in zip(samples, readings, strict=True)
+        if not isinstance(reading, Lettering) or bool(reading.text) == (subset == "text")
+    ]

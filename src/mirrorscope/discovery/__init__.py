@@ -1,0 +1,1 @@
+"""Evaluate a model, and find out what it has learnt."""

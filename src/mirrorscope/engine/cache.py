@@ -1,0 +1,172 @@
+"""Per-image results in SQLite, which several runs may share. A fault in it costs only time."""
+
+import hashlib
+import os
+import re
+import sqlite3
+import threading
+import time
+import warnings
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
+from pathlib import Path
+
+from mirrorscope.errors import UsageError, one_line
+from mirrorscope.storage.places import cache_folder
+
+DEFAULT_LIMIT = "5GB"
+_FORMAT = 1
+_UNITS = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9, "t": 10**12}
+_WRITES_BETWEEN_CHECKS = 64
+_TOUCH_AFTER_SECONDS = 3600
+_SCHEMA = f"""
+    PRAGMA auto_vacuum = INCREMENTAL;
+    PRAGMA journal_mode = WAL;
+    PRAGMA synchronous = NORMAL;
+    CREATE TABLE IF NOT EXISTS results (
+        key BLOB PRIMARY KEY, used REAL NOT NULL, checksum INTEGER NOT NULL, value BLOB NOT NULL
+    );
+    CREATE INDEX IF NOT EXISTS by_use ON results (used);
+    PRAGMA user_version = {_FORMAT};
+"""
+
+
+def cache_limit() -> int:
+    """In bytes; 0 turns the cache off."""
+    written = os.environ.get("MIRRORSCOPE_CACHE_LIMIT") or DEFAULT_LIMIT
+    found = re.fullmatch(r"\s*(\d+\.?\d*)\s*([kmgt]?)i?b?\s*", written.lower())
+    if found is None:
+        raise UsageError(
+            f"MIRRORSCOPE_CACHE_LIMIT is {written!r}. Write a size such as 20GB, or 0."
+        )
+    return int(float(found[1]) * _UNITS[found[2]])
+
+
+@cache
+def code_digest() -> bytes:
+    """Results of other code are never reused, whatever version it calls itself."""
+    package = Path(__file__).parents[1]
+    files = sorted(path for path in package.rglob("*") if path.suffix in (".py", ".onnx"))
+    return hashlib.sha256(b"".join(path.read_bytes() for path in files)).digest()
+
+
+class ResultCache:
+    """Threads may share it. Beyond `limit` bytes, the entries used longest ago go."""
+
+    def __init__(self, limit: int) -> None:
+        self.path = cache_folder() / f"results-v{_FORMAT}.sqlite"
+        self._limit = limit
+        self._lock = threading.Lock()
+        self._connection: sqlite3.Connection | None = None
+        self._writes, self._patience = 0, 5
+        self._replaced = self._given_up = False
+
+    def get(self, key: bytes) -> bytes | None:
+        with self._database() as database:
+            query = "SELECT used, checksum, value FROM results WHERE key = ?"
+            row = database and database.execute(query, (key,)).fetchone()
+            if (
+                database
+                and row
+                and isinstance(row[2], bytes)
+                and row[1] == zlib.crc32(key + row[2])
+            ):
+                if not isinstance(row[0], float) or time.time() - row[0] > _TOUCH_AFTER_SECONDS:
+                    database.execute(
+                        "UPDATE results SET used = ? WHERE key = ?", (time.time(), key)
+                    )
+                return row[2]
+        return None
+
+    def put(self, key: bytes, value: bytes) -> None:
+        with self._database() as database:
+            if database:
+                entry = (key, time.time(), zlib.crc32(key + value), value)
+                database.execute("INSERT OR REPLACE INTO results VALUES (?, ?, ?, ?)", entry)
+                self._writes += 1
+                if not self._writes % _WRITES_BETWEEN_CHECKS:
+                    self._shrink(database)
+
+    def entries(self) -> int:
+        with self._database() as database:
+            if database:
+                return database.execute("SELECT count(*) FROM results").fetchone()[0]
+        return 0
+
+    def clear(self) -> None:
+        with self._database() as database:
+            if database:
+                database.executescript(
+                    "DELETE FROM results; VACUUM; PRAGMA wal_checkpoint(TRUNCATE)"
+                )
+
+    def files(self) -> list[Path]:
+        return list(self.path.parent.glob(f"{self.path.name}*"))
+
+    def close(self) -> None:
+        if self._writes:
+            with self._database() as database:
+                if database:
+                    self._shrink(database)
+        with self._lock:
+            self._disconnect()
+
+    def _shrink(self, database: sqlite3.Connection) -> None:
+        def size() -> int:
+            names = ("page_count", "freelist_count", "page_size")
+            pages, free, each = (database.execute(f"PRAGMA {n}").fetchone()[0] for n in names)
+            return (pages - free) * each
+
+        oldest = "DELETE FROM results WHERE key IN (SELECT key FROM results ORDER BY used LIMIT 16)"
+        if size() > self._limit:
+            while size() > self._limit and database.execute(oldest).rowcount:
+                pass
+            database.executescript("PRAGMA incremental_vacuum")
+
+    def _disconnect(self) -> None:
+        if self._connection:
+            self._connection.close()
+        self._connection = None
+
+    @contextmanager
+    def _database(self) -> Iterator[sqlite3.Connection | None]:
+        with self._lock:
+            if not (self._connection or self._given_up):
+                self._connect()
+            try:
+                yield self._connection
+            except sqlite3.Error as error:
+                self._recover(error)
+
+    def _connect(self) -> None:
+        while not (self._connection or self._given_up):
+            try:
+                self.path.parent.mkdir(parents=True, exist_ok=True)
+                self._connection = sqlite3.connect(
+                    self.path, timeout=30, isolation_level=None, check_same_thread=False
+                )
+                self._connection.executescript(_SCHEMA)
+            except (sqlite3.Error, OSError) as error:
+                self._recover(error)
+
+    def _recover(self, error: Exception) -> None:
+        """Start a damaged file afresh, once. Wait for another run. Otherwise do without."""
+        self._disconnect()
+        name = getattr(error, "sqlite_errorname", "")
+        if name.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")) and not self._replaced:
+            self._replaced = True
+            for file in self.files():
+                with suppress(OSError):
+                    file.unlink()
+        elif name.startswith("SQLITE_BUSY") and self._patience > 0:
+            self._patience -= 1
+            time.sleep(0.05)
+        else:
+            self._given_up = True
+            warnings.warn(
+                f"Going on without the cache in {self.path.parent}: {one_line(error)}. "
+                "Free some space, or set MIRRORSCOPE_CACHE to a folder that you can write to.",
+                stacklevel=1,
+            )

@@ -1,0 +1,1 @@
+"""Chirality models, trained or probed, and running them without PyTorch."""

@@ -1,0 +1,43 @@
+"""What held-out images say about how far a model's scores can be trusted, and on what."""
+
+import numpy as np
+from scipy import optimize, special
+
+from mirrorscope.arrays import Floats, Ints
+
+_MOST_LOOKS = 1000
+_NEAREST = 5
+_STRANGE_SHARE = 0.03
+
+
+def fit_slope(scores: Floats, shares: Floats, groups: int) -> float:
+    """Platt scaling without an offset. The soft target keeps a perfect record uncertain."""
+    spread = float(np.abs(scores).mean())
+    if not (spread > 0 and shares @ scores > 0):
+        return 0.0
+    target, unit = (groups + 1) / (groups + 2), scores / spread
+
+    def loss(slope: float) -> float:
+        right, wrong = special.log_expit(slope * unit), special.log_expit(-slope * unit)
+        return -float(shares @ (target * right + (1 - target) * wrong))
+
+    return float(optimize.minimize_scalar(loss, bounds=(0, 50)).x) / spread
+
+
+def unit_looks(looks: Floats) -> Floats:
+    roots = np.sqrt(np.abs(looks, dtype=np.float32)) * np.sign(looks)
+    return roots / np.maximum(np.linalg.norm(roots, axis=-1, keepdims=True), 1e-12)
+
+
+def likeness(cosines: Floats) -> Floats:
+    """The mean cosine to the nearest few of the known images, along the last axis."""
+    return np.sort(cosines, axis=-1)[..., -min(_NEAREST, max(1, cosines.shape[-1] - 1)) :].mean(-1)
+
+
+def known_looks(looks: Floats, blocks: Ints) -> tuple[Floats, float]:
+    """One look a block, and the likeness that nearly all of them reach among the others."""
+    firsts = np.unique(blocks, return_index=True)[1]
+    known = unit_looks(looks[firsts[:: -(-len(firsts) // _MOST_LOOKS)]])
+    cosines = known @ known.T
+    np.fill_diagonal(cosines, -1)
+    return known.astype(np.float16), float(np.quantile(likeness(cosines), _STRANGE_SHARE))

@@ -1,0 +1,152 @@
+"""Run a model of either kind on an image and its reflection."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from PIL import Image
+from scipy import ndimage
+
+from mirrorscope.arrays import Bools, Floats, Ints, Pixels
+from mirrorscope.backbones.runtime import OnnxBackbone
+from mirrorscope.errors import MirrorscopeError, one_line
+from mirrorscope.images.decode import Content
+from mirrorscope.images.identity import short_id
+from mirrorscope.images.picture import Box, Picture
+from mirrorscope.images.reflections import reflect, with_reflection
+from mirrorscope.models import features
+from mirrorscope.models.calibration import likeness, unit_looks
+from mirrorscope.models.crops import Crop
+from mirrorscope.models.model import Model
+from mirrorscope.models.probe import LinearProbe
+
+_FINER = 4
+_BLUR_SHARE = 0.035
+_MAP_SIDE, _SKETCH_SIDE = 32, 16
+
+
+@dataclass(frozen=True)
+class Reading:
+    """`score` is above 0 for the usual way round, and exactly the opposite for the reflection.
+
+    `single` is the share of the two views that are classed right when shown alone.
+    """
+
+    score: float
+    single: float
+    likeness: float
+
+
+@dataclass(frozen=True, eq=False)
+class Cue:
+    """Where an image's map peaks, as shares of the view, which shows `box` of the image.
+
+    `vectors` (2, C) are the features at the peak of the image, and at that of its reflection.
+    """
+
+    reading: Reading
+    box: Box
+    peak: tuple[float, float]
+    vectors: Floats
+    shares: Floats
+    sketch: Pixels
+
+    @property
+    def point(self) -> tuple[float, float]:
+        """The peak in displayed pixels."""
+        left, top, right, bottom = self.box
+        return left + self.peak[0] * (right - left), top + self.peak[1] * (bottom - top)
+
+
+class Examiner:
+    """A probe scores an image that it was fitted to with the weights that left that image out."""
+
+    def __init__(self, model: Model, seed: int) -> None:
+        self.card, self._seed = model.card, seed
+        self._tensors = {k: v for k, v in model._tensors.items() if not k.startswith("network.")}
+        self.depends_on = (model._checksums, model.card.preprocessing, model.card.transform, seed)
+        try:
+            self._network = OnnxBackbone(model._graph, model._checksums["model.safetensors"])
+        except Exception as error:  # ONNX Runtime's errors share no base.
+            raise MirrorscopeError(
+                f"Cannot run this model: {one_line(error)}. Upgrade onnxruntime."
+            ) from None
+
+    def versions(self) -> dict[str, str]:
+        return self._network.versions()
+
+    def view(self, picture: Picture) -> Crop:
+        return self.card.preprocessing.view(picture, self.card.transform, self._seed)
+
+    def held_out(self, identities: Sequence[int], blocks: Ints) -> Bools:
+        """Which images share no block with one that a network was trained on."""
+        seen = np.isin(identities, self._tensors["seen"]) & (self.card.type == "network")
+        return ~np.isin(blocks, blocks[seen])
+
+    def read(self, content: Content) -> Reading:
+        return self._run(content)[0]
+
+    def locate(self, content: Content, single: bool = False) -> Cue:
+        """The map is of the paired score, or with `single` of the image alone, as in the paper."""
+        reading, crop, maps, weights = self._run(content)
+        if weights is None:
+            layers, own = [maps["features"]], features.finer(maps["cam"][:, 0], _FINER)
+        else:
+            layers, own = list(maps.values()), features.score_shares(maps, weights)
+        if not single:
+            own = own - reflect(own[::-1], self.card.transform, rows_axis=1)
+        blur = _BLUR_SHARE * np.sqrt(own[0].size)
+        peaks = [_peak(ndimage.gaussian_filter(view, blur)) for view in own]
+        vectors = [self._vector([layer[n] for layer in layers], peaks[n], weights) for n in (0, 1)]
+        coarse = Image.fromarray(own[0].astype(np.float32)).resize(
+            (_MAP_SIDE,) * 2, Image.Resampling.BILINEAR
+        )
+        sketch = Image.fromarray(crop.pixels).convert("L").resize((_SKETCH_SIDE,) * 2)
+        shares = np.asarray(coarse) * own[0].size / _MAP_SIDE**2
+        return Cue(
+            reading, crop.box, peaks[0], np.array(vectors, np.float16), shares, np.asarray(sketch)
+        )
+
+    def _vector(
+        self, layers: list[Floats], peak: tuple[float, float], weights: Floats | None
+    ) -> Floats:
+        vector = np.concatenate([_features_at(layer, peak) for layer in layers])
+        return vector / max(float(np.linalg.norm(vector)), 1e-12)
+
+    def _fold(self, content: Content) -> int:
+        found = self._tensors["folds"][self._tensors["seen"] == short_id(content)]
+        return int(found[0]) if len(found) else 0
+
+    def _run(self, content: Content) -> tuple[Reading, Crop, dict[str, Floats], Floats | None]:
+        crop = self.view(self.card.preprocessing.decode(content))
+        views = [
+            self._network.maps(v[None]) for v in with_reflection(crop.pixels, self.card.transform)
+        ]
+        maps = {name: np.concatenate([view[name] for view in views]) for name in views[0]}
+        weights = None
+        if self.card.type == "probe":
+            as_is, mirrored = features.pool(maps)
+            direction = self._tensors["directions"][self._fold(content)]
+            weights = LinearProbe(direction, self._tensors["scale"]).weights(as_is - mirrored)
+            score, last = float(weights @ (as_is - mirrored)), list(maps.values())[-1]
+            single = (float(np.sign(score)) + 1) / 2
+        else:
+            logits, last = maps["cam"].mean(axis=(1, 2, 3)).tolist(), maps["features"]
+            score, single = logits[0] - logits[1], ((logits[0] > 0) + (logits[1] <= 0)) / 2
+        cosines = self._tensors["looks"] @ unit_looks(features.look(last))
+        reading = Reading(score, single, float(likeness(cosines)))
+        return reading, crop, maps, weights
+
+
+def _peak(shares: Floats) -> tuple[float, float]:
+    row, column = divmod(int(shares.argmax()), shares.shape[1])
+    return (column + 0.5) / shares.shape[1], (row + 0.5) / shares.shape[0]
+
+
+def _features_at(layer: Floats, peak: tuple[float, float]) -> Floats:
+    """Interpolated between the cells, each of which is centred where its stride begins."""
+    across, down = (
+        np.maximum(0, 1 - np.abs(np.arange(cells) - min(share * cells, cells - 1)))
+        for share, cells in zip(peak, layer.shape[:0:-1], strict=True)
+    )
+    return layer @ across @ down

@@ -1,0 +1,55 @@
+"""Work as one of several processes under torchrun, or alone."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import timedelta
+
+import torch
+from torch import Tensor, distributed
+
+# The first process reads the whole collection while the others wait.
+_PATIENCE = timedelta(hours=24)
+
+
+@dataclass(frozen=True)
+class Team:
+    device: torch.device
+    rank: int = 0
+    size: int = 1
+
+    @property
+    def leads(self) -> bool:
+        return self.rank == 0
+
+    def wait(self) -> None:
+        if self.size > 1:
+            distributed.barrier()
+
+    def total(self, values: Tensor) -> Tensor:
+        """The sum over all processes, on the CPU."""
+        if self.size > 1:
+            values = values.to(self.device)
+            distributed.all_reduce(values)
+        return values.cpu()
+
+
+@contextmanager
+def joined_team(device: torch.device) -> Iterator[Team]:
+    if int(os.environ.get("WORLD_SIZE", 1)) == 1:
+        yield Team(device)
+        return
+    if device.type == "cuda":
+        device = torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0)))
+        torch.cuda.set_device(device)
+    started_here = not distributed.is_initialized()
+    if started_here:
+        distributed.init_process_group(
+            "nccl" if device.type == "cuda" else "gloo", timeout=_PATIENCE
+        )
+    try:
+        yield Team(device, distributed.get_rank(), distributed.get_world_size())
+    finally:
+        if started_here:
+            distributed.destroy_process_group()

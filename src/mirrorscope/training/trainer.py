@@ -1,0 +1,167 @@
+"""From a collection to a tested model."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, replace
+from importlib.metadata import version
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from mirrorscope._version import __version__
+from mirrorscope.backbones.pytorch import as_onnx, pretrained_file
+from mirrorscope.datasets.model import Dataset
+from mirrorscope.discovery.accuracy import Accuracy, measure
+from mirrorscope.discovery.evaluation import EvaluateSettings, census_for, named_subset
+from mirrorscope.engine.threads import Engine
+from mirrorscope.errors import MirrorscopeError, UsageError
+from mirrorscope.images.samples import Problem
+from mirrorscope.models.calibration import fit_slope, known_looks
+from mirrorscope.models.model import CARD, Model, ModelCard
+from mirrorscope.models.probe import equal_group_shares
+from mirrorscope.training.checkpoints import CHECKPOINT, PLAN, load_plan, save_plan
+from mirrorscope.training.feed import Feed
+from mirrorscope.training.learner import Learner, Scored
+from mirrorscope.training.plan import Entry, Plan, make_plan
+from mirrorscope.training.processes import Team
+from mirrorscope.training.run import Run
+from mirrorscope.training.settings import MetricsRow, SplitRow, TrainSettings, TrainSummary
+
+_FREE_ON_RESUME = ("batch", "lr", "precision")
+
+
+@dataclass(frozen=True)
+class Trained:
+    summary: TrainSummary
+    images: tuple[SplitRow, ...]
+    model: Model
+
+
+def train_model(
+    dataset: Dataset,
+    settings: TrainSettings,
+    folder: Path,
+    weights: Path | None,
+    team: Team,
+    engine: Engine,
+    *,
+    resume: bool,
+    log: Callable[[MetricsRow], None],
+) -> Trained:
+    if not resume and any((folder / name).exists() for name in (CHECKPOINT, CARD)):
+        raise MirrorscopeError(
+            f"{folder} already holds a run. Go on with --resume, or choose another --out."
+        )
+    resumed = resume and (folder / CHECKPOINT).exists()
+    if not resumed and settings.start != "scratch":
+        weights = weights or pretrained_file(settings.backbone)
+    team.wait()
+    if team.leads and not resumed:
+        sampling = EvaluateSettings(settings.subset, 0, settings.seed)
+        save_plan(
+            folder,
+            make_plan(
+                census_for(dataset, settings.transform, sampling, engine, "training"), settings
+            ),
+        )
+    team.wait()
+    plan = _checked(load_plan(folder), settings, dataset, folder)
+    feed = Feed(plan, {sample.name: sample for sample in dataset.samples}, team, engine)
+    with _memory_advice(settings), torch.random.fork_rng(devices=[]):
+        learner = Learner(plan, None if resumed else weights, team, feed, settings.batch)
+        run = Run(plan, folder, learner, feed, team, engine, log)
+        rate = run.finish()
+        scored = learner.score(plan.of("test"), "Testing", engine)
+    tested = [entry for entry, read in zip(plan.of("test"), scored.read, strict=True) if read]
+    if not tested:
+        raise MirrorscopeError("No test image could be read. Restore them, then use --resume.")
+    groups, blocks = np.array([(entry.group, entry.block) for entry in tested]).T
+    accuracy = measure(scored.scores, scored.singles, groups, blocks)
+    model = _as_model(learner, plan, tested, scored, accuracy, dataset.title)
+    summary = TrainSummary(
+        **vars(accuracy),
+        title=named_subset(dataset.title, settings.subset),
+        settings=settings,
+        versions=model.card.versions,
+        preprocessing=str(plan.preprocessing),
+        device=team.device.type,
+        processes=team.size,
+        lr=rate,
+        splits=dict(sorted(Counter(entry.split for entry in plan.entries).items())),
+        metrics=tuple(run.position.metrics),
+        skipped=(*plan.skipped, *(Problem(*error) for error in feed.errors.items())),
+    )
+    scores = dict(zip(tested, scored.scores.astype(float).round(6).tolist(), strict=True))
+    rows = [
+        SplitRow(e.file, e.split, e.group + 1, scores.get(e), feed.errors.get(e.file))
+        for e in plan.entries
+    ]
+    rows += [SplitRow(problem.file, error=problem.reason) for problem in plan.skipped]
+    return Trained(summary, tuple(sorted(rows, key=lambda row: row.file)), model)
+
+
+def _checked(plan: Plan, settings: TrainSettings, dataset: Dataset, folder: Path) -> Plan:
+    for name, first in asdict(plan.settings).items():
+        if name not in _FREE_ON_RESUME and first != getattr(settings, name):
+            raise UsageError(
+                f"The run in {folder} has {name} {first}, not {getattr(settings, name)}. "
+                "Resume it with the options that it began with, or choose another --out."
+            )
+    names = {sample.name for sample in dataset.samples}
+    if sum(entry.file in names for entry in plan.entries) < len(plan.entries) / 2:
+        raise UsageError(
+            f"Most images of {folder / PLAN} are not in this source. Give the same one."
+        )
+    return replace(plan, settings=settings)
+
+
+@contextmanager
+def _memory_advice(settings: TrainSettings) -> Iterator[None]:
+    try:
+        yield
+    except (MemoryError, RuntimeError) as error:
+        phrases = ("out of memory", "allocate memory", "bad_alloc")
+        if isinstance(error, RuntimeError) and not any(phrase in str(error) for phrase in phrases):
+            raise
+        raise MirrorscopeError(
+            f"Out of memory with {settings.batch} images of {settings.size} pixels a batch. Any "
+            f"checkpoint is kept: go on with --resume --batch {max(1, settings.batch // 2)}, or "
+            "start again with a smaller --size."
+        ) from None
+
+
+def _as_model(
+    learner: Learner,
+    plan: Plan,
+    tested: list[Entry],
+    scored: Scored,
+    accuracy: Accuracy,
+    title: str,
+) -> Model:
+    settings, shape = plan.settings, plan.preprocessing
+    groups, blocks = np.array([(entry.group, entry.block) for entry in tested]).T
+    looks, least_likeness = known_looks(scored.pooled.mean(axis=1), blocks)
+    slope = fit_slope(scored.scores, equal_group_shares(groups), accuracy.groups)
+    libraries = ("numpy", "pillow", "timm", "torch")
+    card = ModelCard(
+        type="network",
+        architecture=settings.backbone,
+        transform=settings.transform,
+        preprocessing=shape,
+        trained_on=title,
+        subset=settings.subset,
+        accuracy=accuracy.accuracy,
+        slope=slope if accuracy.low > 0.5 else 0.0,
+        least_likeness=least_likeness,
+        settings=asdict(settings),
+        versions={"mirrorscope": __version__, **{name: version(name) for name in libraries}},
+    )
+    network = learner.network.to("cpu", memory_format=torch.contiguous_format)  # type: ignore[call-overload]
+    tensors = {
+        name: tensor.numpy() for name, tensor in network.state_dict(prefix="network.").items()
+    }
+    seen = np.sort([entry.identity for entry in plan.entries if entry.split != "test"])
+    graph = as_onnx(network, ("features", "cam"), (shape.width, shape.height))
+    return Model(card, graph, {**tensors, "seen": seen, "looks": looks})
