@@ -8,7 +8,7 @@ from PIL import ImageOps
 import mirrorscope
 from benchmarks.common import DATA
 from mirrorscope.images.drawn import draw_classes
-from tests.helpers import camera_shot, portrait, save
+from tests.helpers import camera_shot, marked_scene, portrait, save
 
 settings.register_profile("seeded", derandomize=True, max_examples=25, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -17,6 +17,7 @@ os.environ["MIRRORSCOPE_CACHE_LIMIT"] = "0"  # No test may pass on what an earli
 os.environ["NO_ALBUMENTATIONS_UPDATE"] = "1"  # It would ask the network on import.
 
 HOSTILE = "<img src=x onerror=alert(1)>" if os.name != "nt" else "&lt;b&gt;"
+TINY = {"backbone": "resnet18", "size": 64, "epochs": 3, "batch": 8, "precision": "full"}
 
 
 @pytest.fixture(scope="session")
@@ -72,3 +73,26 @@ def camera_folder(tmp_path_factory):
     for seed in range(20):
         camera_shot(seed, folder / f"{seed}.jpg")
     return folder
+
+
+@pytest.fixture(scope="session")
+def marked(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("marked")
+    for number in range(100):
+        save(marked_scene(number)[0], folder / f"{number:03}.png")
+    shutil.copy(folder / "000.png", folder / "copy.png")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def probed(marked, tmp_path_factory):
+    """The audit of `marked`, and its folder."""
+    out = tmp_path_factory.mktemp("probed")
+    return mirrorscope.audit(marked, text="off", out=out), out
+
+
+@pytest.fixture(scope="session")
+def trained(marked, tmp_path_factory):
+    """A small network trained on `marked`, and its folder."""
+    out = tmp_path_factory.mktemp("trained")
+    return mirrorscope.train(marked, out=out, **TINY), out

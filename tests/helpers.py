@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib import get_data_path
 from PIL import Image, ImageDraw
 
-from mirrorscope.images.drawn import draw_background
+from mirrorscope.images.drawn import draw_background, draw_glyph
 from mirrorscope.imaging.bayer import demosaic
 from mirrorscope.policy.rules import FlipPolicy, Rule
 
@@ -100,3 +100,10 @@ def check_page(browser, folder):
     assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
     return page
+
+
+def marked_scene(number):
+    """An achiral scene with an R or a J somewhere in it, that letter, and its box."""
+    random = np.random.default_rng(number)
+    image, letter = scene(number, (96, 96)), "RJ"[number % 2]
+    return image, letter, draw_glyph(image, letter, tuple(random.uniform(30, 66, 2)), 40, random)

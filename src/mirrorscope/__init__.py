@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from mirrorscope.api.agreeing import AgreementResult, agree
     from mirrorscope.api.auditing import AuditResult, audit, demo
     from mirrorscope.api.commuting import CommuteResult, ConfirmResult, commute, confirm
+    from mirrorscope.api.detecting import DetectResult, detect
     from mirrorscope.api.discovering import CuesResult, EvaluateResult, cues, evaluate
     from mirrorscope.api.exporting import ExportResult, export
     from mirrorscope.api.finding import AxesResult, find_axes
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from mirrorscope.api.scoring import SymmetryResult, score_symmetry
     from mirrorscope.api.studying import Study, study
     from mirrorscope.api.training import TrainResult, train
+    from mirrorscope.api.unmirroring import UnmirrorResult, unmirror
     from mirrorscope.detection.camera import CameraProfile
     from mirrorscope.models.model import Model
     from mirrorscope.policy.augment import PolicyFlip
@@ -33,6 +35,7 @@ __all__ = [
     "CommuteResult",
     "ConfirmResult",
     "CuesResult",
+    "DetectResult",
     "EvaluateResult",
     "ExportResult",
     "FlipPolicy",
@@ -42,6 +45,7 @@ __all__ = [
     "Study",
     "SymmetryResult",
     "TrainResult",
+    "UnmirrorResult",
     "UsageError",
     "__version__",
     "agree",
@@ -50,6 +54,7 @@ __all__ = [
     "confirm",
     "cues",
     "demo",
+    "detect",
     "evaluate",
     "export",
     "find_axes",
@@ -57,6 +62,7 @@ __all__ = [
     "score_symmetry",
     "study",
     "train",
+    "unmirror",
 ]
 
 # Imported on first use, so that scoring one image does not wait for SciPy.
@@ -73,6 +79,8 @@ _MODULES = {
     **dict.fromkeys(("TrainResult", "train"), "api.training"),
     **dict.fromkeys(("CuesResult", "EvaluateResult", "cues", "evaluate"), "api.discovering"),
     "Model": "models.model",
+    **dict.fromkeys(("DetectResult", "detect"), "api.detecting"),
+    **dict.fromkeys(("UnmirrorResult", "unmirror"), "api.unmirroring"),
     "FlipPolicy": "policy.rules",
     "PolicyFlip": "policy.augment",
 }

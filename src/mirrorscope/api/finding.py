@@ -5,6 +5,7 @@ from pathlib import Path
 
 from mirrorscope.api.drawings import drawings
 from mirrorscope.api.progress import running_engine
+from mirrorscope.api.tables import Tabled
 from mirrorscope.axes.proposals import LAYER
 from mirrorscope.axes.search import LEAST_SIDE, FoundAxis, search
 from mirrorscope.backbones.runtime import load_backbone
@@ -14,12 +15,6 @@ from mirrorscope.images.picture import Picture
 from mirrorscope.images.samples import Sample
 from mirrorscope.images.sources import PathLike, Source, collect
 from mirrorscope.report.overlays import axes_overlay
-from mirrorscope.report.pages import table_html
-from mirrorscope.storage import tables
-from mirrorscope.storage.atomic import check_writable, write_file
-from mirrorscope.storage.documents import as_record
-
-_KIND = "axes"
 
 
 @dataclass(frozen=True)
@@ -38,26 +33,14 @@ class AxisRow:
 
 
 @dataclass(frozen=True)
-class AxesResult:
+class AxesResult(Tabled):
     """Each image's axes, best first. The other attributes are None after loading a CSV."""
+
+    _KIND, _ROW = "axes", AxisRow
 
     rows: tuple[AxisRow, ...]
     settings: dict[str, int] | None = None
     versions: dict[str, str] | None = None
-
-    def save(self, path: PathLike) -> None:
-        """Write a `.csv`, `.json` or `.parquet` file."""
-        about = {"settings": self.settings, "versions": self.versions}
-        write_file(Path(path), tables.encode_table(Path(path), _KIND, AxisRow, self.rows, about))
-
-    @classmethod
-    def load(cls, path: PathLike) -> "AxesResult":
-        """Read a file that `save` wrote."""
-        rows, about = tables.read_table(Path(path), _KIND, AxisRow)
-        return as_record(cls, {**about, "rows": rows}, Path(path))
-
-    def _repr_html_(self) -> str:
-        return table_html(*tables.as_cells(AxisRow, self.rows))
 
 
 def find_axes(
@@ -83,9 +66,7 @@ def find_axes(
     """
     require_at_least("top", top, 1)
     collection = collect(source)
-    if out is not None:
-        tables.check_suffix(Path(out))
-        check_writable([Path(out)], inputs=collection.tables)
+    AxesResult._check_writable(out, *collection.tables)
     network = load_backbone("resnet18", [LAYER], Path(weights) if weights else None)
     rows: list[AxisRow] = []
     with running_engine(workers, progress) as engine, drawings(draw, collection) as save:

@@ -1,18 +1,16 @@
 """`score_symmetry` and its result."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 
 from mirrorscope.api.drawings import drawings
 from mirrorscope.api.progress import running_engine
+from mirrorscope.api.tables import Tabled
 from mirrorscope.errors import ImageError, MirrorscopeError, UsageError
 from mirrorscope.images.reflections import Axis
 from mirrorscope.images.samples import Sample
 from mirrorscope.images.sources import PathLike, Source, collect
-from mirrorscope.storage import tables
-from mirrorscope.storage.atomic import check_writable, write_file
-from mirrorscope.storage.documents import as_record
 from mirrorscope.symmetry.mapping import RatingMapping, load_mapping
 from mirrorscope.symmetry.parts import Part
 from mirrorscope.symmetry.scorer import Scorer
@@ -24,8 +22,6 @@ from mirrorscope.symmetry.settings import (
     SymmetrySettings,
     choose_settings,
 )
-
-_KIND = "symmetry"
 
 
 @dataclass(frozen=True)
@@ -39,39 +35,18 @@ class SymmetryRow:
 
 
 @dataclass(frozen=True)
-class SymmetryResult:
+class SymmetryResult(Tabled):
     """A row per image. The other attributes are None after loading a CSV, which lacks them."""
+
+    _KIND, _ROW = "symmetry", SymmetryRow
 
     rows: tuple[SymmetryRow, ...]
     settings: SymmetrySettings | PixelSettings | None = None
     versions: dict[str, str] | None = None
     part: Part | None = None
 
-    def save(self, path: PathLike) -> None:
-        """Write a `.csv`, `.json` or `.parquet` file."""
-        about = asdict(SymmetryResult((), self.settings, self.versions, self.part))
-        del about["rows"]
-        write_file(
-            Path(path),
-            tables.encode_table(
-                Path(path), _KIND, SymmetryRow, self.rows, about, omit=unused_columns(self)
-            ),
-        )
-
-    @classmethod
-    def load(cls, path: PathLike) -> "SymmetryResult":
-        """Read a file that `save` wrote."""
-        rows, about = tables.read_table(Path(path), _KIND, SymmetryRow)
-        return as_record(cls, {**about, "rows": rows}, Path(path))
-
-    def _repr_html_(self) -> str:
-        from mirrorscope.report.pages import table_html
-
-        return table_html(*tables.as_cells(SymmetryRow, self.rows, omit=unused_columns(self)))
-
-
-def unused_columns(result: SymmetryResult) -> tuple[str, ...]:
-    return () if any(row.rating is not None for row in result.rows) else ("rating",)
+    def _unused(self) -> tuple[str, ...]:
+        return () if any(row.rating is not None for row in self.rows) else ("rating",)
 
 
 def score_symmetry(
@@ -120,11 +95,8 @@ def score_symmetry(
     curve = None if mapping is None else load_mapping(Path(mapping))
     settings = _settings(curve, axis, preset, backbone, layer, size, grid, threshold, weights)
     part = Part.choose(box, about, settings.axis)
-    if out is not None:
-        tables.check_suffix(Path(out))
     collection = collect(source)
-    if out is not None:
-        check_writable([Path(out)], inputs=[*collection.tables, Path(mapping) if mapping else None])
+    SymmetryResult._check_writable(out, *collection.tables, Path(mapping) if mapping else None)
     scorer = Scorer(settings, Path(weights) if weights else None, part, device)
     if curve and curve.versions.get("weights") != scorer.versions["weights"]:
         raise MirrorscopeError(

@@ -29,6 +29,25 @@ from mirrorscope.storage.places import cache_folder
 _GRAPH_FORMAT = 1
 
 
+def library_versions() -> dict[str, str]:
+    return {
+        "mirrorscope": __version__,
+        "numpy": np.__version__,
+        "onnxruntime": onnxruntime.__version__,
+        "pillow": PIL.__version__,
+    }
+
+
+def single_thread_session(graph: bytes) -> onnxruntime.InferenceSession:
+    onnxruntime.disable_telemetry_events()
+    options = onnxruntime.SessionOptions()
+    # One image per core beats one image on all cores, and no result depends on their number.
+    options.intra_op_num_threads = 1
+    options.enable_mem_pattern = False  # It would keep a plan for every input shape.
+    options.log_severity_level = 4
+    return onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+
+
 class Backbone(ABC):
     """A frozen network that threads may share."""
 
@@ -37,13 +56,7 @@ class Backbone(ABC):
 
     def versions(self) -> dict[str, str]:
         """What a result from this network depends on."""
-        return {
-            "mirrorscope": __version__,
-            "numpy": np.__version__,
-            "onnxruntime": onnxruntime.__version__,
-            "pillow": PIL.__version__,
-            "weights": self._weights_sha256,
-        }
+        return {**library_versions(), "weights": self._weights_sha256}
 
     @abstractmethod
     def maps(self, batch: Pixels | Floats) -> dict[str, Floats]:
@@ -58,14 +71,7 @@ class OnnxBackbone(Backbone):
     """Each call runs on its caller's thread alone."""
 
     def __init__(self, graph: bytes, weights_sha256: str) -> None:
-        onnxruntime.disable_telemetry_events()
-        options = onnxruntime.SessionOptions()
-        # One image per core beats one image on all cores, and no result depends on their number.
-        options.intra_op_num_threads = 1
-        options.enable_mem_pattern = False  # It would keep a plan for every input shape.
-        options.log_severity_level = 4
-        self._graph = graph
-        self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+        self._graph, self._session = graph, single_thread_session(graph)
         super().__init__(tuple(out.name for out in self._session.get_outputs()), weights_sha256)
         floats = self._session.get_inputs()[0].type == "tensor(float)"
         self._pixel_type = np.float32 if floats else np.uint8

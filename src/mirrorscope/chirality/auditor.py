@@ -106,6 +106,11 @@ def run_audit(
         processing=ProcessingParts(**parts, resized=framing.resized, cropped=framing.cropped),
         cues=cues.clusters[:TOP_CUES] if cues else (),
         has_model=model is not None,
+        disagreeing=rows.disagreements(
+            read,
+            model.card.slope if model else 0,
+            bool(verdicts["text"] and verdicts["text"].chiral),
+        ),
     )
     table = tuple(
         by_sample.get(s) or ImageRow(s.name, error=errors[s])

@@ -36,16 +36,19 @@ class ContentFindings:
     probe: PairedProbe | None = None
 
 
+def fit_probe(
+    images: Sequence[Surveyed], grouping: Grouping, positions: Sequence[int]
+) -> PairedProbe | None:
+    groups, blocks = grouping.groups[list(positions)], grouping.blocks[list(positions)]
+    if len(set(blocks)) < MIN_GROUPS:
+        return None
+    return PairedProbe(np.array([images[i].difference for i in positions]), groups, blocks)
+
+
 def probe_content(
     images: Sequence[Surveyed], grouping: Grouping, surveyor: Surveyor
 ) -> ContentFindings:
     settings = surveyor.settings
-
-    def fit(positions: list[int]) -> PairedProbe | None:
-        if len(set(grouping.blocks[positions])) < MIN_GROUPS:
-            return None
-        differences = np.array([images[i].difference for i in positions])
-        return PairedProbe(differences, grouping.groups[positions], grouping.blocks[positions])
 
     def verdict_of(probe: PairedProbe | None) -> Verdict | None:
         return judge(probe, alpha=settings.alpha, seed=settings.seed) if probe else None
@@ -56,8 +59,11 @@ def probe_content(
         if (label := images[position].sample.label) is not None:
             by_label.setdefault(label, []).append(position)
     # Each class gets a probe of its own: b and d are both chiral, yet cancel in a shared one.
-    classes = {label: verdict_of(fit(positions)) for label, positions in by_label.items()}
-    probe = fit(sampled)
+    classes = {
+        label: verdict_of(fit_probe(images, grouping, positions))
+        for label, positions in by_label.items()
+    }
+    probe = fit_probe(images, grouping, sampled)
     if probe is None:
         return ContentFindings()
     samples = [images[i].sample for i in sampled]

@@ -107,6 +107,14 @@ class DuplicateCounts:
 
 
 @dataclass(frozen=True)
+class Disagreement:
+    """An image that runs the other way from its collection, by "text", "content" or both."""
+
+    file: str
+    by: tuple[str, ...]
+
+
+@dataclass(frozen=True)
 class Summary:
     """The content of `summary.json`. `contradictions` is None unless a policy was checked."""
 
@@ -126,6 +134,7 @@ class Summary:
     processing: ProcessingParts = field(default_factory=ProcessingParts)
     cues: tuple[Cluster, ...] = ()
     has_model: bool = False
+    disagreeing: tuple[Disagreement, ...] = ()
 
 
 @dataclass(frozen=True)

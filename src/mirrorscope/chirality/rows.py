@@ -1,5 +1,6 @@
 """An audit's tables and counts, from its findings."""
 
+import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
@@ -7,6 +8,7 @@ from mirrorscope.arrays import Ints
 from mirrorscope.chirality.copies import Copy
 from mirrorscope.chirality.findings import (
     ClassSummary,
+    Disagreement,
     Duplicate,
     DuplicateCounts,
     ImageRow,
@@ -51,6 +53,21 @@ def image_rows(
             flip_safe=False if unsafe else not reading.text if reading else None,
         )
     return rows
+
+
+def disagreements(
+    rows: Sequence[ImageRow], slope: float, text_reads_one_way: bool
+) -> tuple[Disagreement, ...]:
+    """Backward text first, then the content scores that say "mirrored" at 9 to 1 or more."""
+    found = []
+    for row in sorted(rows, key=lambda r: (min(r.text_score or 0, 0), r.chirality or 0, r.file)):
+        by = {
+            "text": text_reads_one_way and (row.text_score or 0) < 0,
+            "content": slope * (row.chirality or 0) <= -math.log(9) and (row.text_score or 0) <= 0,
+        }
+        if any(by.values()):
+            found.append(Disagreement(row.file, tuple(source for source in by if by[source])))
+    return tuple(found)
 
 
 def class_summaries(

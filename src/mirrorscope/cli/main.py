@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 import mirrorscope
-from mirrorscope.cli import audit, export, models, processing, ratings, symmetry
+from mirrorscope.cli import audit, detection, export, models, processing, ratings, symmetry
 from mirrorscope.cli.output import say
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -18,6 +18,8 @@ app.command()(symmetry.symmetry)
 app.command()(symmetry.axes)
 app.command()(ratings.agree)
 app.command()(ratings.study)
+app.command()(detection.detect)
+app.command()(detection.unmirror)
 app.command()(models.train)
 app.command()(models.evaluate)
 app.command()(models.cues)

@@ -68,3 +68,10 @@ Transform: TypeAlias = Annotated[
     Literal["hflip", "vflip", "rot180"],
     typer.Option(help="Left-right flip, up-down flip or 180-degree turn."),
 ]
+Sources: TypeAlias = Annotated[
+    list[str], typer.Argument(metavar="SOURCE...", help="Folders, image files, globs or CSV lists.")
+]
+Table: TypeAlias = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", help="Write .csv, .json or .parquet in place of printing."),
+]

@@ -59,7 +59,10 @@ def _print_aligned(columns: list[str], cells: list[list[str]]) -> None:
     from rich.console import Console
     from rich.table import Column, Table
 
-    figures = [Column(name, justify="right", no_wrap=True) for name in columns[1:-1]]
+    figures = [
+        Column(name) if name == "evidence" else Column(name, justify="right", no_wrap=True)
+        for name in columns[1:-1]
+    ]
     table = Table(
         Column("file", overflow="fold"),
         *figures,

@@ -1,7 +1,7 @@
 """`mirrorscope symmetry` and `mirrorscope axes`."""
 
 from pathlib import Path
-from typing import Annotated, TypeAlias
+from typing import Annotated
 
 import typer
 
@@ -12,19 +12,11 @@ from mirrorscope.errors import UsageError
 
 _PART = "Part of the image"
 
-Sources: TypeAlias = Annotated[
-    list[str], typer.Argument(metavar="SOURCE...", help="Folders, image files, globs or CSV lists.")
-]
-Table: TypeAlias = Annotated[
-    Path | None,
-    typer.Option(metavar="FILE", help="Write .csv, .json or .parquet in place of printing."),
-]
-
 
 def symmetry(
-    sources: Sources,
+    sources: options.Sources,
     axis: options.Axis = "left-right",
-    out: Table = None,
+    out: options.Table = None,
     maps: Annotated[
         Path | None,
         typer.Option(metavar="DIR", help="Draw where symmetry breaks, into a new folder."),
@@ -66,8 +58,6 @@ def symmetry(
 
     Example: mirrorscope symmetry photos/ --out scores.csv
     """
-    from mirrorscope.api.scoring import unused_columns
-
     result = mirrorscope.score_symmetry(
         sources,
         axis=axis,
@@ -87,13 +77,13 @@ def symmetry(
         workers=workers,
         progress=True,
     )
-    show_table(result.rows, out, strict=strict, omit=unused_columns(result))
+    show_table(result.rows, out, strict=strict, omit=result._unused())
 
 
 def axes(
-    sources: Sources,
+    sources: options.Sources,
     top: Annotated[int, typer.Option(help="The most axes to give for an image.")] = 3,
-    out: Table = None,
+    out: options.Table = None,
     draw: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Draw the axes, into a new folder.")
     ] = None,

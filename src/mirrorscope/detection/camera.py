@@ -1,5 +1,6 @@
 """A camera's trace profile: fitted to its untouched photos, and silent on all other images."""
 
+import hashlib
 import math
 from collections import Counter
 from collections.abc import Sequence
@@ -121,6 +122,9 @@ class CameraProfile:
                 *self.warnings,
             ]
         )
+
+    def _digest(self) -> str:
+        return hashlib.sha256(encode_document(_KIND, asdict(self))).hexdigest()
 
     def __repr__(self) -> str:
         return f"CameraProfile({self.reliability}, cameras={self.cameras})"

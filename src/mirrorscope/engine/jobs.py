@@ -5,20 +5,17 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from importlib.metadata import version
-from typing import Generic, TypeVar
+from typing import Generic, TypeAlias, TypeVar
 
-import numpy as np
-from PIL import Image
-
-from mirrorscope.engine.cache import code_digest
-from mirrorscope.errors import ImageError
+from mirrorscope.engine.cache import ResultCache, code_digest
+from mirrorscope.engine.packing import pack, unpack
 from mirrorscope.images.decode import Content
 from mirrorscope.images.formats import RAW_SUFFIXES
-from mirrorscope.images.identity import digest
+from mirrorscope.images.identity import fetched
+from mirrorscope.images.stored import Blob
 
 Result = TypeVar("Result")
-
-CHANGED = "it changed while it was being read; run again"
+Details: TypeAlias = tuple[object, ...]
 
 
 @dataclass(frozen=True)
@@ -39,16 +36,14 @@ class Job(Generic[Result]):
         libraries = [version(name) for name in ("numpy", "onnxruntime", "pillow")]
         return code_digest() + repr((self.step, self.depends_on, libraries)).encode()
 
-    def key(self, content: Content, details: tuple[object, ...]) -> bytes | None:
-        """None for an image in memory, and for a file whose fault the job itself will name."""
-        if isinstance(content, Image.Image | np.ndarray):
-            return None
-        try:
-            # A camera raw file is refused by its suffix alone.
-            named = repr((content.suffix.lower() in RAW_SUFFIXES, details)).encode()
-            return hashlib.sha256(self._prefix + digest(content) + named).digest()
-        except ImageError:
-            return None
-
-    def __call__(self, content: Content, details: tuple[object, ...]) -> Result:
-        return self.function(content, *details)
+    def result(self, content: Content, details: Details, cache: ResultCache | None) -> Result:
+        """Only results for files are kept, and no faults, which may pass."""
+        content = fetched(content)
+        if cache is None or not isinstance(content, Blob) or content.suffix.lower() in RAW_SUFFIXES:
+            return self.function(content, *details)
+        key = hashlib.sha256(self._prefix + content.digest + repr(details).encode()).digest()
+        if (stored := cache.get(key)) is not None:
+            return unpack(stored, self.records)
+        result = self.function(content, *details)
+        cache.put(key, pack(result))
+        return result

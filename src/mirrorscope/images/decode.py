@@ -14,9 +14,10 @@ from mirrorscope.images import codecs, formats
 from mirrorscope.images.limits import TOO_LARGE, check_size
 from mirrorscope.images.metadata import origin_of, pending_orientation, tiff_origin
 from mirrorscope.images.picture import Picture
+from mirrorscope.images.stored import Stored
 from mirrorscope.images.tones import from_samples, is_flat, to_srgb
 
-Content: TypeAlias = Path | Image.Image | NDArray[Any]
+Content: TypeAlias = Path | Stored | Image.Image | NDArray[Any]
 
 _HUGE_PIXELS = 64_000_000
 _one_huge_image = threading.Lock()
@@ -52,10 +53,10 @@ def decode(content: Content, *, least_side: int | None = None) -> Picture:
 
 
 def _decode(content: Content, least_side: int | None) -> Picture:
-    if isinstance(content, Path):
+    if isinstance(content, Path | Stored):
         if content.suffix.lower() in formats.RAW_SUFFIXES:
             raise ImageError("a camera raw file; develop it to JPEG or TIFF first")
-        if content.exists() and not content.is_file():
+        if isinstance(content, Path) and content.exists() and not content.is_file():
             raise ImageError("not a regular file; list image files only")
         # Given a name, Pillow would memory-map a TIFF and scramble a turned one.
         with content.open("rb") as file:

@@ -1,28 +1,40 @@
 """Recognise an image again by its bytes."""
 
 import hashlib
+import stat
+from contextlib import suppress
 from pathlib import Path
-
-import numpy as np
-from PIL import Image
 
 from mirrorscope.errors import ImageError, one_line
 from mirrorscope.images.decode import Content
+from mirrorscope.images.stored import MAX_STORED_BYTES, Blob, Stored
 
 
-def digest(content: Content) -> bytes:
-    """SHA-256 of a file, or of the pixels of an image in memory."""
-    if isinstance(content, Image.Image | np.ndarray):
-        return hashlib.sha256(content.tobytes()).digest()
-    try:
-        if isinstance(content, Path) and not content.is_file():
-            raise ImageError("file not found; check its path")
-        with content.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").digest()
-    except OSError as error:
-        raise ImageError(f"cannot be opened ({one_line(error)}); check the path") from None
+def fetched(content: Content) -> Content:
+    """A file's bytes, read once, so that its digest and its pixels cannot disagree.
+
+    Anything else comes back as it is, for the decoder to read or to find fault with.
+    """
+    if isinstance(content, Stored):
+        return content if isinstance(content, Blob) else Blob(content.read(), content.suffix)
+    if isinstance(content, Path):
+        with suppress(OSError, ValueError):
+            found = content.stat()
+            if stat.S_ISREG(found.st_mode) and found.st_size <= MAX_STORED_BYTES:
+                return Blob(content.read_bytes(), content.suffix)
+    return content
 
 
 def short_id(content: Content) -> int:
-    """63 bits of the digest."""
-    return int.from_bytes(digest(content)[:8]) >> 1
+    """63 bits of the SHA-256 of a file, or of the pixels of an image in memory."""
+    if isinstance(content, Stored):
+        digest = (content if isinstance(content, Blob) else Blob(content.read())).digest
+    elif isinstance(content, Path):
+        try:
+            with content.open("rb") as file:
+                digest = hashlib.file_digest(file, "sha256").digest()
+        except OSError as error:
+            raise ImageError(f"cannot be opened ({one_line(error)}); check the path") from None
+    else:
+        digest = hashlib.sha256(content.tobytes()).digest()
+    return int.from_bytes(digest[:8]) >> 1

@@ -84,17 +84,28 @@ class Examiner:
         return ~np.isin(blocks, blocks[seen])
 
     def read(self, content: Content) -> Reading:
-        return self._run(content)[0]
+        return self._run(content, None)[0]
 
-    def locate(self, content: Content, single: bool = False) -> Cue:
-        """The map is of the paired score, or with `single` of the image alone, as in the paper."""
-        reading, crop, maps, weights = self._run(content)
+    def locate(
+        self,
+        content: Content,
+        single: bool = False,
+        *,
+        picture: Picture | None = None,
+        for_winner: bool = False,
+    ) -> Cue:
+        """The map is of the paired score, or with `single` of the image alone, as in the paper.
+
+        It is for the label "this way round", or with `for_winner` for the likelier label.
+        """
+        reading, crop, maps, weights = self._run(content, picture)
         if weights is None:
             layers, own = [maps["features"]], features.finer(maps["cam"][:, 0], _FINER)
         else:
             layers, own = list(maps.values()), features.score_shares(maps, weights)
         if not single:
             own = own - reflect(own[::-1], self.card.transform, rows_axis=1)
+        own = -own if for_winner and reading.score < 0 else own
         blur = _BLUR_SHARE * np.sqrt(own[0].size)
         peaks = [_peak(ndimage.gaussian_filter(view, blur)) for view in own]
         vectors = [self._vector([layer[n] for layer in layers], peaks[n], weights) for n in (0, 1)]
@@ -117,8 +128,10 @@ class Examiner:
         found = self._tensors["folds"][self._tensors["seen"] == short_id(content)]
         return int(found[0]) if len(found) else 0
 
-    def _run(self, content: Content) -> tuple[Reading, Crop, dict[str, Floats], Floats | None]:
-        crop = self.view(self.card.preprocessing.decode(content))
+    def _run(
+        self, content: Content, picture: Picture | None
+    ) -> tuple[Reading, Crop, dict[str, Floats], Floats | None]:
+        crop = self.view(picture or self.card.preprocessing.decode(content))
         views = [
             self._network.maps(v[None]) for v in with_reflection(crop.pixels, self.card.transform)
         ]

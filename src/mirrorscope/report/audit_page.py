@@ -40,6 +40,9 @@ def audit_page(audit: Audit, samples: Sequence[Sample]) -> str:
         framing=_framing(audit.framing.examples),
         cues=gallery.rows(len(summary.cues)) if gallery else [],
         scale=gallery and gallery.scale_css(),
+        disagreeing=[
+            (d, thumbnail(by_name[d.file], 240)) for d in summary.disagreeing[: 2 * _SHOWN]
+        ],
         lettering=_lettering(audit.text.readings),
         duplicates=_duplicates(audit.duplicates, by_name),
         symmetry=_symmetry(audit.images, by_name),

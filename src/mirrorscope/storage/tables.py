@@ -94,7 +94,7 @@ def encode_table(
 
     kinds = {str: pa.string(), float: pa.float64(), int: pa.int64(), bool: pa.bool_()}
     columns = [
-        (c.name, kinds[(get_args(c.type) or (c.type,))[0]])
+        (c.name, kinds.get((get_args(c.type) or (c.type,))[0], pa.string()))
         for c in fields(row_type)
         if c.name in names
     ]

@@ -1,11 +1,15 @@
 """A timm model with global average pooling and one logit: "this way round"."""
 
+import copy
 from pathlib import Path
 
 import torch
 from torch import Tensor, nn
 
 from mirrorscope.backbones.pytorch import Stages
+
+_FILTER_LENGTH = 0.5
+_TOLERANCE = 0.01
 
 
 class ChiralityNetwork(nn.Module):
@@ -15,6 +19,43 @@ class ChiralityNetwork(nn.Module):
         super().__init__()
         self.stages = Stages(name, weights)
         self.head = nn.Conv2d(self.stages.trial(*size)[-1].shape[1], 1, 1)
+        nn.init.zeros_(self.head.weight)
+        if weights:
+            self._rescale_filters(size)
+
+    @torch.no_grad()
+    def _rescale_filters(self, size: tuple[int, int]) -> None:
+        """Give filters that a batch norm follows the usual length, which changes no output.
+
+        SGD turns such a filter by the inverse square of its length. timm's were trained with
+        other optimisers and are so long that they would hardly learn.
+        """
+        made_by: dict[int, tuple[nn.Conv2d, Tensor]] = {}
+        pairs: dict[nn.Conv2d, nn.BatchNorm2d] = {}
+
+        def note(module: nn.Module, inputs: tuple[Tensor, ...], output: Tensor) -> None:
+            if isinstance(module, nn.Conv2d) and module.bias is None:
+                made_by[id(output)] = module, output
+            elif isinstance(module, nn.BatchNorm2d) and id(inputs[0]) in made_by:
+                pairs[made_by[id(inputs[0])][0]] = module
+
+        hooks = [module.register_forward_hook(note) for module in self.stages.modules()]
+        before = self.stages.trial(*size)[-1]
+        for hook in hooks:
+            hook.remove()
+        untouched = copy.deepcopy(self.stages.state_dict())
+        for convolution, norm in pairs.items():
+            assert norm.running_mean is not None
+            assert norm.running_var is not None
+            factor = (_FILTER_LENGTH / convolution.weight.flatten(1).norm(dim=1).median()).clamp(
+                max=1
+            )
+            convolution.weight *= factor
+            norm.running_mean *= factor
+            norm.running_var.add_(norm.eps).mul_(factor**2).sub_(norm.eps).clamp_(min=0)
+        # Some networks use a filter's output twice, and then the scale does matter.
+        if not (self.stages.trial(*size)[-1] - before).norm() <= _TOLERANCE * before.norm():
+            self.stages.load_state_dict(untouched)
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
         """The last layer (N, C, h, w), and the class activation map whose mean is the logit."""

@@ -1,0 +1,60 @@
+"""Turn a ResNet's graph into one that computes in 8-bit integers, about three times as fast."""
+
+import logging
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import onnx
+from onnxruntime.quantization import CalibrationDataReader, QuantType, quantize_static
+from PIL import Image
+
+from mirrorscope.arrays import Pixels
+from mirrorscope.images.drawn import draw_background, draw_glyph
+
+_SIDE = 224
+_NORMALISING_STEPS = 4
+
+
+def _scene(number: int) -> Pixels:
+    """Drawn, so that the value ranges are the same everywhere and owe nothing to any data set."""
+    random = np.random.default_rng(number)
+    image = draw_background((_SIDE, _SIDE), random)
+    cells = _SIDE >> (number % 5)
+    grain = Image.fromarray(random.integers(0, 256, (cells, cells, 3), dtype=np.uint8))
+    image = Image.blend(image, grain.resize(image.size, Image.Resampling.NEAREST), number % 4 / 4)
+    for glyph in ("R", "EXIT", "@", "#"):
+        x, y = random.uniform(30, _SIDE - 30, 2)
+        draw_glyph(image, glyph, (x, y), random.uniform(20, 110), random)
+    return np.asarray(image)
+
+
+class _Scenes(CalibrationDataReader):  # type: ignore[misc]
+    def __init__(self) -> None:
+        self._inputs = ({"pixels": _scene(number)[None]} for number in range(12))
+
+    def get_next(self) -> dict[str, Pixels] | None:
+        return next(self._inputs, None)
+
+
+def quantised(graph: bytes) -> bytes:
+    model = onnx.load_from_string(graph)
+    for node in model.graph.node:
+        node.name = f"making {node.output[0]}"
+    previous = logging.root.manager.disable
+    logging.disable(logging.WARNING)  # It advises steps that this graph has no need of.
+    try:
+        with tempfile.TemporaryDirectory() as folder:
+            onnx.save(model, Path(folder, "float.onnx"))
+            quantize_static(
+                Path(folder, "float.onnx"),
+                Path(folder, "int8.onnx"),
+                _Scenes(),
+                per_channel=True,
+                reduce_range=True,  # With 8-bit weights, processors without VNNI would overflow.
+                activation_type=QuantType.QUInt8,
+                nodes_to_exclude=[node.name for node in model.graph.node[:_NORMALISING_STEPS]],
+            )
+            return Path(folder, "int8.onnx").read_bytes()
+    finally:
+        logging.disable(previous)

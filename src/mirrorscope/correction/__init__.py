@@ -1,0 +1,1 @@
+"""Reflect image files without loss."""

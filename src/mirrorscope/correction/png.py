@@ -1,0 +1,57 @@
+"""Reflect a PNG's samples, and keep every other chunk as it is."""
+
+import struct
+import zlib
+from collections.abc import Iterator
+
+import imagecodecs
+import numpy as np
+
+from mirrorscope.errors import ImageError
+
+_SIGNATURE_BYTES = 8
+_GREY, _PALETTE = 0, 3
+_UP_FILTER = 2
+_APPLE_INDEX = b"iDOT"  # It holds offsets into the old picture data.
+
+
+def reflect_png(data: bytes, axis: int) -> bytes:
+    chunks = list(_chunks(data))
+    if any(kind == b"acTL" for kind, _ in chunks):
+        raise ImageError("an animated PNG; reflect it with an animation editor")
+    size, depth, colours = chunks[0][1][:8], chunks[0][1][8], chunks[0][1][9]
+    # Read as grey and without transparency, a palette image gives its indices.
+    bare_header = (
+        size + bytes([depth, _GREY if colours == _PALETTE else colours]) + chunks[0][1][10:]
+    )
+    picture = b"".join(body for kind, body in chunks if kind == b"IDAT")
+    bare = _joined(data, [(b"IHDR", bare_header), (b"IDAT", picture), (b"IEND", b"")])
+    samples = np.flip(imagecodecs.png_decode(bare), axis)
+    if depth < 8:  # The decoder repeats the bits to fill a byte.
+        bits = np.unpackbits(samples[..., None], axis=2)[..., :depth]
+        rows = np.packbits(bits.reshape(len(bits), -1), axis=1)
+    else:
+        rows = samples.astype(f">u{depth // 8}", order="C").view(np.uint8).reshape(len(samples), -1)
+    filtered = np.insert(np.diff(rows, axis=0, prepend=np.uint8(0)), 0, _UP_FILTER, axis=1)
+    first_picture = next(n for n, (kind, _) in enumerate(chunks) if kind == b"IDAT")
+    chunks[0] = (b"IHDR", size + bytes([depth, colours, 0, 0, 0]))
+    chunks[first_picture] = (b"IDAT", zlib.compress(filtered.tobytes()))
+    dropped = (b"IDAT", _APPLE_INDEX)
+    return _joined(
+        data, [c for n, c in enumerate(chunks) if n == first_picture or c[0] not in dropped]
+    )
+
+
+def _chunks(data: bytes) -> Iterator[tuple[bytes, bytes]]:
+    position, kind = _SIGNATURE_BYTES, b""
+    while kind != b"IEND" and position + 8 <= len(data):
+        length, kind = struct.unpack_from(">I4s", data, position)
+        yield kind, data[position + 8 : position + 8 + length]
+        position += length + 12
+
+
+def _joined(original: bytes, chunks: list[tuple[bytes, bytes]]) -> bytes:
+    return original[:_SIGNATURE_BYTES] + b"".join(
+        len(body).to_bytes(4) + kind + body + zlib.crc32(kind + body).to_bytes(4)
+        for kind, body in chunks
+    )

@@ -1,0 +1,94 @@
+"""Weigh one image's evidence into a probability and a verdict."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+from scipy import special
+
+from mirrorscope.errors import UsageError, require_at_least
+from mirrorscope.images.picture import Box
+
+Verdict: TypeAlias = Literal["original", "mirrored", "unsure"]
+EvidenceSource: TypeAlias = Literal["text", "content", "camera trace"]
+
+# The prior alone gives no verdict: the image itself must speak at least 3 to 1.
+_LEAST_EVIDENCE = math.log(3)
+_WORTH_NAMING = math.log(1.1)
+
+
+@dataclass(frozen=True)
+class DetectSettings:
+    """A verdict needs a probability of `confidence`. The last three name what was given."""
+
+    prior: float = 0.5
+    confidence: float = 0.9
+    text: bool = True
+    seed: int = 0
+    reference: str | None = None
+    model: str | None = None
+    camera: str | None = None
+
+    def check(self) -> None:
+        require_at_least("seed", self.seed, 0)
+        if not 0 < self.prior < 1:
+            raise UsageError(f"prior is a share between 0 and 1, such as 0.01, not {self.prior}.")
+        if not 0.5 < self.confidence < 1:
+            raise UsageError(f"confidence must lie between 0.5 and 1, not {self.confidence}.")
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """`log_odds` is above 0 for "mirrored". `boxes` mark what it rests on."""
+
+    source: EvidenceSource
+    log_odds: float
+    words: str = ""
+    boxes: tuple[Box, ...] = ()
+
+    def __str__(self) -> str:
+        quoted = f' "{self.words}"' * bool(self.words)
+        odds = float(f"{math.exp(min(abs(self.log_odds), 20)):.2g}")
+        way = "mirrored" if self.log_odds > 0 else "original"
+        return f"{self.source}{quoted}: {odds:,.10g} to 1 {way}"
+
+
+@dataclass(frozen=True)
+class Findings:
+    """`notes` are facts and silences, which weigh nothing."""
+
+    size: tuple[int, int]
+    evidence: tuple[Evidence, ...]
+    notes: tuple[str, ...]
+
+    @property
+    def log_odds(self) -> float:
+        return sum(one.log_odds for one in self.evidence)
+
+    @property
+    def named(self) -> list[Evidence]:
+        """Strongest first."""
+        heard = [one for one in self.evidence if abs(one.log_odds) >= _WORTH_NAMING]
+        return sorted(heard, key=lambda one: -abs(one.log_odds))
+
+
+@dataclass(frozen=True)
+class DetectRow:
+    """One image's verdict, or the reason why it has none."""
+
+    file: str
+    verdict: Verdict | None = None
+    p_mirrored: float | None = None
+    evidence: str | None = None
+    error: str | None = None
+
+
+def decide(file: str, found: Findings, settings: DetectSettings) -> DetectRow:
+    log_odds = special.logit(settings.prior) + found.log_odds
+    way = 1 if log_odds > 0 else -1
+    sure = way * log_odds >= special.logit(settings.confidence)
+    verdict: Verdict = "unsure"
+    if sure and way * found.log_odds >= _LEAST_EVIDENCE:
+        verdict = "mirrored" if way > 0 else "original"
+    reasons = [*(map(str, found.named) if found.named else ["no cue found"]), *found.notes]
+    return DetectRow(file, verdict, round(float(special.expit(log_odds)), 6), "; ".join(reasons))

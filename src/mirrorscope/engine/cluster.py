@@ -1,0 +1,131 @@
+"""Run jobs through Ray Data. This needs the ray extra."""
+
+import logging
+import os
+import uuid
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from threadpoolctl import threadpool_limits
+
+from mirrorscope.engine.cache import ResultCache, code_digest
+from mirrorscope.engine.jobs import Details, Job, Result
+from mirrorscope.engine.packing import pack, unpack
+from mirrorscope.errors import ImageError, MirrorscopeError, one_line
+from mirrorscope.images.decode import Content
+
+_MOST_A_TASK, _TASKS_A_CORE, _TASKS_A_ROUND = 128, 4, 2000
+_QUIET = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_DATA_DISABLE_PROGRESS_BARS": "1"}
+# A worker keeps the job that it last ran, so that a network is loaded once and not for each task.
+_held: dict[str, Job[Any]] = {}
+
+
+@dataclass(frozen=True)
+class Cluster:
+    """Each machine keeps results in a cache of its own, of `cache_limit` bytes."""
+
+    cache_limit: int
+
+    def run(self, job: Job[Result], items: Sequence[tuple[Content, Details]]) -> Iterator[Result | ImageError]:
+        import ray
+
+        cores = max(1, int(ray.cluster_resources().get("CPU", 1)))
+        each = min(_MOST_A_TASK, -(-len(items) // (_TASKS_A_CORE * cores))) or 1
+        shared = {"job": [ray.put(job)], "name": uuid.uuid4().hex, "code": code_digest(), "limit": self.cache_limit}
+        starts = range(0, len(items), each)
+        for first in range(0, len(starts), _TASKS_A_ROUND):
+            own = starts[first : first + _TASKS_A_ROUND]
+            tasks = [[(_portable(c), d) for c, d in items[start : start + each]] for start in own]
+            for task, outcomes in zip(tasks, _in_order(tasks, shared), strict=True):
+                for (content, _), (error, value) in zip(task, outcomes, strict=True):
+                    _require_shared(content, error)
+                    yield ImageError(error) if error else unpack(value, job.records)
+
+
+def _portable(content: Content) -> Content:
+    return content.absolute() if isinstance(content, Path) else content
+
+
+def _require_shared(content: Content, error: str | None) -> None:
+    if error and error.startswith("file not found") and isinstance(content, Path) and content.exists():
+        raise MirrorscopeError(
+            f"A Ray worker cannot see {content}. Put the images on storage that every node "
+            "mounts at the same path, or give a URL."
+        )
+
+
+def _in_order(tasks: list[Any], shared: dict[str, Any]) -> Iterator[list[Any]]:
+    import ray
+
+    rows = [{"number": n, "items": ray.cloudpickle.dumps(task)} for n, task in enumerate(tasks)]
+    # Tasks rather than actors: Ray runs a lost one again, and none holds a core while idle.
+    dataset = ray.data.from_items(rows, override_num_blocks=len(rows))
+    early: dict[int, bytes] = {}
+    due = 0
+    try:
+        for row in dataset.map(_run_task, fn_kwargs=shared, num_cpus=1).iter_rows():
+            early[row["number"]] = row["outcomes"]
+            while due in early:
+                fault, outcomes = unpack(early.pop(due), ())
+                if fault:
+                    raise MirrorscopeError(fault)
+                yield outcomes
+                due += 1
+    except (ray.exceptions.RayError, ray.exceptions.UserCodeException, ray.data.exceptions.SystemException) as error:
+        last_line = str(error).strip().splitlines()[-1][:200] if str(error).strip() else one_line(error)
+        raise MirrorscopeError(
+            f"Ray could not finish: {last_line}. Check that every node has this version of "
+            "mirrorscope, then run again; finished work is kept."
+        ) from None
+
+
+def _run_task(row: dict[str, Any], job: list[Any], name: str, code: bytes, limit: int) -> dict[str, Any]:
+    import ray
+
+    def attempt(content: Content, details: Details, cache: ResultCache) -> tuple[str | None, bytes]:
+        try:
+            return None, pack(_held[name].result(content, details, cache if limit else None))
+        except ImageError as error:
+            return str(error), b""
+
+    try:
+        if code != code_digest():
+            raise MirrorscopeError("A Ray worker has another mirrorscope. Install this one on every node.")
+        if name not in _held:
+            _held.clear()
+            _held[name] = ray.get(job[0])
+        with closing(ResultCache(limit)) as cache, threadpool_limits(1):
+            outcome = pack([None, [attempt(c, d, cache) for c, d in ray.cloudpickle.loads(row["items"])]])
+    except MirrorscopeError as error:
+        outcome = pack([str(error), []])
+    return {"number": row["number"], "outcomes": outcome}
+
+
+@contextmanager
+def connected(address: str | None, workers: int | None, cache_limit: int) -> Iterator[Cluster]:
+    """Uses the caller's own Ray if that is running. Otherwise it joins `address`, or starts one."""
+    os.environ.update({name: value for name, value in _QUIET.items() if name not in os.environ})
+    if address is None:
+        os.environ.setdefault("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # It binds Ray to loopback.
+    import ray
+    import ray.data
+
+    own = not ray.is_initialized()
+    if own:
+        local: dict[str, Any] = {} if address else {"num_cpus": workers, "include_dashboard": False}
+        try:
+            ray.init(address or "local", logging_level=logging.ERROR, log_to_driver=False, **local)
+        except Exception as error:  # Ray raises ConnectionError, ValueError and RuntimeError here.
+            raise MirrorscopeError(
+                f"Cannot {f'reach Ray at {address}' if address else 'start Ray'}: {one_line(error)}. "
+                "Check the address, or use --engine local."
+            ) from None
+        logging.getLogger("ray.data").setLevel(logging.CRITICAL)
+    try:
+        yield Cluster(cache_limit)
+    finally:
+        if own:
+            ray.shutdown()

@@ -1,0 +1,87 @@
+"""Sources whose images have no local path: archives, Parquet files and URLs."""
+
+import glob
+import posixpath
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import PurePosixPath
+
+from mirrorscope.errors import MirrorscopeError
+from mirrorscope.images.archives import tar_samples, zip_samples
+from mirrorscope.images.folders import classes_and_splits, is_junk, split_named
+from mirrorscope.images.formats import has_image_suffix
+from mirrorscope.images.parquet import parquet_samples
+from mirrorscope.images.places import Place, Remote, file_system, reading, remote_place, without_secrets
+from mirrorscope.images.samples import Sample, table_name
+
+_READERS: dict[str, Callable[[Place], list[Sample]]] = {
+    ".zip": zip_samples,
+    ".tar": tar_samples,
+    ".parquet": parquet_samples,
+}
+_COMPRESSED = (".tar.gz", ".tgz", ".tar.bz2", ".tar.xz", ".tar.zst")
+_RANGE, _MOST_SHARDS = re.compile(r"\{(\d+)\.\.(\d+)\}"), 1_000_000
+
+
+def is_container(name: str) -> bool:
+    return name.lower().endswith((*_READERS, *_COMPRESSED))
+
+
+def numbered(pattern: str) -> list[str]:
+    """WebDataset's way to name shards: train-{000..012}.tar."""
+    found = _RANGE.search(pattern)
+    if not (found and is_container(without_secrets(pattern)) and 0 <= int(found[2]) - int(found[1]) < _MOST_SHARDS):
+        return [pattern]
+    numbers = range(int(found[1]), int(found[2]) + 1)
+    return [pattern.replace(found[0], str(n).zfill(len(found[1])), 1) for n in numbers]
+
+
+def contained_samples(containers: Sequence[tuple[str, Place]], *, prefixed: bool) -> list[Sample]:
+    """Classes come from the folders inside, and a split also from the container's own name."""
+    found = []
+    for name, place in containers:
+        if (reader := _READERS.get(PurePosixPath(place.name).suffix.lower())) is None:
+            raise MirrorscopeError(
+                f"{place.name} is compressed as a whole, so it cannot be read in place. "
+                "Decompress it to a .tar first."
+            )
+        found += [(name, sample) for sample in reader(place)]
+    layout = classes_and_splits([PurePosixPath(sample.name).parts[:-1] for _, sample in found])
+    labelled = any(sample.label for _, sample in found)
+    splits = {name: next(filter(None, map(split_named, re.split(r"[-_./]", name)[::-1])), None) for name, _ in containers}
+    samples, uses = [], Counter[str]()
+    for (container, sample), (label, split) in zip(found, layout, strict=True):
+        name = f"{container}/{sample.name}" if prefixed else sample.name
+        uses[name] += 1  # An archive may hold one name twice.
+        name = table_name(name + f" ({uses[name]})" * (uses[name] > 1))
+        samples.append(replace(sample, name=name, label=sample.label if labelled else label, split=split or splits[container]))
+    return samples
+
+
+def remote_samples(url: str, *, relative: bool) -> list[Sample]:
+    """The images at a URL, below it or matching it; if there are none, those in its containers."""
+    system, path = file_system(url)
+    is_web = url.lower().startswith("http")
+    with reading(url):
+        if glob.has_magic(path.split("?")[0] if is_web else path):
+            root = posixpath.dirname(re.split(r"[*?\[]", path)[0])
+            listing = system.glob(path, detail=True)
+        elif has_image_suffix(name := PurePosixPath(without_secrets(url))) or is_container(name.name):
+            root, listing = posixpath.dirname(path.split("?")[0]), {path: system.info(path)}
+        else:
+            root, listing = path.rstrip("/"), system.find(path, detail=True)
+    images, containers = [], []
+    for key, info in sorted(listing.items()):
+        inner = PurePosixPath(without_secrets(key).removeprefix(without_secrets(root)).lstrip("/"))
+        if info.get("type") == "directory" or any(map(is_junk, inner.parts)):
+            continue
+        address = key if is_web else url[: url.index(root)] + key if root in url else system.unstrip_protocol(key)
+        place = remote_place(address, info)
+        shown = str(inner) if relative else without_secrets(address)
+        if has_image_suffix(inner):
+            images.append(Sample(table_name(shown), Remote(place, inner.suffix)))
+        elif is_container(inner.name):
+            containers.append((shown, place))
+    return images or contained_samples(containers, prefixed=not relative or path not in listing)

@@ -1,0 +1,111 @@
+"""Read files, or ranges of them, from a local disk or through fsspec."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from mirrorscope.errors import ImageError, MirrorscopeError, one_line, require_extra
+from mirrorscope.images.stored import Stored, check_stored_size
+
+_URL = re.compile(r"[a-z][a-z0-9+]+://", re.IGNORECASE)
+
+
+def is_url(text: str) -> bool:
+    return _URL.match(text) is not None
+
+
+def without_secrets(url: str) -> str:
+    """As it may stand in tables and messages."""
+    return re.sub(r"(?<=://)[^/@]*@|(?<=[^/])\?[^/]*=.*", "", url) if is_url(url) else url
+
+
+def file_system(url: str) -> tuple[Any, str]:
+    import fsspec
+
+    if url.lower().startswith(("s3://", "s3a://")):
+        require_extra("s3", "Reading from S3", "s3fs")
+    try:
+        system, path = fsspec.core.url_to_fs(url)
+        system.invalidate_cache()  # An earlier listing would hide new and changed files.
+    except (ImportError, ValueError) as error:
+        raise MirrorscopeError(
+            f"Cannot open {without_secrets(url)}: {one_line(error)}. Check the URL."
+        ) from None
+    return system, path
+
+
+@contextmanager
+def reading(address: str) -> Iterator[None]:
+    """For faults that are the store's and not one image's, and so end the run."""
+    try:
+        yield
+    except MirrorscopeError:
+        raise
+    except Exception as error:  # Every fsspec backend has errors of its own.
+        reason = one_line(error).replace(address, without_secrets(address))
+        raise MirrorscopeError(
+            f"Cannot read {without_secrets(address)}: {reason}. Check the path, the connection "
+            "and your rights, then run again; finished work is kept."
+        ) from None
+
+
+@dataclass(frozen=True, slots=True)
+class Place:
+    """An absolute path or a URL, with the size and version that it had when it was listed."""
+
+    address: str
+    size: int
+    version: str
+
+    @classmethod
+    def local(cls, path: Path) -> "Place":
+        with reading(str(path)):
+            found = path.stat()
+        return cls(str(path.absolute()), found.st_size, str(found.st_mtime_ns))
+
+    @property
+    def name(self) -> str:
+        return posixpath.basename(without_secrets(self.address).replace("\\", "/"))
+
+    def open(self) -> BinaryIO:
+        if not is_url(self.address):
+            self._require_unchanged(Place.local(Path(self.address)))
+            return Path(self.address).open("rb")
+        system, path = file_system(self.address)
+        self._require_unchanged(remote_place(self.address, system.info(path)))
+        return system.open(path, "rb", block_size=2**16)
+
+    def read(self, start: int, length: int) -> bytes:
+        with reading(self.address), self.open() as file:
+            file.seek(start)
+            return file.read(length)
+
+    def _require_unchanged(self, now: "Place") -> None:
+        if now != self:
+            raise MirrorscopeError(f"{self.name} changed while it was being read. Run again.")
+
+
+def remote_place(url: str, info: dict[str, Any]) -> Place:
+    version = next((info[key] for key in ("ETag", "etag", "mtime") if info.get(key)), "")
+    return Place(url, info.get("size") or 0, str(version))
+
+
+@dataclass(frozen=True, slots=True)
+class Remote(Stored):
+    """An image that is an object of its own."""
+
+    place: Place
+    suffix: str
+
+    def read(self) -> bytes:
+        check_stored_size(self.place.size)
+        system, path = file_system(self.place.address)
+        with reading(self.place.address):
+            try:
+                return system.cat_file(path)
+            except FileNotFoundError:
+                raise ImageError("file not found; check its path") from None

@@ -1,0 +1,47 @@
+"""Image files that have no path of their own."""
+
+import hashlib
+import io
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import BinaryIO
+
+from mirrorscope.errors import ImageError
+
+MAX_STORED_BYTES = 512 * 2**20
+
+
+class Stored(ABC):
+    """A file in an archive, a table, a bucket or memory."""
+
+    __slots__ = ()
+    suffix: str
+
+    @abstractmethod
+    def read(self) -> bytes:
+        """Its bytes, or an `ImageError`."""
+
+    def open(self, mode: str = "rb") -> BinaryIO:
+        return io.BytesIO(self.read())
+
+
+@dataclass(frozen=True)
+class Blob(Stored):
+    data: bytes = field(repr=False)
+    suffix: str = ""
+
+    def read(self) -> bytes:
+        return self.data
+
+    @cached_property
+    def digest(self) -> bytes:
+        return hashlib.sha256(self.data).digest()
+
+
+def check_stored_size(size: int) -> None:
+    if size > MAX_STORED_BYTES:
+        raise ImageError(
+            f"{size / 2**20:,.0f} MiB is over the limit of {MAX_STORED_BYTES // 2**20} MiB for a "
+            "file in an archive or a bucket; unpack or download it first"
+        )

@@ -1,0 +1,41 @@
+"""Rows of numbers that move to a temporary file once they outgrow a little memory."""
+
+import tempfile
+import weakref
+
+import numpy as np
+
+from mirrorscope.arrays import Floats, Ints
+from mirrorscope.errors import MirrorscopeError, one_line
+
+_IN_MEMORY_BYTES = 64 * 2**20
+
+
+class SpilledRows:
+    """In half precision. Read and not mapped, so that the process's memory stays small."""
+
+    def __init__(self) -> None:
+        self._file = tempfile.SpooledTemporaryFile(_IN_MEMORY_BYTES)  # noqa: SIM115
+        weakref.finalize(self, self._file.close)
+        self.width = self._count = 0
+
+    def append(self, row: Floats) -> int:
+        """Returns the row's number."""
+        self.width = len(row)
+        try:
+            self._file.seek(2 * self.width * self._count)
+            self._file.write(row.astype(np.float16).tobytes())
+        except OSError as error:
+            raise MirrorscopeError(
+                f"Cannot write temporary features to {tempfile.gettempdir()}: {one_line(error)}. "
+                "Free some space, set TMPDIR, or use a smaller --sample."
+            ) from None
+        self._count += 1
+        return self._count - 1
+
+    def take(self, numbers: Ints) -> Floats:
+        rows = np.empty((len(numbers), self.width), np.float16)
+        for row, number in zip(rows, numbers.tolist(), strict=True):
+            self._file.seek(row.nbytes * number)
+            self._file.readinto(row)
+        return rows.astype(np.float32)

@@ -1,0 +1,151 @@
+import io
+import shutil
+
+import imagecodecs
+import numpy as np
+import pytest
+import tifffile
+from PIL import Image, ImageCms, ImageOps, PngImagePlugin
+
+import mirrorscope
+from mirrorscope.correction.lossless import reflected_file
+from mirrorscope.errors import ImageError
+from tests.helpers import run, save
+
+PROFILE = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+DEEP = np.random.default_rng(0).integers(0, 2**16, (37, 51, 3), dtype=np.uint16)
+
+
+def shown(data):
+    return np.asarray(ImageOps.exif_transpose(Image.open(io.BytesIO(data))).convert("RGBA"))
+
+
+def tagged(**tags):
+    exif = Image.Exif()
+    exif.update({271: "Acme", **({274: tags["orientation"]} if tags.get("orientation") else {})})
+    exif.get_ifd(0x8769)[0x9003] = "1971:05:04 10:00:00"
+    return exif
+
+
+@pytest.mark.parametrize("orientation", [*range(1, 9), 0, None])
+def test_a_jpeg_keeps_its_picture_data_and_displays_reflected(photo, tmp_path, orientation):
+    exif = b"" if orientation is None else tagged(orientation=orientation)
+    before = save(photo, tmp_path / "a.jpg", exif=exif, icc_profile=PROFILE).read_bytes()
+    after, changed = reflected_file(tmp_path / "a.jpg")
+    assert changed == "orientation tag"
+    assert after.endswith(before[before.index(b"ICC_PROFILE") :])
+    assert np.array_equal(shown(after), shown(before)[:, ::-1])
+    dates = Image.open(io.BytesIO(after)).getexif().get_ifd(0x8769)
+    assert dates == ({} if orientation is None else {0x9003: "1971:05:04 10:00:00"})
+
+
+def test_the_orientation_in_xmp_follows(photo, tmp_path):
+    save(photo, tmp_path / "a.jpg", exif=tagged(orientation=6), xmp=b'<x tiff:Orientation="6"/>')
+    assert b'tiff:Orientation="5"' in reflected_file(tmp_path / "a.jpg")[0]
+
+
+@pytest.mark.parametrize(
+    ("name", "mode", "options"),
+    [
+        *[("a.png", mode, {}) for mode in ("1", "L", "LA", "RGBA")],
+        ("a.png", "P", {"bits": 4, "transparency": 3}),
+        ("a.png", "RGB", {"exif": tagged(orientation=6)}),
+        ("a.tif", "RGB", {"exif": tagged(orientation=8)}),
+        ("a.tif", "CMYK", {"compression": "tiff_lzw"}),
+        ("a.tif", "P", {"compression": "packbits"}),
+        ("a.tif", "1", {"compression": "group4"}),
+        ("a.webp", "RGBA", {"lossless": True, "exif": tagged(orientation=5)}),
+        ("a.gif", "P", {}),
+        *[(name, mode, {}) for name in ("a.bmp", "a.ppm") for mode in ("1", "L", "RGB")],
+    ],
+)
+def test_lossless_formats_keep_their_mode_and_tags(photo, tmp_path, name, mode, options):
+    image = photo.crop((0, 0, 101, 77))
+    image = image.quantize(16) if mode == "P" else image.convert(mode)
+    before = save(image, tmp_path / name, **options).read_bytes()
+    after, _ = reflected_file(tmp_path / name)
+    assert np.array_equal(shown(after), shown(before)[:, ::-1])
+    first, second = (Image.open(io.BytesIO(data)) for data in (before, after))
+    assert (first.mode, first.format) == (second.mode, second.format)
+    assert first.getexif().get_ifd(0x8769) == second.getexif().get_ifd(0x8769)
+
+
+def test_a_png_keeps_its_text_profile_and_sixteen_bits(photo, tmp_path):
+    text = PngImagePlugin.PngInfo()
+    text.add_text("Title", "Harbour")
+    save(photo, tmp_path / "a.png", pnginfo=text, icc_profile=PROFILE, dpi=(600, 600))
+    after = Image.open(io.BytesIO(reflected_file(tmp_path / "a.png")[0]))
+    assert (after.info["Title"], after.info["icc_profile"], round(after.info["dpi"][0])) == (
+        "Harbour",
+        PROFILE,
+        600,
+    )
+    (tmp_path / "deep.png").write_bytes(imagecodecs.png_encode(DEEP))
+    assert np.array_equal(
+        imagecodecs.png_decode(reflected_file(tmp_path / "deep.png")[0]), DEEP[:, ::-1]
+    )
+
+
+@pytest.mark.parametrize(
+    "layout",
+    [
+        {},
+        {"compression": "lzw", "predictor": True, "rowsperstrip": 8},
+        {"tile": (16, 16), "byteorder": ">"},
+        {"compression": "zlib", "bigtiff": True},
+    ],
+)
+def test_a_deep_tiff_keeps_every_sample_and_tag(tmp_path, layout):
+    tifffile.imwrite(tmp_path / "a.tif", DEEP, iccprofile=PROFILE, description="Slide 7", **layout)
+    after, _ = reflected_file(tmp_path / "a.tif")
+    with tifffile.TiffFile(io.BytesIO(after)) as tiff:
+        assert np.array_equal(tiff.asarray(), DEEP[:, ::-1])
+        assert (tiff.pages[0].iccprofile, tiff.pages[0].description) == (PROFILE, "Slide 7")
+    assert len(after) < 1.25 * (tmp_path / "a.tif").stat().st_size
+
+
+@pytest.mark.parametrize(
+    ("name", "options"), [("a.webp", {}), ("a.avif", {}), ("a.tif", {"compression": "jpeg"})]
+)
+def test_lossy_formats_are_reported(photo, tmp_path, name, options):
+    with pytest.raises(ImageError, match="without loss"):
+        reflected_file(save(photo, tmp_path / name, **options))
+
+
+@pytest.fixture
+def scans(photo, tmp_path):
+    for name in ("scans/a.jpg", "scans/=box/b.png", "scans/c.jpg", "secret.jpg"):
+        save(photo, tmp_path / name)
+    (tmp_path / "scans/link.jpg").symlink_to(tmp_path / "secret.jpg")
+    outside = ["../secret.jpg", tmp_path / "secret.jpg", "link.jpg"]
+    rows = ["file,verdict", "a.jpg,Mirrored", "./=box/b.png,mirrored", "c.jpg,unsure"]
+    (tmp_path / "t.csv").write_text("\n".join([*rows, *(f"{name},mirrored" for name in outside)]))
+    return tmp_path
+
+
+def test_the_command_corrects_only_what_it_may(scans):
+    command = ("unmirror", "t.csv", "--source", "scans", "--out", "fixed")
+    original = (scans / "scans/a.jpg").read_bytes()
+    dry = run(*command, "--dry-run", cwd=scans)
+    assert "Would write 2 of 5" in dry.stderr
+    assert dry.stdout.count("outside the source") == 3
+    assert not (scans / "fixed").exists()
+    assert run(*command, "--strict", cwd=scans).returncode == 1
+    assert sorted(p.name for p in (scans / "fixed").rglob("*.*")) == ["a.jpg", "b.png"]
+    assert (scans / "scans/a.jpg").read_bytes() == original
+
+
+def test_nothing_is_overwritten_without_force_and_no_original_with_it(scans):
+    options = {"source": scans / "scans", "out": scans / "fixed"}
+    (scans / "fixed").mkdir()
+    (scans / "fixed/a.jpg").write_bytes(b"mine")
+    assert "--force" in mirrorscope.unmirror(scans / "t.csv", **options).rows[0].error
+    assert (scans / "fixed/a.jpg").read_bytes() == b"mine"
+    shutil.rmtree(scans / "fixed/=box")
+    (scans / "fixed/=box").symlink_to(scans / "scans/=box")
+    forced = mirrorscope.unmirror(scans / "t.csv", force=True, **options).rows
+    assert [row.changed for row in forced[:2]] == ["orientation tag", None]
+    with pytest.raises(mirrorscope.UsageError, match="separate folder"):
+        mirrorscope.unmirror(
+            scans / "t.csv", source=scans / "scans", out=scans / "scans", force=True
+        )

@@ -1,0 +1,1 @@
+"""Render text, and train the network that tells it from its reflection."""
