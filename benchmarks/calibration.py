@@ -85,13 +85,15 @@ def bursts() -> None:
 
 def main() -> None:
     bursts()
-    differences = np.array([image.difference for image in survey(data_set("street"))])
+    street = survey(data_set("street"))
+    differences = street.differences(street.probed)
     alone = np.arange(len(differences))
     show("street, subsets", subsets(differences, alone))
     show("street, whole", whole(PairedProbe(differences, alone), alone, DRAWS))
 
-    signs = survey(data_set("signs"))
-    differences, true = np.array([image.difference for image in signs]), given_groups(signs)
+    census = survey(data_set("signs"))
+    signs = census.images
+    differences, true = census.differences(census.probed), given_groups(signs)
     show("signs, groups given, subsets", subsets(differences, true))
     show("signs, groups given, whole", whole(PairedProbe(differences, true), true, DRAWS))
     prints = [image.fingerprint for image in signs]

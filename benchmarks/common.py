@@ -9,12 +9,15 @@ from pathlib import Path
 import numpy as np
 
 from mirrorscope.arrays import Ints
+from mirrorscope.chirality.census import Census, take_census
 from mirrorscope.chirality.findings import AuditSettings
 from mirrorscope.chirality.survey import Surveyed, Surveyor
 from mirrorscope.datasets.loading import load_dataset
 from mirrorscope.engine.threads import Engine
 
 DATA = Path(os.environ.get("MIRRORSCOPE_DATA", Path(__file__).parents[2] / "shared" / "data"))
+# Kept results would flatter every timing.
+os.environ.setdefault("MIRRORSCOPE_CACHE_LIMIT", "0")
 
 
 def data_set(name: str) -> Path:
@@ -44,11 +47,10 @@ def show_rates(seconds: Mapping[str, float], images: int) -> None:
         print(f"{name}: {images / taken:.1f} images/s, {ratio:.2f}x the time")
 
 
-def survey(folder: Path) -> list[Surveyed]:
-    surveyor = Surveyor(AuditSettings(), None)
+def survey(folder: Path) -> Census:
+    surveyor = Surveyor(AuditSettings(sample=0), None)
     samples = load_dataset(folder, None).samples
-    results = Engine().run(surveyor.survey_job, samples, lambda _: (True,))
-    return [Surveyed(s, *r) for s, r in zip(samples, results, strict=True) if isinstance(r, tuple)]
+    return take_census(samples, surveyor, Engine(), job="a benchmark", probe=True)
 
 
 def given_groups(images: list[Surveyed]) -> Ints:

@@ -1,8 +1,7 @@
-"""Recall and precision on planted copies, and how the search grows with the number of images."""
+"""Recall and precision on planted copies."""
 
 import shutil
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
@@ -10,8 +9,6 @@ from PIL import Image, ImageOps
 
 import mirrorscope
 from benchmarks.common import photos
-from mirrorscope.chirality.copies import find_copies
-from mirrorscope.chirality.fingerprints import Fingerprint
 
 
 def planted(folder: Path) -> None:
@@ -35,20 +32,6 @@ def planted(folder: Path) -> None:
     )
 
 
-def growth() -> None:
-    """On thumbnails of random windows into the photos."""
-    random = np.random.default_rng(0)
-    small = [np.asarray(Image.open(path).convert("L").reduce(4)) for path in photos("everyday")]
-    for count in (5_000, 50_000):
-        windows = random.integers((len(small), 118, 168), size=(count, 3))
-        greys = [small[n][y : y + 32, x : x + 32] for n, y, x in windows]
-        prints = [Fingerprint(np.zeros(1), grey, grey[::8, ::8, None], 32) for grey in greys]
-        start = time.perf_counter()
-        find_copies(prints, "hflip")
-        print(f"{count} images: {time.perf_counter() - start:.1f} s")
-
-
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as temporary:
         planted(Path(temporary))
-    growth()

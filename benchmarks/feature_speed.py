@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import numpy as np
 import timm
 import torch
 from PIL import Image
@@ -55,15 +56,19 @@ def main() -> None:
     files = photos("street")[:192]
     samples, settings = collect(files).samples, AuditSettings()
     surveyor = Surveyor(settings, None)
-    crops = Crops(files, inner_crop(decode(files[0]), "hflip", settings.size, 0).pixels.shape[:2])
+    shape = inner_crop(decode(files[0]), "hflip", settings.size, 0).pixels.shape[:2]
+    crops = Crops(files, shape)
+    surveyor.load_probe_network()
     model = timm.create_model(
         "resnet18.a1_in1k", pretrained=True, features_only=True, out_indices=(1, 2, 3, 4)
     ).eval()
+    views = np.zeros((2 * len(files), 1, *shape, 3), np.uint8)
     seconds = race(
         {
             "mirrorscope": lambda: list(
                 Engine().map("", surveyor.content_features, [s.content for s in samples])
             ),
+            "its bare network": lambda: list(Engine().map("", surveyor.network.maps, views)),
             "timm, batches of 32": lambda: timm_loop(model, crops, 32),
             "timm, batches of 8": lambda: timm_loop(model, crops, 8),
         }

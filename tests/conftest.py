@@ -8,6 +8,7 @@ from PIL import ImageOps
 import mirrorscope
 from benchmarks.common import DATA
 from mirrorscope.images.drawn import draw_classes
+from mirrorscope.storage import places
 from tests.helpers import camera_shot, marked_scene, portrait, save
 
 settings.register_profile("seeded", derandomize=True, max_examples=25, deadline=None, database=None)
@@ -96,3 +97,15 @@ def trained(marked, tmp_path_factory):
     """A small network trained on `marked`, and its folder."""
     out = tmp_path_factory.mktemp("trained")
     return mirrorscope.train(marked, out=out, **TINY), out
+
+
+@pytest.fixture
+def cache_folder(tmp_path_factory, monkeypatch):
+    """An empty cache of results that is turned on, beside the usual weights and networks."""
+    usual, folder = places.cache_folder(), tmp_path_factory.mktemp("cache")
+    for name in ("hub", "graphs"):
+        (usual / name).mkdir(parents=True, exist_ok=True)
+        (folder / name).symlink_to(usual / name)
+    monkeypatch.setenv("MIRRORSCOPE_CACHE", str(folder))
+    monkeypatch.setenv("MIRRORSCOPE_CACHE_LIMIT", "1GB")
+    return folder

@@ -12,6 +12,7 @@ from mirrorscope.errors import MirrorscopeError, UsageError
 if TYPE_CHECKING:
     from mirrorscope.api.agreeing import AgreementResult, agree
     from mirrorscope.api.auditing import AuditResult, audit, demo
+    from mirrorscope.api.caching import CacheInfo, cache
     from mirrorscope.api.commuting import CommuteResult, ConfirmResult, commute, confirm
     from mirrorscope.api.detecting import DetectResult, detect
     from mirrorscope.api.discovering import CuesResult, EvaluateResult, cues, evaluate
@@ -31,6 +32,7 @@ __all__ = [
     "AgreementResult",
     "AuditResult",
     "AxesResult",
+    "CacheInfo",
     "CameraProfile",
     "CommuteResult",
     "ConfirmResult",
@@ -50,6 +52,7 @@ __all__ = [
     "__version__",
     "agree",
     "audit",
+    "cache",
     "commute",
     "confirm",
     "cues",
@@ -81,6 +84,7 @@ _MODULES = {
     "Model": "models.model",
     **dict.fromkeys(("DetectResult", "detect"), "api.detecting"),
     **dict.fromkeys(("UnmirrorResult", "unmirror"), "api.unmirroring"),
+    **dict.fromkeys(("CacheInfo", "cache"), "api.caching"),
     "FlipPolicy": "policy.rules",
     "PolicyFlip": "policy.augment",
 }

@@ -13,7 +13,8 @@ from tests.helpers import save, scene
 def prints_of(images):
     surveyor = Surveyor(AuditSettings(), None)
     return [
-        Surveyed(Sample("", image), *surveyor.survey(image, False)).fingerprint for image in images
+        Surveyed(Sample("", image), *surveyor.survey(image, False)[:4]).fingerprint
+        for image in images
     ]
 
 

@@ -23,7 +23,7 @@ def sign(word):
         sign("Bakery").rotate(90),
         sign("Garden").rotate(25),
         sign("5724"),
-        sign("Выход"),
+        sign("Аптека"),
     ],
     ids=["level", "vertical", "slanted", "digits", "cyrillic"],
 )

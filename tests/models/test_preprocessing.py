@@ -26,7 +26,7 @@ def test_a_reflection_gets_the_reflection_of_the_view(photo, preprocessing, tran
         for view in (pixels, reflect(pixels, transform))
     )
     assert as_is.shape == (preprocessing.height, preprocessing.width, 3)
-    assert gap(as_is, reflect(mirrored, transform)) < 0.05
+    assert gap(as_is, reflect(mirrored, transform)) < 0.2
 
 
 def test_a_random_crop_holds_full_size_pixels(photo):

@@ -1,15 +1,23 @@
 """`audit`, `demo` and their result."""
 
 import hashlib
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
-from mirrorscope.api.progress import running_engine
+from mirrorscope.api.progress import EngineName, running_engine
 from mirrorscope.chirality.auditor import run_audit
-from mirrorscope.chirality.findings import AuditSettings, Duplicate, ImageRow, Summary, TextMode
+from mirrorscope.chirality.findings import (
+    AuditSettings,
+    Duplicate,
+    ImageRow,
+    ProbePrecision,
+    Summary,
+    TextMode,
+)
 from mirrorscope.datasets.loading import load_dataset
 from mirrorscope.datasets.model import Dataset
+from mirrorscope.engine.threads import Engine
 from mirrorscope.errors import MirrorscopeError, UsageError
 from mirrorscope.images.drawn import DEMO_CLASSES, draw_classes
 from mirrorscope.images.reflections import Transform
@@ -111,6 +119,9 @@ def audit(
     size: int = AuditSettings.size,
     weights: PathLike | None = None,
     device: str = AuditSettings.device,
+    precision: ProbePrecision = AuditSettings.precision,
+    engine: EngineName = "local",
+    address: str | None = None,
     workers: int | None = None,
     progress: bool = False,
 ) -> AuditResult:
@@ -132,6 +143,9 @@ def audit(
         size: The probe sees crops with the area of a square of this side.
         weights: A safetensors or npz file to use in place of the download.
         device: "cpu", or with the torch extra "cuda", "mps" or "auto".
+        precision: "auto" runs the probe's ResNet in 8-bit integers on the CPU; "full" in floats.
+        engine: "local", or with the ray extra "ray".
+        address: The Ray cluster to join; by default a local one is started.
         workers: The number of threads; by default one per core.
         progress: Whether to draw progress bars on a terminal.
     """
@@ -145,10 +159,13 @@ def audit(
         seed=seed,
         subset=subset,
         device=device,
+        precision=precision,
     )
     settings.check()
     dataset = load_dataset(source, labels, strict=check is not None)
-    return _audit(dataset, settings, out, weights, workers, progress, check)
+    return _audit(
+        dataset, settings, out, weights, running_engine(workers, progress, engine, address), check
+    )
 
 
 def demo(
@@ -157,7 +174,13 @@ def demo(
     """Audit a few hundred drawn arrows, letters and digits. The options are those of `audit`."""
     drawn = draw_classes(DEMO_CLASSES, per_class=40)
     samples = [Sample(name, image, label=name.split("/")[0]) for name, image in drawn]
-    return _audit(Dataset(samples, "drawn signs"), AuditSettings(), out, weights, None, progress)
+    return _audit(
+        Dataset(samples, "drawn signs"),
+        AuditSettings(),
+        out,
+        weights,
+        running_engine(None, progress),
+    )
 
 
 def _audit(
@@ -165,15 +188,14 @@ def _audit(
     settings: AuditSettings,
     out: PathLike | None,
     weights: PathLike | None,
-    workers: int | None,
-    progress: bool,
+    engine: AbstractContextManager[Engine],
     check: FlipPolicy | PathLike | None = None,
 ) -> AuditResult:
     saved = None if check is None else _policy_to_check(check, dataset, settings)
     if out is not None:
         check_writable([Path(out, name) for name in _FILES], inputs=dataset.label_files)
-    with running_engine(workers, progress) as engine:
-        found = run_audit(dataset, settings, Path(weights) if weights else None, engine, saved)
+    with engine as running:
+        found = run_audit(dataset, settings, Path(weights) if weights else None, running, saved)
         page = audit_page(found, dataset.samples)
     result = AuditResult(
         found.summary, found.labelled.policy, found.images, found.duplicates, page, found.model

@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from mirrorscope.api.progress import running_engine
+from mirrorscope.api.progress import EngineName, running_engine
 from mirrorscope.api.tables import Tabled
 from mirrorscope.backbones.runtime import library_versions
 from mirrorscope.chirality.ocr import ocr_version
@@ -48,6 +48,8 @@ def detect(
     review: PathLike | None = None,
     weights: PathLike | None = None,
     seed: int = DetectSettings.seed,
+    engine: EngineName = "local",
+    address: str | None = None,
     workers: int | None = None,
     progress: bool = False,
 ) -> DetectResult:
@@ -65,6 +67,8 @@ def detect(
         review: An HTML file for a page on which to check and correct the verdicts.
         weights: For `reference`, a file of ResNet-18 weights to use in place of the download.
         seed: Decides samples and crops.
+        engine: "local", or with the ray extra "ray".
+        address: The Ray cluster to join; by default a local one is started.
         workers: The number of threads; by default one per core.
         progress: Whether to draw progress bars on a terminal.
     """
@@ -82,13 +86,13 @@ def detect(
         out, *collection.tables, *saved_profile, *(known.label_files if known else ())
     )
     check_writable([Path(review)] if review else [])
-    with running_engine(workers, progress) as engine:
+    with running_engine(workers, progress, engine, address) as running:
         if loaded:
             references.add_model(loaded, "model")
         if known:
-            references.fit_reference(known, Path(weights) if weights else None, seed, engine)
+            references.fit_reference(known, Path(weights) if weights else None, seed, running)
         if originals:
-            references.add_camera(originals, seed, engine)
+            references.add_camera(originals, seed, running)
         settings = DetectSettings(
             prior,
             confidence,
@@ -99,7 +103,7 @@ def detect(
             camera=_camera_name(originals),
         )
         detector = Detector(settings, references.models, references.camera)
-        findings = list(engine.run(detector.job, collection.samples))
+        findings = list(running.run(detector.job, collection.samples))
     rows = tuple(
         decide(sample.name, found, settings)
         if isinstance(found, Findings)

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from mirrorscope.api.progress import running_engine
+from mirrorscope.api.progress import EngineName, running_engine
 from mirrorscope.api.reports import Reported
 from mirrorscope.chirality.significance import MIN_GROUPS
 from mirrorscope.chirality.subsets import check_subset
@@ -66,6 +66,8 @@ def evaluate(
     subset: Subset = EvaluateSettings.subset,
     sample: int = EvaluateSettings.sample,
     seed: int = EvaluateSettings.seed,
+    engine: EngineName = "local",
+    address: str | None = None,
     workers: int | None = None,
     progress: bool = False,
 ) -> EvaluateResult:
@@ -81,6 +83,8 @@ def evaluate(
         subset: Use "all" images, only those with "text", or only those with "no-text".
         sample: The most images to take from each collection; 0 for all.
         seed: Decides the sample and the crops.
+        engine: "local", or with the ray extra "ray".
+        address: The Ray cluster to join; by default a local one is started.
         workers: The number of threads; by default one per core.
         progress: Whether to draw progress bars on a terminal.
     """
@@ -100,9 +104,9 @@ def evaluate(
     else:
         raise UsageError("Give at least one collection, and with --labels only one.")
     EvaluateResult._check_writable(out, *(file for one in datasets for file in one.label_files))
-    with running_engine(workers, progress) as engine:
+    with running_engine(workers, progress, engine, address) as running:
         summary, rows = evaluate_models(
-            models, datasets, EvaluateSettings(subset, sample, seed), engine
+            models, datasets, EvaluateSettings(subset, sample, seed), running
         )
     result = EvaluateResult(summary, evaluate_page.evaluate_page(summary), rows)
     if out is not None:
@@ -146,6 +150,8 @@ def cues(
     subset: Subset = CueSettings.subset,
     sample: int = CueSettings.sample,
     seed: int = CueSettings.seed,
+    engine: EngineName = "local",
+    address: str | None = None,
     workers: int | None = None,
     progress: bool = False,
 ) -> CuesResult:
@@ -162,8 +168,10 @@ def cues(
         sides: A table that says left or right for each file, to check a hypothesis.
         column: The column of `sides` to use, if several would fit.
         subset: Use "all" images, only those with "text", or only those with "no-text".
-        sample: The most images to map; 0 for all.
+        sample: The most images to map, up to 20,000.
         seed: Decides the sample, the crops and k-means.
+        engine: "local", or with the ray extra "ray".
+        address: The Ray cluster to join; by default a local one is started.
         workers: The number of threads; by default one per core.
         progress: Whether to draw progress bars on a terminal.
     """
@@ -175,8 +183,8 @@ def cues(
     collection = Collection(dataset.samples, dataset.title, dataset.root)
     marked = None if sides is None else read_sides(Path(sides), column, collection)
     CuesResult._check_writable(out, *dataset.label_files, *([Path(sides)] if sides else []))
-    with running_engine(workers, progress) as engine:
-        summary, rows, found = explore(loaded, dataset, marked, settings, engine)
+    with running_engine(workers, progress, engine, address) as running:
+        summary, rows, found = explore(loaded, dataset, marked, settings, running)
     result = CuesResult(summary, cues_page.cues_page(summary, found), rows)
     if out is not None:
         result.save(out)

@@ -30,7 +30,7 @@ def drawings(folder: PathLike | None, collection: Collection) -> Iterator[Save |
             place = (
                 Path(absolute(content)).relative_to(root)
                 if isinstance(content, Path)
-                else sample.name
+                else sample.name.split("://")[-1].lstrip("/")
             )
             write(Path(f"{place}.png"), as_png(drawing))
 

@@ -106,7 +106,9 @@ def export(
 
 def _check(dataset: Dataset, policy: FlipPolicy, out: Path) -> None:
     if not all(isinstance(sample.content, Path) for sample in dataset.samples):
-        raise UsageError("Only files can be exported. Flip images in memory with PolicyFlip.")
+        raise UsageError(
+            "Only local files can be exported. Unpack archives first, or use PolicyFlip."
+        )
     if Path(absolute(out)).is_relative_to(dataset.root):
         raise UsageError(f"{out} lies inside the source. Choose a folder outside {dataset.root}.")
     used = {label for sample in dataset.samples for label in sample.labels() if label is not None}

@@ -1,16 +1,18 @@
 """`find_axes` and its result."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from mirrorscope.api.drawings import drawings
-from mirrorscope.api.progress import running_engine
+from mirrorscope.api.progress import EngineName, running_engine
 from mirrorscope.api.tables import Tabled
 from mirrorscope.axes.proposals import LAYER
 from mirrorscope.axes.search import LEAST_SIDE, FoundAxis, search
-from mirrorscope.backbones.runtime import load_backbone
+from mirrorscope.backbones.runtime import Backbone, load_backbone
+from mirrorscope.engine.jobs import Job
 from mirrorscope.errors import ImageError, require_at_least
-from mirrorscope.images.decode import decode
+from mirrorscope.images.decode import Content, decode
 from mirrorscope.images.picture import Picture
 from mirrorscope.images.samples import Sample
 from mirrorscope.images.sources import PathLike, Source, collect
@@ -50,6 +52,8 @@ def find_axes(
     weights: PathLike | None = None,
     out: PathLike | None = None,
     draw: PathLike | None = None,
+    engine: EngineName = "local",
+    address: str | None = None,
     workers: int | None = None,
     progress: bool = False,
 ) -> AxesResult:
@@ -61,6 +65,8 @@ def find_axes(
         weights: A safetensors or npz file of ResNet-18 weights to use in place of the download.
         out: A `.csv`, `.json` or `.parquet` file to save the result to.
         draw: A new folder for pictures with the axes drawn in.
+        engine: "local", or with the ray extra "ray".
+        address: The Ray cluster to join; by default a local one is started.
         workers: The number of threads; by default one per core.
         progress: Whether to draw a progress bar on a terminal.
     """
@@ -69,31 +75,57 @@ def find_axes(
     AxesResult._check_writable(out, *collection.tables)
     network = load_backbone("resnet18", [LAYER], Path(weights) if weights else None)
     rows: list[AxisRow] = []
-    with running_engine(workers, progress) as engine, drawings(draw, collection) as save:
+    with (
+        running_engine(workers, progress, engine, address) as running,
+        drawings(draw, collection) as save,
+    ):
 
-        def find(sample: Sample) -> list[AxisRow]:
-            picture = decode(sample.content, least_side=2 * LEAST_SIDE)
-            found = search(picture.shrunk(LEAST_SIDE), network, top)
-            if not found:
-                raise ImageError("no part of it mirrors another")
-            if save:
-                save(sample, axes_overlay(picture, [axis.region for axis in found]))
-            return [_row(sample, picture, rank, axis) for rank, axis in enumerate(found, 1)]
+        def find_and_draw(sample: Sample) -> list[AxisRow]:
+            picture, found = _search(sample.content, network, top)
+            assert save
+            save(sample, axes_overlay(picture, [axis.region for axis in found]))
+            return _rows(picture, found)
 
-        results = engine.map("Finding axes", find, collection.samples)
-        for sample, own in zip(collection.samples, results, strict=True):
-            rows += [AxisRow(sample.name, error=str(own))] if isinstance(own, ImageError) else own
+        job = Job(
+            "Finding axes",
+            partial(_find, network=network, top=top),
+            (top, network.versions()),
+            (AxisRow,),
+        )
+        samples = collection.samples
+        results = (
+            running.map(job.step, find_and_draw, samples) if save else running.run(job, samples)
+        )
+        for sample, own in zip(samples, results, strict=True):
+            own = [AxisRow("", error=str(own))] if isinstance(own, ImageError) else own
+            rows += [replace(row, file=sample.name) for row in own]
     result = AxesResult(tuple(rows), {"top": top}, network.versions())
     if out is not None:
         result.save(out)
     return result
 
 
-def _row(sample: Sample, picture: Picture, rank: int, axis: FoundAxis) -> AxisRow:
+def _search(content: Content, network: Backbone, top: int) -> tuple[Picture, list[FoundAxis]]:
+    picture = decode(content, least_side=2 * LEAST_SIDE)
+    if not (found := search(picture.shrunk(LEAST_SIDE), network, top)):
+        raise ImageError("no part of it mirrors another")
+    return picture, found
+
+
+def _find(content: Content, network: Backbone, top: int) -> list[AxisRow]:
+    return _rows(*_search(content, network, top))
+
+
+def _rows(picture: Picture, found: list[FoundAxis]) -> list[AxisRow]:
+    """Without the file's name, which is no part of its content."""
+    return [_row(picture, rank, axis) for rank, axis in enumerate(found, 1)]
+
+
+def _row(picture: Picture, rank: int, axis: FoundAxis) -> AxisRow:
     region = axis.region
     ends = [region.point(0, side * region.length / 2) for side in (-1, 1)]
     (x1, x2), (y1, y2) = (
         [round(min(max(0.0, end[i]), float(size)), 1) for end in ends]
         for i, size in enumerate((picture.width, picture.height))
     )
-    return AxisRow(sample.name, rank, x1, y1, x2, y2, round(region.width, 1), round(axis.score, 4))
+    return AxisRow("", rank, x1, y1, x2, y2, round(region.width, 1), round(axis.score, 4))

@@ -3,17 +3,35 @@
 import sys
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from dataclasses import replace
+from typing import Literal, TypeAlias, get_args
 
 from mirrorscope.engine.cache import ResultCache, cache_limit
+from mirrorscope.engine.cluster import connected
 from mirrorscope.engine.threads import Engine, Progress
+from mirrorscope.errors import UsageError, require_extra
+
+EngineName: TypeAlias = Literal["local", "ray"]
 
 
 @contextmanager
-def running_engine(workers: int | None, progress: bool) -> Iterator[Engine]:
+def running_engine(
+    workers: int | None, progress: bool, engine: EngineName = "local", address: str | None = None
+) -> Iterator[Engine]:
     """An engine with the user's cache."""
+    if engine not in get_args(EngineName):
+        raise UsageError(f"Unknown engine {engine!r}. Use local or ray.")
+    if address is not None and engine != "ray":
+        raise UsageError("--address names a Ray cluster. Add --engine ray.")
     limit = cache_limit()
     with _bars(progress) as advance, closing(ResultCache(limit)) as cache:
-        yield Engine(workers, advance, cache if limit else None)
+        local = Engine(workers, advance, cache if limit else None)
+        if engine == "local":
+            yield local
+            return
+        require_extra("ray", "--engine ray", "ray", "pandas")
+        with connected(address, workers, limit) as cluster:
+            yield replace(local, cluster=cluster)
 
 
 @contextmanager

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from mirrorscope.api.drawings import drawings
-from mirrorscope.api.progress import running_engine
+from mirrorscope.api.progress import EngineName, running_engine
 from mirrorscope.api.tables import Tabled
+from mirrorscope.engine.jobs import Job
 from mirrorscope.errors import ImageError, MirrorscopeError, UsageError
 from mirrorscope.images.reflections import Axis
 from mirrorscope.images.samples import Sample
@@ -66,6 +67,8 @@ def score_symmetry(
     device: str = "cpu",
     out: PathLike | None = None,
     maps: PathLike | None = None,
+    engine: EngineName = "local",
+    address: str | None = None,
     workers: int | None = None,
     progress: bool = False,
 ) -> SymmetryResult:
@@ -89,6 +92,8 @@ def score_symmetry(
         device: "cpu", or with the torch extra "cuda", "mps" or "auto".
         out: A `.csv`, `.json` or `.parquet` file to save the result to.
         maps: A new folder for pictures of where each image's symmetry breaks.
+        engine: "local", or with the ray extra "ray".
+        address: The Ray cluster to join; by default a local one is started.
         workers: The number of threads; by default one per core.
         progress: Whether to draw a progress bar on a terminal.
     """
@@ -103,17 +108,22 @@ def score_symmetry(
             f"{mapping} was fitted with other weights. Pass those with --weights."
         )
 
-    with running_engine(workers, progress) as engine, drawings(maps, collection) as save:
+    with (
+        running_engine(workers, progress, engine, address) as running,
+        drawings(maps, collection) as save,
+    ):
 
-        def score(sample: Sample) -> float:
-            scored = scorer.score(sample)
-            if save:
-                from mirrorscope.report.overlays import asymmetry_overlay
+        def draw(sample: Sample) -> float:
+            from mirrorscope.report.overlays import asymmetry_overlay
 
-                save(sample, asymmetry_overlay(scored.picture, scored.shares))
+            scored = scorer.score(sample.content)
+            assert save
+            save(sample, asymmetry_overlay(scored.picture, scored.shares))
             return scored.score
 
-        scores = engine.map("Scoring symmetry", score, collection.samples)
+        job = Job("Scoring symmetry", scorer.score_only, (settings, part, device, scorer.versions))
+        samples = collection.samples
+        scores = running.map(job.step, draw, samples) if save else running.run(job, samples)
         rows = tuple(
             SymmetryRow(sample.name, None, error=str(value))
             if isinstance(value, ImageError)

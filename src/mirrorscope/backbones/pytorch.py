@@ -146,6 +146,9 @@ class TorchBackbone(Backbone):
     def versions(self) -> dict[str, str]:
         return {**super().versions(), "timm": timm.__version__, "torch": str(torch.__version__)}
 
+    def identity(self) -> object:
+        return super().identity(), self._arguments[0], self._device.type
+
     def maps(self, batch: Pixels | Floats) -> dict[str, Floats]:
         with self._lock, torch.inference_mode():
             maps = self._taps(torch.from_numpy(np.array(batch)).to(self._device))

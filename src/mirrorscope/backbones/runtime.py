@@ -58,6 +58,10 @@ class Backbone(ABC):
         """What a result from this network depends on."""
         return {**library_versions(), "weights": self._weights_sha256}
 
+    def identity(self) -> object:
+        """What a kept result depends on."""
+        return self.layers, self.versions()
+
     @abstractmethod
     def maps(self, batch: Pixels | Floats) -> dict[str, Floats]:
         """Each layer's rectified responses (N, C, h, w) to RGB images (N, H, W, 3)."""
@@ -89,9 +93,17 @@ class OnnxBackbone(Backbone):
 
 
 def load_backbone(
-    name: str, layers: Sequence[str], weights: Path | None = None, device: str = "cpu"
+    name: str,
+    layers: Sequence[str],
+    weights: Path | None = None,
+    device: str = "cpu",
+    *,
+    integers: bool = False,
 ) -> Backbone:
-    """A network cut at the deepest of `layers`, with the pinned weights or those of a file."""
+    """A network cut at the deepest of `layers`, with the pinned weights or those of a file.
+
+    With `integers`, a ResNet on the CPU computes in 8 bits.
+    """
     network = architecture(name)
     if isinstance(network, TimmNetwork) or device != "cpu":
         if isinstance(network, CaffeNetwork):
@@ -105,19 +117,33 @@ def load_backbone(
     if weights is None and network.source.sha256 is None:
         weights = download(network)
     digest = checksum(weights) if weights else str(network.source.sha256)
-    stem = f"{name}-{digest[:16]}-{'-'.join(layers)}-v{_GRAPH_FORMAT}"
+    stem = f"{name}-{digest[:16]}-{'-'.join(layers)}{'-int8' * integers}-v{_GRAPH_FORMAT}"
     return _load(
-        network, tuple(layers), weights, digest, cache_folder() / "graphs" / f"{stem}.onnx"
+        network,
+        tuple(layers),
+        weights,
+        digest,
+        integers,
+        cache_folder() / "graphs" / f"{stem}.onnx",
     )
 
 
 @lru_cache(maxsize=4)
 def _load(
-    network: Architecture, layers: tuple[str, ...], weights: Path | None, digest: str, cached: Path
+    network: Architecture,
+    layers: tuple[str, ...],
+    weights: Path | None,
+    digest: str,
+    integers: bool,
+    cached: Path,
 ) -> Backbone:
     with suppress(Exception):  # A missing or damaged graph is built again.
         return OnnxBackbone(cached.read_bytes(), digest)
     graph = _build(network, weights or download(network), layers)
+    if integers:
+        from mirrorscope.backbones.quantise import quantised
+
+        graph = quantised(graph)
     with suppress(MirrorscopeError):  # A read-only cache costs only time.
         write_file(cached, graph)
     return OnnxBackbone(graph, digest)

@@ -61,11 +61,11 @@ def run_audit(
     surveyor = Surveyor(settings, weights)
     census = take_census(dataset.samples, surveyor, engine, job="an audit", probe=True)
     images, errors, grouping = census.images, census.errors, census.grouping
-    content = probe_content(images, grouping, surveyor)
+    content = probe_content(census, surveyor)
     labelled = find_policy(dataset, images, grouping.groups, settings, weights, engine)
     text = probe_text({i.sample: n for n, i in enumerate(images)}, grouping, settings, engine)
     processing = probe_processing(images, grouping, settings, engine)
-    framing = compare_framing(images, grouping, surveyor, engine)
+    framing = compare_framing(census, surveyor, engine)
 
     policy = labelled.policy
     by_sample = rows.image_rows(
@@ -80,8 +80,7 @@ def run_audit(
     parts = name_the_cause(verdicts["processing"], processing.parts, settings.alpha)
     model = None
     if content.probe and (verdict := verdicts["content"]):
-        probed = [image for image in images if image.difference is not None]
-        model = probe_as_model(content.probe, probed, verdict, surveyor, dataset.title)
+        model = probe_as_model(content.probe, census, verdict, surveyor, dataset.title)
     cues = _top_cues(model, census, settings, engine)
     summary = Summary(
         title=dataset.title,
@@ -91,7 +90,7 @@ def run_audit(
             read=len(images),
             skipped=len(errors),
             groups=len(set(grouping.groups)),
-            sampled=sum(image.difference is not None for image in images),
+            sampled=len(census.probed),
             crowded=grouping.crowded,
         ),
         chirality=Chirality(**verdicts),
@@ -125,7 +124,7 @@ def _top_cues(
 ) -> CueFindings | None:
     if model is None or not model.card.slope:
         return None
-    probed = {i.sample: n for n, i in enumerate(census.images) if i.difference is not None}
+    probed = {census.images[n].sample: n for n in census.probed}
     samples = sorted(draw_sample(list(probed), _CUE_SAMPLE, settings.seed), key=probed.__getitem__)
     return find_cues(
         samples,

@@ -1,8 +1,11 @@
 """Read a collection once, to learn which files are usable and which belong together."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
+from mirrorscope.arrays import Floats
 from mirrorscope.chirality.copies import Copy, find_copies
 from mirrorscope.chirality.grouping import Grouping, group_images
 from mirrorscope.chirality.significance import MIN_GROUPS
@@ -11,6 +14,7 @@ from mirrorscope.chirality.survey import Surveyed, Surveyor, draw_sample
 from mirrorscope.engine.threads import Engine
 from mirrorscope.errors import ImageError, TooFewImagesError
 from mirrorscope.images.samples import Problem, Sample
+from mirrorscope.storage.spill import SpilledRows
 
 
 @dataclass(frozen=True)
@@ -21,6 +25,20 @@ class Census:
     errors: dict[Sample, str]
     copies: list[Copy]
     grouping: Grouping
+    _differences: SpilledRows
+    _looks: SpilledRows
+
+    @property
+    def probed(self) -> list[int]:
+        """The positions of the images in the probe's sample."""
+        return [n for n, image in enumerate(self.images) if image.row is not None]
+
+    def differences(self, positions: Iterable[int]) -> Floats:
+        """f(x) - f(T(x)) of the inner crops."""
+        return self._differences.take(np.array([self.images[n].row for n in positions]))
+
+    def looks(self, positions: Iterable[int]) -> Floats:
+        return self._looks.take(np.array([self.images[n].row for n in positions]))
 
     @property
     def skipped(self) -> tuple[Problem, ...]:
@@ -36,21 +54,30 @@ def take_census(
     samples = keep_subset(samples, settings.subset, settings.transform, engine)
     require_enough(len(samples), {}, job)
     chosen = set(draw_sample(samples, settings.sample, settings.seed) if probe else ())
+    if probe:
+        surveyor.load_probe_network()
     results = engine.run(surveyor.survey_job, samples, lambda n: (samples[n] in chosen,))
-    images, errors = [], {}
+    images, errors, differences, looks = [], {}, SpilledRows(), SpilledRows()
     for sample, result in zip(samples, results, strict=True):
         if isinstance(result, ImageError):
             errors[sample] = str(result)
+        elif result[4] is None:
+            images.append(Surveyed(sample, *result[:4]))
         else:
-            images.append(Surveyed(sample, *result))
+            looks.append(result[4][1])
+            images.append(Surveyed(sample, *result[:4], differences.append(result[4][0])))
     require_enough(len(images), errors, job)
     images.sort(
-        key=lambda i: (i.fingerprint.look.tobytes(), i.fingerprint.grey.tobytes(), i.sample.name)
+        key=lambda i: (
+            i.fingerprint.look[:16].tobytes(),
+            i.fingerprint.grey[16].tobytes(),
+            i.sample.name,
+        )
     )
     prints = [image.fingerprint for image in images]
     copies = find_copies(prints, settings.transform)
     grouping = group_images(prints, copies, [i.sample.group for i in images], settings.transform)
-    return Census(images, errors, copies, grouping)
+    return Census(images, errors, copies, grouping, differences, looks)
 
 
 def require_enough(count: int, errors: dict[Sample, str], job: str) -> None:

@@ -1,19 +1,25 @@
 """Test whether what images show differs from its reflection, overall and per class."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from typing import TypeAlias
 
 import numpy as np
 
-from mirrorscope.arrays import Floats, Pixels
-from mirrorscope.chirality.grouping import Grouping
-from mirrorscope.chirality.significance import MIN_GROUPS, Verdict, judge, with_holm
-from mirrorscope.chirality.survey import Surveyed, Surveyor
+from mirrorscope.arrays import Floats, Ints, Pixels
+from mirrorscope.chirality.census import Census
+from mirrorscope.chirality.significance import MIN_GROUPS, Verdict, judge, judge_fixed, with_holm
+from mirrorscope.chirality.survey import Surveyor
 from mirrorscope.errors import ImageError
 from mirrorscope.images.samples import Sample
 from mirrorscope.models.probe import PairedProbe
+from mirrorscope.models.streamed import StreamedProbe
 
+Probe: TypeAlias = PairedProbe | StreamedProbe
+
+# Leaving out one group at a time needs memory for every pair of images.
+MOST_HELD = 6000
 _EXAMPLES = 9
 
 
@@ -33,37 +39,48 @@ class ContentFindings:
     classes: dict[str, Verdict | None] = field(default_factory=dict)
     scores: dict[Sample, float] = field(default_factory=dict)
     examples: list[Explanation] = field(default_factory=list)
-    probe: PairedProbe | None = None
+    probe: Probe | None = None
 
 
-def fit_probe(
-    images: Sequence[Surveyed], grouping: Grouping, positions: Sequence[int]
-) -> PairedProbe | None:
-    groups, blocks = grouping.groups[list(positions)], grouping.blocks[list(positions)]
-    if len(set(blocks)) < MIN_GROUPS:
+def fit_probe(read: Callable[[Ints], Floats], groups: Ints, blocks: Ints) -> Probe | None:
+    """`read` gives the differences at some positions."""
+    if len(np.unique(blocks)) < MIN_GROUPS:
         return None
-    return PairedProbe(np.array([images[i].difference for i in positions]), groups, blocks)
+    if len(groups) > MOST_HELD:
+        return StreamedProbe(read, groups, blocks)
+    return PairedProbe(read(np.arange(len(groups))), groups, blocks)
 
 
-def probe_content(
-    images: Sequence[Surveyed], grouping: Grouping, surveyor: Surveyor
-) -> ContentFindings:
-    settings = surveyor.settings
+def fit_to(census: Census, positions: Sequence[int]) -> Probe | None:
+    chosen, grouping = np.array(positions, int), census.grouping
+    return fit_probe(
+        lambda some: census.differences(chosen[some]),
+        grouping.groups[chosen],
+        grouping.blocks[chosen],
+    )
 
-    def verdict_of(probe: PairedProbe | None) -> Verdict | None:
-        return judge(probe, alpha=settings.alpha, seed=settings.seed) if probe else None
 
-    sampled = [i for i, image in enumerate(images) if image.difference is not None]
+def judge_probe(probe: Probe, *, alpha: float, seed: int) -> Verdict:
+    if isinstance(probe, PairedProbe):
+        return judge(probe, alpha=alpha, seed=seed)
+    tested = probe.folds == 1
+    scores, shares = probe.held_out_scores()[tested, 0], probe.shares[tested]
+    return judge_fixed(scores, shares / shares.sum(), probe.blocks[tested], alpha=alpha, seed=seed)
+
+
+def probe_content(census: Census, surveyor: Surveyor) -> ContentFindings:
+    settings, images, sampled = surveyor.settings, census.images, census.probed
+
+    def verdict_of(probe: Probe | None) -> Verdict | None:
+        return judge_probe(probe, alpha=settings.alpha, seed=settings.seed) if probe else None
+
     by_label: dict[str, list[int]] = {}
     for position in sampled:
         if (label := images[position].sample.label) is not None:
             by_label.setdefault(label, []).append(position)
     # Each class gets a probe of its own: b and d are both chiral, yet cancel in a shared one.
-    classes = {
-        label: verdict_of(fit_probe(images, grouping, positions))
-        for label, positions in by_label.items()
-    }
-    probe = fit_probe(images, grouping, sampled)
+    classes = {label: verdict_of(fit_to(census, own)) for label, own in by_label.items()}
+    probe = fit_to(census, sampled)
     if probe is None:
         return ContentFindings()
     samples = [images[i].sample for i in sampled]
@@ -78,7 +95,7 @@ def probe_content(
 
 
 def _explain_best(
-    samples: list[Sample], scores: Floats, probe: PairedProbe, surveyor: Surveyor
+    samples: list[Sample], scores: Floats, probe: Probe, surveyor: Surveyor
 ) -> list[Explanation]:
     """The top scorers, one per block, and no class filling the page while others have some."""
     best_of_block: dict[int, int] = {}

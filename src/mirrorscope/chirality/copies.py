@@ -20,6 +20,8 @@ from mirrorscope.images.reflections import Transform, reflect
 _GREY_TOLERANCE = 5.0
 _COLOUR_TOLERANCE = 4.0
 _DETAIL_TOLERANCE = 0.2
+# Pairs whose coarse spectra are further apart than this are not worth comparing.
+_LEAST_COSINE = 0.95
 
 
 @dataclass(frozen=True)
@@ -35,7 +37,7 @@ def find_copies(prints: Sequence[Fingerprint], transform: Transform) -> list[Cop
     spectra = np.concatenate([_spectra(greys(prints, batch)) for batch in everything])
     views: list[Transform | None] = [None, "hflip", *([transform] if transform != "hflip" else [])]
     copies = []
-    for pairs in in_batches(neighbour_pairs(spectra)):
+    for pairs in in_batches(neighbour_pairs(spectra, _LEAST_COSINE)):
         mismatch = _mismatch(prints, pairs, views)
         copies += [
             Copy(int(first), int(second), bool(row.sum(axis=1).argmin()))

@@ -14,6 +14,7 @@ from mirrorscope.models.model import Subset
 from mirrorscope.policy.rules import Action
 
 TextMode: TypeAlias = Literal["sample", "all", "off"]
+ProbePrecision: TypeAlias = Literal["auto", "full"]
 
 MIN_SIZE, MAX_SIZE = 96, 1024
 TEXT_SAMPLE = 400
@@ -32,6 +33,7 @@ class AuditSettings:
     seed: int = 0
     subset: Subset = "all"
     device: str = "cpu"
+    precision: ProbePrecision = "auto"
 
     def check(self) -> None:
         check_transform(self.transform)
@@ -40,6 +42,8 @@ class AuditSettings:
         require_at_least("seed", self.seed, 0)
         if self.text not in get_args(TextMode):
             raise UsageError(f"Unknown text mode {self.text!r}. Use sample, all or off.")
+        if self.precision not in get_args(ProbePrecision):
+            raise UsageError(f"Unknown precision {self.precision!r}. Use auto or full.")
         if self.sample:
             require_at_least("sample (0 for all images)", self.sample, MIN_GROUPS)
         if not MIN_SIZE <= self.size <= MAX_SIZE:
@@ -137,7 +141,7 @@ class Summary:
     disagreeing: tuple[Disagreement, ...] = ()
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class ImageRow:
     """A row of `images.csv`. A held-out `chirality` score above 0 is the usual way round."""
 

@@ -14,7 +14,7 @@ THUMBNAIL_SIDE = 32
 _NEIGHBOURS = 10
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Fingerprint:
     """`look` (channels,) is the same for an image and its reflection; the thumbnails are not."""
 
@@ -42,18 +42,28 @@ def unit_rows(vectors: Floats) -> Floats:
     return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12)
 
 
-def neighbour_pairs(vectors: Floats) -> Ints:
-    """Distinct pairs (pairs, 2) that join each row to its nearest rows, in n log n time."""
-    count = len(vectors)
-    index = Index(ndim=vectors.shape[1], metric="l2sq", dtype="f32", expansion_add=64)
+def neighbour_pairs(vectors: Floats, least_cosine: float = -1) -> Ints:
+    """Distinct pairs (pairs, 2) that join each unit row to its nearest rows, in n log n time."""
+    count, kept = len(vectors), []
+    index = Index(
+        ndim=vectors.shape[1], metric="l2sq", dtype="f32", expansion_add=64, expansion_search=32
+    )
     vectors = np.ascontiguousarray(vectors, dtype=np.float32)
     # The graph depends on the order of insertion, which several threads would leave to chance.
-    index.add(np.arange(count), vectors, threads=1)
-    found = index.search(vectors, min(_NEIGHBOURS + 1, count))
-    others = np.reshape(found.keys, (count, -1)).astype(np.int64)
-    filled = np.arange(others.shape[1]) < np.reshape(getattr(found, "counts", 1), (-1, 1))
-    pairs = np.column_stack([np.nonzero(filled)[0], others[filled]])
-    return np.unique(np.sort(pairs[pairs[:, 0] != pairs[:, 1]], axis=1), axis=0)
+    for batch in in_batches(np.arange(count)):
+        index.add(batch, vectors[batch], threads=1)
+    for batch in in_batches(np.arange(count)):
+        found = index.search(vectors[batch], min(_NEIGHBOURS + 1, count))
+        others, gaps = (
+            np.reshape(part, (len(batch), -1)) for part in (found.keys, found.distances)
+        )
+        filled = np.arange(others.shape[1]) < np.reshape(getattr(found, "counts", 1), (-1, 1))
+        near = filled & (gaps <= 2 - 2 * least_cosine + 1e-3)
+        first, second = batch[np.nonzero(near)[0]], others[near].astype(np.int64)
+        kept.append(
+            (np.minimum(first, second) * count + np.maximum(first, second))[first != second]
+        )
+    return np.column_stack(np.divmod(np.unique(np.concatenate(kept)), count))
 
 
 def in_batches(positions: Ints) -> list[Ints]:

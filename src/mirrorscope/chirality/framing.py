@@ -1,15 +1,14 @@
 """Figure 4 of Lin et al. (2020): the content probe on resized images and on random crops."""
 
-from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 
 import numpy as np
 
+from mirrorscope.chirality.census import Census
 from mirrorscope.chirality.content import Explanation
-from mirrorscope.chirality.grouping import Grouping
 from mirrorscope.chirality.significance import MIN_GROUPS, Verdict, judge
-from mirrorscope.chirality.survey import Surveyed, Surveyor, draw_sample
+from mirrorscope.chirality.survey import Surveyor, draw_sample
 from mirrorscope.engine.threads import Engine
 from mirrorscope.errors import ImageError
 from mirrorscope.models.probe import PairedProbe
@@ -27,11 +26,9 @@ class Framing:
     examples: list[tuple[Explanation, Explanation]] = field(default_factory=list)
 
 
-def compare_framing(
-    images: Sequence[Surveyed], grouping: Grouping, surveyor: Surveyor, engine: Engine
-) -> Framing:
-    settings = surveyor.settings
-    probed = {image.sample: n for n, image in enumerate(images) if image.difference is not None}
+def compare_framing(census: Census, surveyor: Surveyor, engine: Engine) -> Framing:
+    settings, grouping = surveyor.settings, census.grouping
+    probed = {census.images[n].sample: n for n in census.probed}
     samples = sorted(
         draw_sample(list(probed), FRAMING_SAMPLE, settings.seed), key=probed.__getitem__
     )
@@ -42,7 +39,7 @@ def compare_framing(
     if len(set(blocks)) < MIN_GROUPS:
         return Framing()
     resized = PairedProbe(np.array(list(read.values())), groups, blocks)
-    cropped = PairedProbe(np.array([images[n].difference for n in positions]), groups, blocks)
+    cropped = PairedProbe(census.differences(positions), groups, blocks)
 
     def explained(probe: PairedProbe, n: int) -> Explanation:
         weights = probe.held_out_weights(n)

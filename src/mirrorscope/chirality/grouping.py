@@ -4,7 +4,7 @@ No step depends on which way round an image is, or the groups would give the ans
 too much only costs power, while joining too little raises false alarms.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -65,7 +65,7 @@ def group_images(
         return Grouping(_numbered(joined), _numbered(joined))
     certain = joined.n_subsets
     looks = _distinctive_looks(prints)
-    pairs = neighbour_pairs(unit_rows(looks[:, :_SEARCH_DIMENSIONS]))
+    pairs = neighbour_pairs(unit_rows(looks[:, :_SEARCH_DIMENSIONS].astype(np.float32)))
     pairs = pairs[free[pairs].any(axis=1)]
     large = np.array([p.short_side >= _LEAST_SIDE_TO_ALIGN for p in prints])
     for batch in in_batches(pairs[large[pairs].all(axis=1)]):
@@ -86,26 +86,50 @@ def _numbered(joined: DisjointSet) -> Ints:
 
 def _distinctive_looks(prints: Sequence[Fingerprint]) -> Floats:
     """Unit vectors in which what many images share, such as a class, counts for little."""
-    looks = np.array([p.look for p in prints], dtype=np.float32)
-    looks -= looks.mean(axis=0)
-    looks /= looks.std(axis=0) + 1e-3
-    variances, directions = np.linalg.eigh(looks.T @ looks / len(looks))
-    return unit_rows(looks @ (directions / np.sqrt(variances + _SHRINKAGE))[:, ::-1])
+    batches = in_batches(np.arange(len(prints)))
+
+    def chunks() -> Iterator[Floats]:
+        return (np.array([prints[n].look for n in batch], np.float64) for batch in batches)
+
+    mean = np.sum([chunk.sum(axis=0) for chunk in chunks()], axis=0) / len(prints)
+    covariance = np.zeros((len(mean), len(mean)))
+    for chunk in chunks():
+        covariance += (chunk - mean).T @ (chunk - mean) / len(prints)
+    spread = np.sqrt(covariance.diagonal()) + 1e-3
+    variances, directions = np.linalg.eigh(covariance / np.outer(spread, spread))
+    whitening = (directions / np.sqrt(variances + _SHRINKAGE))[:, ::-1] / spread[:, None]
+    looks = np.empty((len(prints), len(mean)), np.float16)
+    for batch, chunk in zip(batches, chunks(), strict=True):
+        looks[batch] = unit_rows((chunk - mean) @ whitening)
+    return looks
 
 
 def _join_alike(groups: DisjointSet, looks: Floats, pairs: Ints, least: float) -> None:
     """Average linkage, since single links would chain a whole class into one group."""
     if not len(pairs):
         return
-    likeness = np.concatenate([(looks[b[:, 0]] * looks[b[:, 1]]).sum(1) for b in in_batches(pairs)])
-    order = np.argsort(-likeness, kind="stable")[: int((likeness >= least).sum())]
-    sums = np.zeros_like(looks)
-    np.add.at(sums, [groups[i] for i in range(len(looks))], looks)
-    for first, second in pairs[order].tolist():
-        a, b = groups[first], groups[second]
-        if a != b and sums[a] @ sums[b] >= least * groups.subset_size(a) * groups.subset_size(b):
-            groups.merge(a, b)
-            sums[groups[a]] = sums[a] + sums[b]
+    likeness = np.concatenate(
+        [np.einsum("ij,ij->i", *looks[b.T].astype(np.float32)) for b in in_batches(pairs)]
+    )
+    alike = np.flatnonzero(likeness >= least)
+    sums: dict[int, Floats] = {}
+
+    def total(root: int) -> Floats:
+        if root not in sums and groups.subset_size(root) > 1:
+            sums[root] = looks[sorted(groups.subset(root))].sum(axis=0, dtype=np.float32)
+        return sums[root] if root in sums else looks[root].astype(np.float32)
+
+    for batch in in_batches(pairs[alike[np.argsort(-likeness[alike], kind="stable")]]):
+        for first, second in batch.tolist():
+            a, b = groups[first], groups[second]
+            if a != b and total(a) @ total(b) >= least * groups.subset_size(a) * groups.subset_size(
+                b
+            ):
+                joined = total(a) + total(b)
+                sums.pop(a, None)
+                sums.pop(b, None)
+                groups.merge(a, b)
+                sums[groups[a]] = joined
 
 
 def _overlap(prints: Sequence[Fingerprint], pairs: Ints, transform: Transform) -> Floats:

@@ -1,30 +1,25 @@
 """The audit's probe as a model that other commands can use."""
 
-from collections.abc import Sequence
 from dataclasses import asdict
 
 import numpy as np
 
+from mirrorscope.chirality.census import Census
+from mirrorscope.chirality.content import Probe
 from mirrorscope.chirality.significance import Verdict
-from mirrorscope.chirality.survey import Surveyed, Surveyor
-from mirrorscope.models.calibration import fit_slope, known_looks
+from mirrorscope.chirality.survey import Surveyor
+from mirrorscope.models.calibration import fit_slope, known_looks, representatives
 from mirrorscope.models.model import Model, ModelCard
 from mirrorscope.models.preprocessing import Preprocessing
-from mirrorscope.models.probe import PairedProbe
-
-_FOLDS = 10
 
 
 def probe_as_model(
-    probe: PairedProbe, images: Sequence[Surveyed], verdict: Verdict, surveyor: Surveyor, title: str
+    probe: Probe, census: Census, verdict: Verdict, surveyor: Surveyor, title: str
 ) -> Model:
-    """Direction 0 is fitted to all images, and direction k to all but those of fold k."""
-    settings, fitted = surveyor.settings, probe.fitted()
-    folds = 1 + probe.blocks % _FOLDS
-    directions = [probe.direction_without(folds == fold) for fold in range(1, _FOLDS + 1)]
-    identities = np.array([image.identity for image in images], np.int64)
+    settings, positions = surveyor.settings, np.array(census.probed)
+    identities = np.array([census.images[n].identity for n in positions], np.int64)
     order = np.argsort(identities, kind="stable")
-    looks, least_likeness = known_looks(np.array([image.look for image in images]), probe.blocks)
+    looks, least_likeness = known_looks(census.looks(positions[representatives(probe.blocks)]))
     slope = fit_slope(probe.held_out_scores()[:, 0], probe.shares, verdict.groups)
     card = ModelCard(
         type="probe",
@@ -40,10 +35,10 @@ def probe_as_model(
         versions=surveyor.network.versions(),
     )
     tensors = {
-        "directions": np.array([fitted.direction, *directions], np.float32),
-        "scale": fitted.scale,
+        "directions": probe.directions,
+        "scale": probe.fitted().scale,
         "seen": identities[order],
-        "folds": folds[order].astype(np.uint8),
+        "folds": (1 + probe.folds[order]).astype(np.uint8),
         "looks": looks,
     }
     return Model(card, surveyor.network.graph(), tensors)

@@ -69,15 +69,31 @@ def judge(scorer: Scorer, *, alpha: float, seed: int, draws: int = NULL_DRAWS) -
     null = np.concatenate(
         [accuracies(scorer, group_signs(scorer.blocks, n, random)) for n in batches]
     )
-    accuracy = min(max(round(float(accuracies(scorer)[0]), 12), 0.0), 1.0)
-    p_value = (1 + int((null >= accuracy - _ROUNDING).sum())) / (draws + 1)
+    return _verdict(float(accuracies(scorer)[0]), null, scorer.blocks, alpha)
+
+
+def judge_fixed(
+    scores: Floats, shares: Floats, blocks: Ints, *, alpha: float, seed: int
+) -> Verdict:
+    """For scores not fitted to these images, so that mirroring one only negates its own."""
+    blocks = np.unique(blocks, return_inverse=True)[1]
+    leads = np.bincount(blocks, shares * np.sign(scores)) / 2
+    # Blocks that weigh the same are drawn together, so a million cost no more than a few.
+    sizes, counts = np.unique(np.abs(leads).round(15), return_counts=True)
+    random, null = np.random.default_rng(seed), np.full(NULL_DRAWS, 0.5)
+    for size, count in zip(sizes, counts, strict=True):
+        null += size * (2 * random.binomial(count, 0.5, NULL_DRAWS) - count)
+    return _verdict(0.5 + float(leads.sum()), null, blocks, alpha)
+
+
+def _verdict(accuracy: float, null: Floats, blocks: Ints, alpha: float) -> Verdict:
+    accuracy = min(max(round(accuracy, 12), 0.0), 1.0)
+    p_value = (1 + int((null >= accuracy - _ROUNDING).sum())) / (len(null) + 1)
     low, high = _interval(accuracy, null)
-    groups = int(scorer.blocks.max()) + 1
+    groups = int(blocks.max()) + 1
     spread = max(float(null.std()), 0.5 / math.sqrt(groups))
     detectable = min(1.0, 0.5 + (_quantile(1 - alpha) + _quantile(0.8)) * spread)
-    return Verdict(
-        accuracy, low, high, p_value, p_value <= alpha, detectable, len(scorer.blocks), groups
-    )
+    return Verdict(accuracy, low, high, p_value, p_value <= alpha, detectable, len(blocks), groups)
 
 
 def _interval(accuracy: float, null: Floats) -> tuple[float, float]:

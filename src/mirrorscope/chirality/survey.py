@@ -26,20 +26,19 @@ from mirrorscope.symmetry.settings import SymmetrySettings
 
 _SYMMETRY = SymmetrySettings()
 
-Measures: TypeAlias = tuple[int, tuple[int, int], float, Fingerprint, Floats | None, Floats | None]
+Measures: TypeAlias = tuple[int, tuple[int, int], float, Fingerprint, tuple[Floats, Floats] | None]
 
 
 @dataclass(frozen=True, eq=False, slots=True)
 class Surveyed:
-    """Images in the probe's sample have f(x) - f(T(x)) of the inner crop, and its `look`."""
+    """Images in the probe's sample have a `row` in the census's features."""
 
     sample: Sample
     identity: int
     size: tuple[int, int]
     symmetry: float
     fingerprint: Fingerprint
-    difference: Floats | None
-    look: Floats | None
+    row: int | None = None
 
 
 def draw_sample(samples: Sequence[Sample], most: int, seed: int) -> list[Sample]:
@@ -57,12 +56,19 @@ class Surveyor:
 
     @cached_property
     def network(self) -> Backbone:
-        return load_backbone(self.settings.backbone, STAGES, self._weights, self.settings.device)
+        s = self.settings
+        return load_backbone(
+            s.backbone, STAGES, self._weights, s.device, integers=s.precision == "auto"
+        )
+
+    def load_probe_network(self) -> Backbone:
+        """Before threads race to build it, or Ray sends this object to its workers."""
+        return self.network
 
     @property
     def _depends_on(self) -> object:
         s = self.settings
-        return s.backbone, s.device, s.transform, s.size, s.seed, self.overview.versions()
+        return s.precision, s.transform, s.size, s.seed, self.overview.identity()
 
     @property
     def survey_job(self) -> Job[Measures]:
@@ -76,14 +82,12 @@ class Surveyor:
         picture = self._decode(content)
         square = picture.view((_SYMMETRY.size, _SYMMETRY.size))
         maps = self.overview.maps(with_reflection(square, self.settings.transform))
-        difference, look = self._describe(self._crop(picture)) if for_probe else (None, None)
         return (
             short_id(content),
             (picture.width, picture.height),
             symmetry_of_maps(maps[_SYMMETRY.layer], _SYMMETRY.grid),
             fingerprints.fingerprint(square, maps, min(picture.width, picture.height)),
-            difference,
-            look,
+            self._describe(self._crop(picture)) if for_probe else None,
         )
 
     def content_features(self, content: Content) -> Floats:

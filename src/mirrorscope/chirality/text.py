@@ -5,11 +5,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from mirrorscope.arrays import Floats, Ints
 from mirrorscope.chirality.findings import TEXT_SAMPLE, AuditSettings
 from mirrorscope.chirality.grouping import Grouping
 from mirrorscope.chirality.lettering import Lettering, lettering_job
-from mirrorscope.chirality.significance import MIN_GROUPS, Verdict, judge
+from mirrorscope.chirality.significance import MIN_GROUPS, Verdict, judge_fixed
 from mirrorscope.chirality.survey import draw_sample
 from mirrorscope.engine.threads import Engine
 from mirrorscope.images.samples import Sample
@@ -20,18 +19,6 @@ from mirrorscope.models.probe import equal_group_shares
 class TextFindings:
     verdict: Verdict | None = None
     readings: dict[Sample, Lettering] = field(default_factory=dict)
-
-
-class FixedScores:
-    """Scores that need no fitting, so that mirroring an image only negates its own."""
-
-    def __init__(self, scores: Floats, groups: Ints, blocks: Ints) -> None:
-        self.blocks: Ints = np.unique(blocks, return_inverse=True)[1]
-        self.shares = equal_group_shares(groups)
-        self._scores = scores[:, None]
-
-    def held_out_scores(self, signs: Floats | None = None) -> Floats:
-        return self._scores if signs is None else signs * self._scores
 
 
 def probe_text(
@@ -47,5 +34,6 @@ def probe_text(
     if len(set(grouping.blocks[read])) < MIN_GROUPS:
         return TextFindings(None, readings)
     scores = np.array([reading.score for reading in readings.values()], dtype=np.float32)
-    scorer = FixedScores(scores, grouping.groups[read], grouping.blocks[read])
-    return TextFindings(judge(scorer, alpha=settings.alpha, seed=settings.seed), readings)
+    shares, blocks = equal_group_shares(grouping.groups[read]), grouping.blocks[read]
+    verdict = judge_fixed(scores, shares, blocks, alpha=settings.alpha, seed=settings.seed)
+    return TextFindings(verdict, readings)

@@ -47,6 +47,14 @@ def audit(
     ] = 288,
     weights: Weights = None,
     device: options.Device = "cpu",
+    precision: Annotated[
+        Literal["auto", "full"],
+        typer.Option(
+            help="auto runs the probe in 8-bit integers on the CPU.", rich_help_panel=NETWORK
+        ),
+    ] = "auto",
+    engine: options.Engine = "local",
+    address: options.Address = None,
     workers: Workers = None,
 ) -> None:
     """Find out whether mirroring changes a set of images, and which classes you may flip.
@@ -68,6 +76,9 @@ def audit(
         size=size,
         weights=weights,
         device=device,
+        precision=precision,
+        engine=engine,
+        address=address,
         workers=workers,
         progress=True,
     )

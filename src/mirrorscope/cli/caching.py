@@ -9,7 +9,12 @@ from mirrorscope.cli.output import announce
 
 
 def cache(
-    clear: Annotated[bool, typer.Option("--clear", help="Remove all but the downloaded weights.")] = False,
+    clear: Annotated[
+        bool, typer.Option("--clear", help="Remove all but the downloaded weights.")
+    ] = False,
 ) -> None:
-    """Show or clear the kept results. MIRRORSCOPE_CACHE moves them; MIRRORSCOPE_CACHE_LIMIT caps them."""
+    """Show or clear the results that are kept between runs.
+
+    MIRRORSCOPE_CACHE moves them, and MIRRORSCOPE_CACHE_LIMIT limits their size.
+    """
     announce(mirrorscope.cache(clear=clear), None)

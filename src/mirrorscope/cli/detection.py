@@ -49,6 +49,8 @@ def detect(
     text: Annotated[bool, typer.Option(help="Look for text.", rich_help_panel=_EVIDENCE)] = True,
     weights: options.Weights = None,
     seed: options.Seed = 0,
+    engine: options.Engine = "local",
+    address: options.Address = None,
     workers: options.Workers = None,
 ) -> None:
     """Say whether each photo is mirrored, how probably, and why.
@@ -67,6 +69,8 @@ def detect(
         review=review,
         weights=weights,
         seed=seed,
+        engine=engine,
+        address=address,
         workers=workers,
         progress=True,
     )

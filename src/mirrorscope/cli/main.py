@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 import mirrorscope
-from mirrorscope.cli import audit, detection, export, models, processing, ratings, symmetry
+from mirrorscope.cli import audit, caching, detection, export, models, processing, ratings, symmetry
 from mirrorscope.cli.output import say
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -26,6 +26,7 @@ app.command()(models.cues)
 app.command()(processing.commute)
 app.command()(processing.confirm)
 app.command()(processing.camera)
+app.command()(caching.cache)
 app.command()(audit.demo)
 
 

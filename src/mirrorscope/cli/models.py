@@ -10,7 +10,7 @@ import mirrorscope
 from mirrorscope.cli import options
 from mirrorscope.cli.output import announce, report_skipped
 
-_RECIPE, _MACHINE = "Recipe", "Machine"
+_RECIPE = "Recipe"
 
 ModelFolder: TypeAlias = Annotated[
     Path, typer.Argument(metavar="MODEL", help="The folder of a training run or of an audit.")
@@ -58,11 +58,11 @@ def train(
         _recipe("Whether a reflection shares its image's batch.", True),
     ] = "shared",
     device: Annotated[
-        str, typer.Option(help="auto, cpu, cuda or mps.", rich_help_panel=_MACHINE)
+        str, typer.Option(help="auto, cpu, cuda or mps.", rich_help_panel=options.MACHINE)
     ] = "auto",
     precision: Annotated[
         Literal["auto", "mixed", "full"],
-        typer.Option(help="auto is mixed where that is faster.", rich_help_panel=_MACHINE),
+        typer.Option(help="auto is mixed where that is faster.", rich_help_panel=options.MACHINE),
     ] = "auto",
     workers: options.Workers = None,
 ) -> None:
@@ -115,6 +115,8 @@ def evaluate(
     sample: Annotated[int, typer.Option(help="Most images of a collection; 0 for all.")] = 0,
     strict: options.Strict = False,
     seed: options.Seed = 0,
+    engine: options.Engine = "local",
+    address: options.Address = None,
     workers: options.Workers = None,
 ) -> None:
     """Test a model on other collections, without fine-tuning.
@@ -130,6 +132,8 @@ def evaluate(
         subset=subset,
         sample=sample,
         seed=seed,
+        engine=engine,
+        address=address,
         workers=workers,
         progress=True,
     )
@@ -158,9 +162,11 @@ def cues(
     ] = None,
     column: Annotated[str | None, typer.Option(help="The column of --sides to check.")] = None,
     subset: options.Subset = "all",
-    sample: Annotated[int, typer.Option(help="Most images to map; 0 for all.")] = 10_000,
+    sample: Annotated[int, typer.Option(help="Most images to map, up to 20000.")] = 10_000,
     strict: options.Strict = False,
     seed: options.Seed = 0,
+    engine: options.Engine = "local",
+    address: options.Address = None,
     workers: options.Workers = None,
 ) -> None:
     """Show what a model looks at: activation maps, and clusters of cues.
@@ -180,6 +186,8 @@ def cues(
         subset=subset,
         sample=sample,
         seed=seed,
+        engine=engine,
+        address=address,
         workers=workers,
         progress=True,
     )

@@ -5,10 +5,10 @@ from typing import Annotated, Any, Literal, TypeAlias
 
 import typer
 
-NETWORK = "Network"
+NETWORK, MACHINE = "Network", "Machine"
 
 OneSource: TypeAlias = Annotated[
-    str, typer.Argument(metavar="SOURCE", help="A folder, a quoted glob or a CSV list.")
+    str, typer.Argument(metavar="SOURCE", help="A folder, quoted glob, CSV list, archive or URL.")
 ]
 Labels: TypeAlias = Annotated[
     Path | None,
@@ -27,7 +27,7 @@ Weights: TypeAlias = Annotated[
     ),
 ]
 Workers: TypeAlias = Annotated[
-    int | None, typer.Option(help="Threads.", show_default="one per core")
+    int | None, typer.Option(help="Threads.", show_default="one per core", rich_help_panel=MACHINE)
 ]
 Strict: TypeAlias = Annotated[bool, typer.Option("--strict", help="Exit 1 if any file is skipped.")]
 Axis: TypeAlias = Annotated[
@@ -69,9 +69,25 @@ Transform: TypeAlias = Annotated[
     typer.Option(help="Left-right flip, up-down flip or 180-degree turn."),
 ]
 Sources: TypeAlias = Annotated[
-    list[str], typer.Argument(metavar="SOURCE...", help="Folders, image files, globs or CSV lists.")
+    list[str],
+    typer.Argument(
+        metavar="SOURCE...", help="Folders, images, globs, CSV lists, archives or URLs."
+    ),
 ]
 Table: TypeAlias = Annotated[
     Path | None,
     typer.Option(metavar="FILE", help="Write .csv, .json or .parquet in place of printing."),
+]
+Engine: TypeAlias = Annotated[
+    Literal["local", "ray"],
+    typer.Option(help="Threads, or Ray Data (the ray extra).", rich_help_panel=MACHINE),
+]
+Address: TypeAlias = Annotated[
+    str | None,
+    typer.Option(
+        metavar="HOST:PORT",
+        help="The Ray cluster to join.",
+        show_default="a new local one",
+        rich_help_panel=MACHINE,
+    ),
 ]

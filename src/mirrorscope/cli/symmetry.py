@@ -52,6 +52,8 @@ def symmetry(
     ] = None,
     weights: options.Weights = None,
     device: options.Device = "cpu",
+    engine: options.Engine = "local",
+    address: options.Address = None,
     workers: options.Workers = None,
 ) -> None:
     """Score how symmetric each image looks, from 0 to 1.
@@ -74,6 +76,8 @@ def symmetry(
         device=device,
         out=out,
         maps=maps,
+        engine=engine,
+        address=address,
         workers=workers,
         progress=True,
     )
@@ -89,6 +93,8 @@ def axes(
     ] = None,
     strict: options.Strict = False,
     weights: options.Weights = None,
+    engine: options.Engine = "local",
+    address: options.Address = None,
     workers: options.Workers = None,
 ) -> None:
     """Find mirror axes at any position and angle.
@@ -96,7 +102,15 @@ def axes(
     Example: mirrorscope axes photos/ --out axes.csv --draw drawn/
     """
     result = mirrorscope.find_axes(
-        sources, top=top, weights=weights, out=out, draw=draw, workers=workers, progress=True
+        sources,
+        top=top,
+        weights=weights,
+        out=out,
+        draw=draw,
+        engine=engine,
+        address=address,
+        workers=workers,
+        progress=True,
     )
     show_table(result.rows, out, strict=strict)
 

@@ -68,8 +68,8 @@ def _saved_again(data: bytes, kind: str, axis: int) -> bytes:
         raise ImageError("an animation; reflect it with an animation editor")
     method = Image.Transpose.FLIP_LEFT_RIGHT if axis else Image.Transpose.FLIP_TOP_BOTTOM
     buffer = io.BytesIO()
-    options = {"lossless": True, "exact": True, "optimize": False}
-    image.transpose(method).save(buffer, kind, **image.info, **options)
+    kept = {str(name): value for name, value in image.info.items()}
+    image.transpose(method).save(buffer, kind, **kept, lossless=True, exact=True, optimize=False)
     return buffer.getvalue()
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from mirrorscope.datasets.model import Dataset
 from mirrorscope.errors import MirrorscopeError
-from mirrorscope.images.paths import FileIndex
+from mirrorscope.images.paths import FileIndex, with_slashes
 from mirrorscope.images.samples import Problem, Sample, table_name
 from mirrorscope.images.sources import Collection
 
@@ -19,7 +19,7 @@ class Matcher:
         self.problems: list[Problem] = []
         self._files = files
         self._index = FileIndex(collection.paths())
-        # Images held in memory have no path, and go by their names: #0, #1 and so on.
+        # Images in memory, in archives and at URLs have no path, and go by their names.
         self._in_memory = {
             sample.name: [position]
             for position, sample in enumerate(collection.samples)
@@ -31,7 +31,9 @@ class Matcher:
 
     def candidates(self, written: str, bases: Sequence[Path]) -> list[int]:
         everywhere = [*bases, self.collection.root or Path(), Path()]
-        return self._in_memory.get(written) or self._index.matches(written, everywhere)
+        return self._in_memory.get(table_name(with_slashes(written))) or self._index.matches(
+            written, everywhere
+        )
 
     def find(self, written: str, bases: Sequence[Path], where: str) -> int | None:
         """The position of the image that an entry names. Anything else is noted."""

@@ -4,10 +4,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from mirrorscope.chirality.census import take_census
-from mirrorscope.chirality.content import fit_probe
+from mirrorscope.chirality.content import fit_to, judge_probe
 from mirrorscope.chirality.findings import AuditSettings
 from mirrorscope.chirality.probe_model import probe_as_model
-from mirrorscope.chirality.significance import judge
 from mirrorscope.chirality.survey import Surveyor, draw_sample
 from mirrorscope.datasets.model import Dataset
 from mirrorscope.detection.camera import CameraProfile, CameraSettings, fit_profile
@@ -52,10 +51,10 @@ class References:
                 return
             self._note_skipped(len(census.errors), "reference")
             usable = len(set(census.grouping.blocks))
-            probe = fit_probe(census.images, census.grouping, range(len(census.images)))
+            probe = fit_to(census, census.probed)
             if probe and usable >= LEAST_REFERENCE:
-                verdict = judge(probe, alpha=settings.alpha, seed=seed)
-                model = probe_as_model(probe, census.images, verdict, surveyor, dataset.title)
+                verdict = judge_probe(probe, alpha=settings.alpha, seed=seed)
+                model = probe_as_model(probe, census, verdict, surveyor, dataset.title)
                 self.add_model(model, "reference")
                 return
         self.warnings.append(

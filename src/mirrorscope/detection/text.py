@@ -21,8 +21,8 @@ _MOST_WINDOWS = 12
 _LEGIBLE, _SURE = 0.8, 0.9
 _NETWORK_NOISE = 2.0
 # Fitted by benchmarks/text_weights.py.
-WEIGHTS = (0.5, 0.5)
-SOFT_LIMIT = 3.0
+WEIGHTS = (1.25, 2.72)
+SOFT_LIMIT = 1.58
 
 
 @dataclass(frozen=True)

@@ -24,6 +24,7 @@ Colours: TypeAlias = Literal["viridis", "jet"]
 Maps: TypeAlias = Literal["paired", "single"]
 
 SHOWN_CLUSTERS = 24
+MOST_IMAGES = 20_000
 
 
 @dataclass(frozen=True)
@@ -38,8 +39,10 @@ class CueSettings:
     def check(self) -> None:
         check_subset(self.subset)
         require_at_least("seed", self.seed, 0)
-        if self.sample:
-            require_at_least("sample (0 for all images)", self.sample, MIN_GROUPS)
+        if not MIN_GROUPS <= self.sample <= MOST_IMAGES:
+            raise UsageError(
+                f"sample must be from {MIN_GROUPS} to {MOST_IMAGES}, not {self.sample}."
+            )
         if self.clusters is not None and not 1 <= self.clusters <= 4 * MOST_CLUSTERS:
             raise UsageError(
                 f"clusters must be from 1 to {4 * MOST_CLUSTERS}, not {self.clusters}."

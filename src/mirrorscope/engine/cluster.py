@@ -29,12 +29,19 @@ class Cluster:
 
     cache_limit: int
 
-    def run(self, job: Job[Result], items: Sequence[tuple[Content, Details]]) -> Iterator[Result | ImageError]:
+    def run(
+        self, job: Job[Result], items: Sequence[tuple[Content, Details]]
+    ) -> Iterator[Result | ImageError]:
         import ray
 
         cores = max(1, int(ray.cluster_resources().get("CPU", 1)))
         each = min(_MOST_A_TASK, -(-len(items) // (_TASKS_A_CORE * cores))) or 1
-        shared = {"job": [ray.put(job)], "name": uuid.uuid4().hex, "code": code_digest(), "limit": self.cache_limit}
+        shared = {
+            "job": [ray.put(job)],
+            "name": uuid.uuid4().hex,
+            "code": code_digest(),
+            "limit": self.cache_limit,
+        }
         starts = range(0, len(items), each)
         for first in range(0, len(starts), _TASKS_A_ROUND):
             own = starts[first : first + _TASKS_A_ROUND]
@@ -50,7 +57,12 @@ def _portable(content: Content) -> Content:
 
 
 def _require_shared(content: Content, error: str | None) -> None:
-    if error and error.startswith("file not found") and isinstance(content, Path) and content.exists():
+    if (
+        error
+        and error.startswith("file not found")
+        and isinstance(content, Path)
+        and content.exists()
+    ):
         raise MirrorscopeError(
             f"A Ray worker cannot see {content}. Put the images on storage that every node "
             "mounts at the same path, or give a URL."
@@ -66,7 +78,7 @@ def _in_order(tasks: list[Any], shared: dict[str, Any]) -> Iterator[list[Any]]:
     early: dict[int, bytes] = {}
     due = 0
     try:
-        for row in dataset.map(_run_task, fn_kwargs=shared, num_cpus=1).iter_rows():
+        for row in dataset.map(lambda row: _run_task(row, **shared), num_cpus=1).iter_rows():
             early[row["number"]] = row["outcomes"]
             while due in early:
                 fault, outcomes = unpack(early.pop(due), ())
@@ -74,15 +86,23 @@ def _in_order(tasks: list[Any], shared: dict[str, Any]) -> Iterator[list[Any]]:
                     raise MirrorscopeError(fault)
                 yield outcomes
                 due += 1
-    except (ray.exceptions.RayError, ray.exceptions.UserCodeException, ray.data.exceptions.SystemException) as error:
-        last_line = str(error).strip().splitlines()[-1][:200] if str(error).strip() else one_line(error)
+    except (
+        ray.exceptions.RayError,
+        ray.exceptions.UserCodeException,
+        ray.data.exceptions.SystemException,
+    ) as error:
+        last_line = (
+            str(error).strip().splitlines()[-1][:200] if str(error).strip() else one_line(error)
+        )
         raise MirrorscopeError(
             f"Ray could not finish: {last_line}. Check that every node has this version of "
             "mirrorscope, then run again; finished work is kept."
         ) from None
 
 
-def _run_task(row: dict[str, Any], job: list[Any], name: str, code: bytes, limit: int) -> dict[str, Any]:
+def _run_task(
+    row: dict[str, Any], job: list[Any], name: str, code: bytes, limit: int
+) -> dict[str, Any]:
     import ray
 
     def attempt(content: Content, details: Details, cache: ResultCache) -> tuple[str | None, bytes]:
@@ -93,12 +113,16 @@ def _run_task(row: dict[str, Any], job: list[Any], name: str, code: bytes, limit
 
     try:
         if code != code_digest():
-            raise MirrorscopeError("A Ray worker has another mirrorscope. Install this one on every node.")
+            raise MirrorscopeError(
+                "A Ray worker has another mirrorscope. Install this one on every node."
+            )
         if name not in _held:
             _held.clear()
             _held[name] = ray.get(job[0])
         with closing(ResultCache(limit)) as cache, threadpool_limits(1):
-            outcome = pack([None, [attempt(c, d, cache) for c, d in ray.cloudpickle.loads(row["items"])]])
+            outcome = pack(
+                [None, [attempt(c, d, cache) for c, d in ray.cloudpickle.loads(row["items"])]]
+            )
     except MirrorscopeError as error:
         outcome = pack([str(error), []])
     return {"number": row["number"], "outcomes": outcome}
@@ -120,7 +144,8 @@ def connected(address: str | None, workers: int | None, cache_limit: int) -> Ite
             ray.init(address or "local", logging_level=logging.ERROR, log_to_driver=False, **local)
         except Exception as error:  # Ray raises ConnectionError, ValueError and RuntimeError here.
             raise MirrorscopeError(
-                f"Cannot {f'reach Ray at {address}' if address else 'start Ray'}: {one_line(error)}. "
+                f"Cannot {f'reach Ray at {address}' if address else 'start Ray'}: "
+                f"{one_line(error)}. "
                 "Check the address, or use --engine local."
             ) from None
         logging.getLogger("ray.data").setLevel(logging.CRITICAL)

@@ -7,11 +7,12 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import TypeAlias, TypeVar
 
+from threadpoolctl import threadpool_limits
+
 from mirrorscope.engine.cache import ResultCache
-from mirrorscope.engine.jobs import CHANGED, Job
-from mirrorscope.engine.packing import pack, unpack
+from mirrorscope.engine.cluster import Cluster
+from mirrorscope.engine.jobs import Details, Job
 from mirrorscope.errors import ImageError, require_at_least
-from mirrorscope.images.decode import Content
 from mirrorscope.images.samples import Sample
 
 Item = TypeVar("Item")
@@ -37,6 +38,7 @@ class Engine:
     workers: int | None = None
     progress: Progress | None = None
     cache: ResultCache | None = None
+    cluster: Cluster | None = None
 
     def __post_init__(self) -> None:
         if self.workers is not None:
@@ -46,23 +48,23 @@ class Engine:
         self,
         job: Job[Result],
         samples: Sequence[Sample],
-        details: Callable[[int], tuple[object, ...]] = lambda _: (),
+        details: Callable[[int], Details] = lambda _: (),
     ) -> Iterator[Result | ImageError]:
-        """As `map`, but results for files are kept. `details` is asked by position."""
+        """As `map`, but through the cache, and on the cluster if there is one."""
+        if self.cluster:
+            items = [(sample.content, details(n)) for n, sample in enumerate(samples)]
+            return self._counted(job.step, self.cluster.run(job, items), len(items))
         return self.map(
-            job.step, lambda n: self._kept(job, samples[n].content, details(n)), range(len(samples))
+            job.step,
+            lambda n: job.result(samples[n].content, details(n), self.cache),
+            range(len(samples)),
         )
 
-    def _kept(self, job: Job[Result], content: Content, details: tuple[object, ...]) -> Result:
-        if self.cache is None or (key := job.key(content, details)) is None:
-            return job(content, details)
-        if (stored := self.cache.get(key)) is not None:
-            return unpack(stored, job.records)
-        result = job(content, details)
-        if job.key(content, details) != key:
-            raise ImageError(CHANGED)
-        self.cache.put(key, pack(result))
-        return result
+    def _counted(self, step: str, results: Iterator[Result], total: int) -> Iterator[Result]:
+        for done, result in enumerate(results, 1):
+            if self.progress:
+                self.progress(step, done, total)
+            yield result
 
     def map(
         self, step: str, function: Callable[[Item], Result], items: Sequence[Item]
@@ -75,16 +77,22 @@ class Engine:
             except ImageError as error:
                 return ImageError(str(error))  # The traceback would keep the pixels alive.
 
-        workers = self.workers or available_cores()
-        pool = ThreadPoolExecutor(workers, thread_name_prefix="mirrorscope")
-        pending: deque[Future[Result | ImageError]] = deque()
-        try:
+        return self._counted(
+            step, _in_threads(attempt, items, self.workers or available_cores()), len(items)
+        )
+
+
+def _in_threads(
+    function: Callable[[Item], Result], items: Sequence[Item], workers: int
+) -> Iterator[Result]:
+    pool = ThreadPoolExecutor(workers, thread_name_prefix="mirrorscope")
+    pending: deque[Future[Result]] = deque()
+    try:
+        # Every core has an image already, and a matrix product's own threads would only compete.
+        with threadpool_limits(1, "blas"):
             for done in range(len(items)):
                 ahead = items[done + len(pending) : done + 8 * workers]
-                pending.extend(pool.submit(attempt, item) for item in ahead)
-                result = pending.popleft().result()
-                if self.progress:
-                    self.progress(step, done + 1, len(items))
-                yield result
-        finally:
-            pool.shutdown(cancel_futures=True)
+                pending.extend(pool.submit(function, item) for item in ahead)
+                yield pending.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)

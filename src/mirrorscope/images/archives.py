@@ -66,7 +66,9 @@ def _inner_path(name: str) -> PurePosixPath | None:
 
 
 def _damaged(archive: Place, reason: str) -> MirrorscopeError:
-    return MirrorscopeError(f"{archive.name} is cut short or damaged ({reason}). Copy or download it again.")
+    return MirrorscopeError(
+        f"{archive.name} is cut short or damaged ({reason}). Copy or download it again."
+    )
 
 
 def zip_samples(archive: Place) -> list[Sample]:
@@ -93,12 +95,19 @@ def tar_samples(archive: Place) -> list[Sample]:
     with reading(archive.address), archive.open() as file:
         for path, entry in _tar_entries(archive, file):
             if has_image_suffix(path):
-                images.append((path, TarMember(archive, entry.offset_data, entry.size, path.suffix)))
+                images.append(
+                    (path, TarMember(archive, entry.offset_data, entry.size, path.suffix))
+                )
             elif path.suffix[1:] in _SIDECARS and entry.size <= _MOST_SIDECAR:
                 file.seek(entry.offset_data)
                 notes[key(path)] |= _notes(path.suffix, file.read(entry.size))
     return [
-        Sample(str(path), member, notes[key(path)].get("label") or None, caption=notes[key(path)].get("caption"))
+        Sample(
+            str(path),
+            member,
+            notes[key(path)].get("label") or None,
+            caption=notes[key(path)].get("caption"),
+        )
         for path, member in images
     ]
 
@@ -122,6 +131,10 @@ def _notes(suffix: str, content: bytes) -> dict[str, str]:
         return {"label" if suffix == ".cls" else "caption": label_text(text)}
     try:
         found = json.loads(text)
-        return {k: label_text(found[k]) for k in ("label", "caption") if isinstance(found.get(k), str | int)}
+        return {
+            k: label_text(found[k])
+            for k in ("label", "caption")
+            if isinstance(found.get(k), str | int)
+        }
     except (ValueError, AttributeError, RecursionError):
         return {}

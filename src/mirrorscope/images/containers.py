@@ -13,7 +13,14 @@ from mirrorscope.images.archives import tar_samples, zip_samples
 from mirrorscope.images.folders import classes_and_splits, is_junk, split_named
 from mirrorscope.images.formats import has_image_suffix
 from mirrorscope.images.parquet import parquet_samples
-from mirrorscope.images.places import Place, Remote, file_system, reading, remote_place, without_secrets
+from mirrorscope.images.places import (
+    Place,
+    Remote,
+    file_system,
+    reading,
+    remote_place,
+    without_secrets,
+)
 from mirrorscope.images.samples import Sample, table_name
 
 _READERS: dict[str, Callable[[Place], list[Sample]]] = {
@@ -32,7 +39,11 @@ def is_container(name: str) -> bool:
 def numbered(pattern: str) -> list[str]:
     """WebDataset's way to name shards: train-{000..012}.tar."""
     found = _RANGE.search(pattern)
-    if not (found and is_container(without_secrets(pattern)) and 0 <= int(found[2]) - int(found[1]) < _MOST_SHARDS):
+    if not (
+        found
+        and is_container(without_secrets(pattern))
+        and 0 <= int(found[2]) - int(found[1]) < _MOST_SHARDS
+    ):
         return [pattern]
     numbers = range(int(found[1]), int(found[2]) + 1)
     return [pattern.replace(found[0], str(n).zfill(len(found[1])), 1) for n in numbers]
@@ -50,14 +61,27 @@ def contained_samples(containers: Sequence[tuple[str, Place]], *, prefixed: bool
         found += [(name, sample) for sample in reader(place)]
     layout = classes_and_splits([PurePosixPath(sample.name).parts[:-1] for _, sample in found])
     labelled = any(sample.label for _, sample in found)
-    splits = {name: next(filter(None, map(split_named, re.split(r"[-_./]", name)[::-1])), None) for name, _ in containers}
+    splits = {name: _split_of(PurePosixPath(name)) for name, _ in containers}
     samples, uses = [], Counter[str]()
     for (container, sample), (label, split) in zip(found, layout, strict=True):
         name = f"{container}/{sample.name}" if prefixed else sample.name
         uses[name] += 1  # An archive may hold one name twice.
         name = table_name(name + f" ({uses[name]})" * (uses[name] > 1))
-        samples.append(replace(sample, name=name, label=sample.label if labelled else label, split=split or splits[container]))
+        samples.append(
+            replace(
+                sample,
+                name=name,
+                label=sample.label if labelled else label,
+                split=split or splits[container],
+            )
+        )
     return samples
+
+
+def _split_of(container: PurePosixPath) -> str | None:
+    """As in train-000.tar, or train/000.tar."""
+    names = [*re.split(r"[-_.]", container.stem), container.parent.name]
+    return next(filter(None, map(split_named, names)), None)
 
 
 def remote_samples(url: str, *, relative: bool) -> list[Sample]:
@@ -68,7 +92,9 @@ def remote_samples(url: str, *, relative: bool) -> list[Sample]:
         if glob.has_magic(path.split("?")[0] if is_web else path):
             root = posixpath.dirname(re.split(r"[*?\[]", path)[0])
             listing = system.glob(path, detail=True)
-        elif has_image_suffix(name := PurePosixPath(without_secrets(url))) or is_container(name.name):
+        elif has_image_suffix(name := PurePosixPath(without_secrets(url))) or is_container(
+            name.name
+        ):
             root, listing = posixpath.dirname(path.split("?")[0]), {path: system.info(path)}
         else:
             root, listing = path.rstrip("/"), system.find(path, detail=True)
@@ -77,7 +103,13 @@ def remote_samples(url: str, *, relative: bool) -> list[Sample]:
         inner = PurePosixPath(without_secrets(key).removeprefix(without_secrets(root)).lstrip("/"))
         if info.get("type") == "directory" or any(map(is_junk, inner.parts)):
             continue
-        address = key if is_web else url[: url.index(root)] + key if root in url else system.unstrip_protocol(key)
+        address = (
+            key
+            if is_web
+            else url[: url.index(root)] + key
+            if root in url
+            else system.unstrip_protocol(key)
+        )
         place = remote_place(address, info)
         shown = str(inner) if relative else without_secrets(address)
         if has_image_suffix(inner):

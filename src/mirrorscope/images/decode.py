@@ -9,7 +9,7 @@ from typing import Any, BinaryIO, TypeAlias
 from numpy.typing import NDArray
 from PIL import Image, UnidentifiedImageError
 
-from mirrorscope.errors import ImageError, one_line
+from mirrorscope.errors import ImageError, MirrorscopeError, one_line
 from mirrorscope.images import codecs, formats
 from mirrorscope.images.limits import TOO_LARGE, check_size
 from mirrorscope.images.metadata import origin_of, pending_orientation, tiff_origin
@@ -31,7 +31,7 @@ def decode(content: Content, *, least_side: int | None = None) -> Picture:
     """
     try:
         picture = _decode(content, least_side)
-    except ImageError:
+    except MirrorscopeError:
         raise
     except (Image.DecompressionBombError, Image.DecompressionBombWarning):
         raise ImageError(TOO_LARGE) from None

@@ -1,7 +1,7 @@
 """Tell what a file is from its first bytes."""
 
 import re
-from pathlib import Path
+from pathlib import Path, PurePath
 
 HEADER_BYTES = 256
 
@@ -35,7 +35,7 @@ def sniff(header: bytes) -> str | None:
     return next((name for name, pattern in _PATTERNS.items() if pattern.match(header)), None)
 
 
-def has_image_suffix(path: Path) -> bool:
+def has_image_suffix(path: PurePath) -> bool:
     return path.suffix.lower() in _IMAGE_SUFFIXES
 
 

@@ -75,7 +75,9 @@ def parquet_samples(table: Place) -> list[Sample]:
     cells = [Cell(table, column, n, row) for n, g in enumerate(groups) for row in range(g.num_rows)]
     return [
         Sample(
-            "-".join(filter(None, [str(n), PurePosixPath(label_text(names[n]).replace("\\", "/")).name])),
+            "-".join(
+                filter(None, [str(n), PurePosixPath(label_text(names[n]).replace("\\", "/")).name])
+            ),
             cell,
             label_text(classes.get(labels[n]) if classes else labels[n]) or None,
             label_text(given[n]) or None,

@@ -23,7 +23,7 @@ class Annotation:
     crowd: bool = False
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, slots=True)
 class Sample:
     """`frame` is the width and height that the objects' coordinates assume, if that is stated.
 

@@ -12,9 +12,17 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from mirrorscope.errors import MirrorscopeError, UsageError
-from mirrorscope.images.folders import classes_and_splits, image_files, is_junk, split_in_table
+from mirrorscope.images.containers import contained_samples, is_container, numbered, remote_samples
+from mirrorscope.images.folders import (
+    classes_and_splits,
+    image_files,
+    is_junk,
+    split_in_table,
+    walk,
+)
 from mirrorscope.images.formats import is_sample
 from mirrorscope.images.paths import FileFinder, absolute, shared_depth, with_slashes
+from mirrorscope.images.places import Place, Remote, is_url, without_secrets
 from mirrorscope.images.samples import Sample, table_name
 from mirrorscope.images.tables import TABLE_SUFFIXES, read_table
 
@@ -50,42 +58,63 @@ class Collection:
 
 def collect(source: Source) -> Collection:
     """Find the images of a source, with the classes and splits that their folders give them."""
-    parts = _parts(source)
+    given_parts = _parts(source)
+    parts = [one for p in given_parts for one in (numbered(p) if isinstance(p, str) else [p])]
     alone = len(parts) == 1
     samples: list[Sample] = []
+    containers: dict[str, Place] = {}
     tables, root, seen = [], None, set()
     for part in parts:
         if not isinstance(part, str | os.PathLike):
             samples += [Sample(f"#{n}", x) for n, x in enumerate(_in_memory(part), len(samples))]
             continue
         given = os.fspath(part)
-        path = Path(given).expanduser()
-        if path.is_dir():
+        path = Path(given) if is_url(given) else Path(given).expanduser()
+        packed: list[Path] = []
+        if is_url(given):
+            found = remote_samples(given, relative=alone)
+        elif path.is_dir():
             root = path if alone else None
             found = [_named(file, root) for file in image_files(path)]
+            packed = [] if found else [file for file in walk(path) if is_container(file.name)]
         elif path.suffix.lower() in TABLE_SUFFIXES and path.is_file():
             root = path.parent if alone else None
             tables.append(path)
             found = list(_listed(path, relative=alone))
+        elif is_container(given) and (os.path.lexists(path) or not glob.has_magic(given)):
+            found, packed = [], [path]
         elif os.path.lexists(path):
             found = [Sample(table_name(given.replace(os.sep, "/")), path)]
         elif glob.has_magic(given):
-            found = [_named(file, None) for file in _matching(path)]
+            matches = list(_matching(path))
+            found = [_named(file, None) for file in matches if not is_container(file.name)]
+            packed = [] if found else matches
         elif alone or not path.suffix:
             raise MirrorscopeError(f"{given} does not exist. Check the path.")
         else:
             found = [_named(path, None)]
-        if not found:
+        if not (found or packed):
             raise MirrorscopeError(
-                f"No images found in {given}. Give a folder, an image, a glob or a CSV of files."
+                f"No images found in {without_secrets(given)}. "
+                "Give a folder, an image, a glob, a CSV of files or an archive."
             )
+        containers |= {_named(file, root).name: Place.local(file) for file in packed}
         for sample in found:
-            if (key := absolute(Path(str(sample.content)))) not in seen:
+            key = absolute(sample.content) if isinstance(sample.content, Path) else sample.name
+            if key not in seen:
                 seen.add(key)
                 samples.append(sample)
+    samples = _with_layout(samples, root)
+    samples += contained_samples(
+        list(containers.items()), prefixed=len(containers) + len(parts) > 2 or bool(root)
+    )
     if not samples:
-        raise MirrorscopeError("No images were given. Pass paths, PIL images, arrays or tensors.")
-    return Collection(_with_layout(samples, root), _title(parts), root, tuple(tables))
+        raise MirrorscopeError(
+            f"No images found in {next(iter(containers))}. Check the archive."
+            if containers
+            else "No images were given. Pass paths, PIL images, arrays or tensors."
+        )
+    return Collection(samples, _title(given_parts), root, tuple(tables))
 
 
 def _parts(source: Source) -> list[Any]:
@@ -95,7 +124,9 @@ def _parts(source: Source) -> list[Any]:
 
 def _title(parts: list[Any]) -> str:
     if len(parts) == 1 and isinstance(parts[0], str | os.PathLike):
-        return table_name(Path(absolute(Path(parts[0]))).name).removeprefix("./")
+        return table_name(
+            Path(absolute(Path(without_secrets(os.fspath(parts[0]))))).name
+        ).removeprefix("./")
     return "images"
 
 
@@ -110,7 +141,7 @@ def _matching(pattern: Path) -> Iterator[Path]:
             continue
         if match.is_dir():
             yield from image_files(match)
-        elif is_sample(match):
+        elif is_container(match.name) or is_sample(match):
             yield match
 
 
@@ -135,6 +166,8 @@ def _with_layout(samples: list[Sample], root: Path | None) -> list[Sample]:
         chains = [chain[shared:] for chain in chains]
     return [
         replace(sample, label=label, split=sample.split or split)
+        if isinstance(sample.content, Path | Remote)
+        else sample
         for sample, (label, split) in zip(samples, classes_and_splits(chains), strict=True)
     ]
 

@@ -34,10 +34,15 @@ def likeness(cosines: Floats) -> Floats:
     return np.sort(cosines, axis=-1)[..., -min(_NEAREST, max(1, cosines.shape[-1] - 1)) :].mean(-1)
 
 
-def known_looks(looks: Floats, blocks: Ints) -> tuple[Floats, float]:
-    """One look a block, and the likeness that nearly all of them reach among the others."""
+def representatives(blocks: Ints) -> Ints:
+    """One image from each of a bounded number of blocks."""
     firsts = np.unique(blocks, return_index=True)[1]
-    known = unit_looks(looks[firsts[:: -(-len(firsts) // _MOST_LOOKS)]])
+    return firsts[:: -(-len(firsts) // _MOST_LOOKS)]
+
+
+def known_looks(looks: Floats) -> tuple[Floats, float]:
+    """The looks to keep, and the likeness that nearly all of them reach among the others."""
+    known = unit_looks(looks)
     cosines = known @ known.T
     np.fill_diagonal(cosines, -1)
     return known.astype(np.float16), float(np.quantile(likeness(cosines), _STRANGE_SHARE))

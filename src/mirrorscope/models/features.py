@@ -1,6 +1,7 @@
 """Pool feature maps into the probe's features, and spread a score back over the image."""
 
 from collections.abc import Mapping
+from functools import lru_cache
 
 import numpy as np
 
@@ -15,17 +16,20 @@ def _ramp(cells: int) -> Floats:
     return ((2 * np.arange(cells) + 1) / cells - 1).astype(np.float32)
 
 
+@lru_cache(maxsize=256)
+def _averages(height: int, width: int) -> Floats:
+    """(cells, 3): the weights of the mean and of the two ramps."""
+    weights = np.broadcast_arrays(np.float32(1), _ramp(width), _ramp(height)[:, None])
+    return np.stack(weights, axis=2).reshape(-1, 3) / np.float32(height * width)
+
+
 def pool(maps: Mapping[str, Floats]) -> Floats:
     """f (N, 4 * channels): each channel's mean, maximum, left-right ramp and top-down ramp."""
     pooled = []
     for layer in maps.values():
-        columns, rows = layer.mean(axis=2), layer.mean(axis=3)
-        pooled += [
-            columns.mean(axis=2),
-            layer.max(axis=(2, 3)),
-            (columns * _ramp(columns.shape[2])).mean(axis=2),
-            (rows * _ramp(rows.shape[2])).mean(axis=2),
-        ]
+        cells = layer.reshape(*layer.shape[:2], -1)
+        mean, across, down = np.moveaxis(cells @ _averages(*layer.shape[2:]), 2, 0)
+        pooled += [mean, cells.max(axis=2), across, down]
     return np.concatenate(pooled, axis=1)
 
 
@@ -42,7 +46,7 @@ def describe(network: Backbone, pixels: Pixels, transform: Transform) -> tuple[F
         maps = network.maps(view[None])
         pooled.append(pool(maps)[0])
         last.append(maps[network.layers[-1]][0])
-    return pooled[0] - pooled[1], look(np.array(last)).astype(np.float16)
+    return (pooled[0] - pooled[1]).astype(np.float16), look(np.array(last)).astype(np.float16)
 
 
 def activation_map(

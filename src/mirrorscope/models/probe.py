@@ -12,7 +12,8 @@ from scipy import linalg, sparse
 from mirrorscope.arrays import Bools, Floats, Ints
 
 # For rows of unit length. It is fixed: tuning it on the data would bias the test.
-_RIDGE = 1.0
+RIDGE = 1.0
+_FOLDS = 10
 
 
 def members_of(groups: Ints) -> list[Ints]:
@@ -64,10 +65,10 @@ class PairedProbe:
         self._root_weight = np.sqrt(self.shares * len(set(groups))).astype(np.float32)[:, None]
         # Neither scaling depends on which way round an image is, so the null stays exact.
         rows = differences.astype(np.float32)
-        self._scale = _reciprocal(np.sqrt(np.einsum("i,ij,ij->j", self.shares, rows, rows)))
+        self._scale = reciprocal(np.sqrt(np.einsum("i,ij,ij->j", self.shares, rows, rows)))
         self._scale = self._scale if standardise else np.ones_like(self._scale)
         rows *= self._scale
-        self._row_scale = _reciprocal(np.sqrt(np.einsum("ij,ij->i", rows, rows)))
+        self._row_scale = reciprocal(np.sqrt(np.einsum("ij,ij->i", rows, rows)))
         rows *= self._row_scale[:, None] * self._root_weight
         self._rows = rows
         self._solved = _solve_ridge(rows)
@@ -100,8 +101,17 @@ class PairedProbe:
         """The probe fitted to all of the images, for scoring others."""
         return LinearProbe((self._solved.T @ self._root_weight)[:, 0], self._scale)
 
-    def direction_without(self, left_out: Bools) -> Floats:
-        """The direction that `fitted` would give without these images."""
+    @property
+    def folds(self) -> Ints:
+        return self.blocks % _FOLDS
+
+    @property
+    def directions(self) -> Floats:
+        """The first is fitted to all images, and each other to all but one of the `folds`."""
+        without = [self._direction_without(self.folds == fold) for fold in range(_FOLDS)]
+        return np.array([self.fitted().direction, *without], np.float32)
+
+    def _direction_without(self, left_out: Bools) -> Floats:
         solved, rows = self._solved[left_out], self._rows[left_out]
         direction = self.fitted().direction
         residuals = self._root_weight[left_out, 0] - rows @ direction
@@ -123,7 +133,7 @@ class PairedProbe:
         return sparse.csr_array(sparse.block_diag(blocks, format="csr"))[position][:, position]
 
 
-def _reciprocal(values: Floats) -> Floats:
+def reciprocal(values: Floats) -> Floats:
     return np.divide(1, values, out=np.zeros_like(values), where=values > 1e-12).astype(np.float32)
 
 
@@ -131,6 +141,6 @@ def _solve_ridge(rows: Floats) -> Floats:
     """Z (Z'Z + ridge)^-1, through whichever Gram matrix is smaller."""
     narrow = rows if len(rows) <= rows.shape[1] else rows.T
     gram = narrow @ narrow.T
-    gram[np.diag_indices_from(gram)] += _RIDGE
+    gram[np.diag_indices_from(gram)] += RIDGE
     solved = linalg.cho_solve(linalg.cho_factor(gram, overwrite_a=True), narrow)
     return np.ascontiguousarray(solved if narrow is rows else solved.T)

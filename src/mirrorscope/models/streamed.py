@@ -27,9 +27,15 @@ class StreamedProbe:
         power = sum(self.shares[some] @ rows**2 for some, rows in self._chunks(everything))
         self._scale = reciprocal(np.sqrt(power))
         self._root_weight = np.sqrt(self.shares * len(np.unique(groups))).astype(np.float32)
-        (gram, total), (other_gram, other_total) = (self._sums(everything[self.folds == f]) for f in (0, 1))
+        (gram, total), (other_gram, other_total) = (
+            self._sums(everything[self.folds == f]) for f in (0, 1)
+        )
         self.directions = np.array(
-            [_ridge(gram + other_gram, total + other_total), _ridge(other_gram, other_total), _ridge(gram, total)]
+            [
+                _ridge(gram + other_gram, total + other_total),
+                _ridge(other_gram, other_total),
+                _ridge(gram, total),
+            ]
         )
         self._scores = np.concatenate(
             [
@@ -70,4 +76,6 @@ class StreamedProbe:
 def _ridge(gram: Floats, total: Floats) -> Floats:
     penalised = gram.astype(np.float64)
     penalised[np.diag_indices_from(penalised)] += RIDGE
-    return linalg.cho_solve(linalg.cho_factor(penalised.T, overwrite_a=True), total).astype(np.float32)
+    return linalg.cho_solve(linalg.cho_factor(penalised.T, overwrite_a=True), total).astype(
+        np.float32
+    )

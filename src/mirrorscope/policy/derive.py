@@ -3,18 +3,20 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from mirrorscope.arrays import Floats
 from mirrorscope.backbones.runtime import Backbone
 from mirrorscope.datasets.model import Skeleton
+from mirrorscope.engine.jobs import Job
 from mirrorscope.engine.threads import Engine
 from mirrorscope.errors import ImageError
 from mirrorscope.images.reflections import Transform
 from mirrorscope.images.samples import Sample
 from mirrorscope.policy.decide import MIN_GROUPS, Decider, too_small
-from mirrorscope.policy.examples import Example, describe, within_budget
+from mirrorscope.policy.examples import Example, describe, details_of, within_budget
 from mirrorscope.policy.geometry import ClassGeometry
 from mirrorscope.policy.keypoints import Pairing, find_pairing
 from mirrorscope.policy.names import name_warnings
@@ -84,9 +86,9 @@ def _features(
     for example in examples:
         by_image[example.sample].append(example)
     batches = list(by_image.values())
-    results = engine.map(
-        "Comparing classes", lambda b: describe(b, network, transform, seed), batches
-    )
+    function = partial(describe, network=network, transform=transform, seed=seed)
+    job = Job("Comparing classes", function, (transform, seed, network.identity()))
+    results = engine.run(job, list(by_image), lambda n: details_of(batches[n]))
     features: dict[Example, Floats] = {}
     for batch, result in zip(batches, results, strict=True):
         if not isinstance(result, ImageError):

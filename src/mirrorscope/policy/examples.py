@@ -8,7 +8,7 @@ import numpy as np
 
 from mirrorscope.arrays import Floats
 from mirrorscope.backbones.runtime import Backbone
-from mirrorscope.images.decode import decode
+from mirrorscope.images.decode import Content, decode
 from mirrorscope.images.handedness import dice_and_side
 from mirrorscope.images.picture import Box
 from mirrorscope.images.reflections import Transform, reverses_x, reverses_y, with_reflection
@@ -69,15 +69,24 @@ def within_budget(examples: Sequence[Example]) -> list[Example]:
     return [example for example in examples if example in chosen]
 
 
+def details_of(examples: Sequence[Example]) -> tuple[tuple[Box, ...], int]:
+    """The regions of one image, and the scale to decode it at."""
+    return tuple(e.region for e in examples), max(e.least_side(2 * _SIDE) for e in examples)
+
+
 def describe(
-    examples: Sequence[Example], network: Backbone, transform: Transform, seed: int
+    content: Content,
+    regions: Sequence[Box],
+    least_side: int,
+    network: Backbone,
+    transform: Transform,
+    seed: int,
 ) -> Floats:
     """Features (examples, 2, D) of regions of one image, and of their reflections."""
-    least_side = max(example.least_side(2 * _SIDE) for example in examples)
-    picture = decode(examples[0].sample.content, least_side=least_side)
+    picture = decode(content, least_side=least_side)
     random, turned = dice_and_side(picture, transform, seed)
     features = []
-    for example in examples:
+    for region in regions:
         # Jitter makes a habit of framing, such as objects a little off centre, count for nothing.
         offset = random.uniform(0, _JITTER, 2)
         offset = np.where(
@@ -85,7 +94,7 @@ def describe(
             _JITTER - offset,
             offset,
         )
-        corner, far = np.reshape(example.region, (2, 2))
+        corner, far = np.reshape(region, (2, 2))
         left, top = corner + offset * (far - corner)
         right, bottom = corner + (offset + 1 - _JITTER) * (far - corner)
         values = picture.view((_SIDE, _SIDE), (left, top, right, bottom)).astype(np.float32)

@@ -37,5 +37,5 @@ class SpilledRows:
         rows = np.empty((len(numbers), self.width), np.float16)
         for row, number in zip(rows, numbers.tolist(), strict=True):
             self._file.seek(row.nbytes * number)
-            self._file.readinto(row)
+            self._file.readinto(row.data)
         return rows.astype(np.float32)

@@ -8,9 +8,8 @@ import numpy as np
 from mirrorscope._version import __version__
 from mirrorscope.arrays import Floats
 from mirrorscope.backbones.runtime import load_backbone
-from mirrorscope.images.decode import decode
+from mirrorscope.images.decode import Content, decode
 from mirrorscope.images.picture import Picture
-from mirrorscope.images.samples import Sample
 from mirrorscope.symmetry.measure import asymmetry_map, responses
 from mirrorscope.symmetry.parts import Part
 from mirrorscope.symmetry.pixels import mismatch_map
@@ -42,8 +41,11 @@ class Scorer:
             self._least_side = None if part else settings.least_side
             self.versions = self._network.versions()
 
-    def score(self, sample: Sample) -> Scored:
-        picture = decode(sample.content, least_side=self._least_side)
+    def score_only(self, content: Content) -> float:
+        return self.score(content).score
+
+    def score(self, content: Content) -> Scored:
+        picture = decode(content, least_side=self._least_side)
         picture = self._part.cut(picture) if self._part else picture
         if isinstance(self._settings, PixelSettings):
             shares = mismatch_map(picture, self._settings)

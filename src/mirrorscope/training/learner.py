@@ -151,8 +151,9 @@ class Learner:
         entries = entries[:: math.ceil(len(entries) / _PROBE_IMAGES)]
         scored = self.score(entries, "Fitting the probe", engine)
         groups = np.array([entry.group for entry in entries])[scored.read]
-        probe = PairedProbe(scored.pooled[:, 0] - scored.pooled[:, 1], groups).fitted()
-        weights = probe.direction * probe.scale
+        # Standardised, a channel that seldom fires would get a weight that wrecks the first steps.
+        differences = scored.pooled[:, 0] - scored.pooled[:, 1]
+        weights = PairedProbe(differences, groups, standardise=False).fitted().direction
         logits = scored.pooled @ weights
         unit = 0.5 / max(float(logits.std()), 1e-6)
         start = {"weight": unit * weights.reshape(1, -1, 1, 1), "bias": [-unit * logits.mean()]}

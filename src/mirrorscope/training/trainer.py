@@ -18,7 +18,7 @@ from mirrorscope.discovery.evaluation import EvaluateSettings, census_for, named
 from mirrorscope.engine.threads import Engine
 from mirrorscope.errors import MirrorscopeError, UsageError
 from mirrorscope.images.samples import Problem
-from mirrorscope.models.calibration import fit_slope, known_looks
+from mirrorscope.models.calibration import fit_slope, known_looks, representatives
 from mirrorscope.models.model import CARD, Model, ModelCard
 from mirrorscope.models.probe import equal_group_shares
 from mirrorscope.training.checkpoints import CHECKPOINT, PLAN, load_plan, save_plan
@@ -142,7 +142,7 @@ def _as_model(
 ) -> Model:
     settings, shape = plan.settings, plan.preprocessing
     groups, blocks = np.array([(entry.group, entry.block) for entry in tested]).T
-    looks, least_likeness = known_looks(scored.pooled.mean(axis=1), blocks)
+    looks, least_likeness = known_looks(scored.pooled[representatives(blocks)].mean(axis=1))
     slope = fit_slope(scored.scores, equal_group_shares(groups), accuracy.groups)
     libraries = ("numpy", "pillow", "timm", "torch")
     card = ModelCard(

@@ -1,0 +1,109 @@
+"""`detect` on photos that were flipped first and then saved again, and its speed beside rapidocr."""
+
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+from matplotlib.figure import Figure
+from PIL import Image
+from scipy import special
+
+import mirrorscope
+from benchmarks.common import photos, race, show_rates
+from benchmarks.mirrored_sets import half_mirrored, resave
+from mirrorscope.chirality.lettering import read_lettering
+from mirrorscope.engine.threads import Engine
+
+SPLITS = 4
+
+
+def probabilities(paths: list[Path], **options) -> np.ndarray:
+    return np.array([row.p_mirrored for row in mirrorscope.detect(paths, **options).rows])
+
+
+def show(name: str, p: np.ndarray, mirrored: np.ndarray, confidence: float = 0.9) -> None:
+    decided, right = np.maximum(p, 1 - p) >= confidence, (p > 0.5) == mirrored
+    print(
+        f"{name}: {len(p)} photos, verdicts on {decided.mean():.3f}, {right[decided].mean():.3f} "
+        f"right ({right[decided & mirrored].mean():.3f} of the mirrored, "
+        f"{right[decided & ~mirrored].mean():.3f} of the others), {np.sum(decided & ~right)} wrong"
+    )
+
+
+def everyday(scratch: Path) -> tuple[np.ndarray, np.ndarray]:
+    paths, mirrored = half_mirrored(photos("everyday"), scratch / "everyday", seed=1)
+    p = probabilities(paths)
+    for confidence in (0.6, 0.75, 0.8, 0.9, 0.95, 0.99):
+        show(f"everyday at {confidence}", p, mirrored, confidence)
+    show("everyday, the half not used for fitting", p[1::2], mirrored[1::2])
+    readings = Engine().map("", lambda path: read_lettering(path, "hflip"), photos("everyday"))
+    with_text = np.array([bool(reading.text) for reading in readings])
+    show("everyday with text that is legible in the original", p[with_text], mirrored[with_text])
+    return p, mirrored
+
+
+def street(scratch: Path) -> tuple[np.ndarray, np.ndarray]:
+    """Text needs no reference, so its evidence is gathered once and added in each split."""
+    originals = photos("street")
+    known = np.array([resave(path, scratch / "known", mirror=False) for path in originals])
+    paths, mirrored = half_mirrored(originals, scratch / "tested", seed=1)
+    by_text, pooled, content, truth = special.logit(probabilities(paths)), [], [], []
+    for split in range(SPLITS):
+        order = np.random.default_rng(split // 2).permutation(len(paths))
+        reference, tested = np.array_split(order, 2)[:: 1 - 2 * (split % 2)]
+        p = probabilities([paths[n] for n in tested], reference=list(known[reference]), text=False)
+        content.append(p)
+        pooled.append(special.expit(special.logit(p) + by_text[tested]))
+        truth.append(mirrored[tested])
+        show(f"street, split {split}", pooled[-1], truth[-1])
+    show("street, content alone", np.concatenate(content), np.concatenate(truth))
+    show("street, all splits", np.concatenate(pooled), np.concatenate(truth))
+    return np.concatenate(pooled), np.concatenate(truth)
+
+
+def draw(results: dict[str, tuple[np.ndarray, np.ndarray]], path: Path) -> None:
+    figure = Figure(figsize=(9, 3.6), layout="constrained")
+    curve, reliability = figure.subplots(1, 2)
+    reliability.plot([0, 1], [0, 1], ":", color="grey")
+    for name, (p, mirrored) in results.items():
+        surest = np.argsort(-np.abs(p - 0.5))[: np.sum(p != 0.5)]
+        counts = np.arange(1, len(surest) + 1)
+        precision = np.cumsum((p[surest] > 0.5) == mirrored[surest]) / counts
+        (line,) = curve.plot(counts / len(p), precision, label=name)
+        decided = np.sum(np.abs(p - 0.5) >= 0.4)
+        curve.plot(decided / len(p), precision[decided - 1], "o", color=line.get_color())
+        bins = np.digitize(p, [0.03, 0.1, 0.25, 0.45, 0.55, 0.75, 0.9, 0.97])
+        filled = [bins == n for n in range(9) if np.sum(bins == n) >= 10]
+        reliability.plot(*np.transpose([(p[b].mean(), mirrored[b].mean()) for b in filled]), "o-")
+    curve.set(xlabel="Share of photos with a verdict (dot: the default)", ylabel="Share right")
+    reliability.set(xlabel="p_mirrored", ylabel="Share that were mirrored")
+    curve.legend(frameon=False)
+    figure.savefig(path, dpi=100)
+
+
+def speed() -> None:
+    from rapidocr import RapidOCR
+
+    files, stock = photos("everyday")[1:60:2], RapidOCR(params={"Global.log_level": "critical"})
+
+    def both_ways() -> None:
+        for file in files:
+            pixels = np.asarray(Image.open(file))[..., ::-1]
+            for view in (pixels, pixels[:, ::-1]):
+                stock(np.ascontiguousarray(view))
+
+    runners = {"mirrorscope": lambda: mirrorscope.detect(files), "rapidocr": both_ways}
+    show_rates(race(runners, rounds=2), len(files))
+
+
+if __name__ == "__main__":
+    if sys.argv[1:] != ["speed"]:
+        with tempfile.TemporaryDirectory() as temporary:
+            found = {
+                "everyday, no reference": everyday(Path(temporary)),
+                "street, with a reference": street(Path(temporary)),
+            }
+        draw(found, Path("docs/detection.png"))
+    if sys.argv[1:] != ["accuracy"]:
+        speed()

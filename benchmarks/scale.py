@@ -1,0 +1,107 @@
+"""Growth from 5,000 to 50,000 images, a million synthetic rows, and a repeated audit."""
+
+import io
+import os
+import resource
+import subprocess
+import sys
+import tarfile
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+import mirrorscope
+from benchmarks.common import data_set, photos
+from benchmarks.content import show
+from mirrorscope.chirality.content import fit_probe, judge_probe
+from mirrorscope.chirality.copies import find_copies
+from mirrorscope.chirality.fingerprints import Fingerprint
+from mirrorscope.storage.places import cache_folder
+from mirrorscope.storage.spill import SpilledRows
+
+FEATURES = 3840
+
+
+def audit(name: str, *arguments, **environment) -> float:
+    command = [sys.executable, "-m", "mirrorscope", "audit", *arguments]
+    start = time.perf_counter()
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, env=os.environ | environment)
+    _, status, usage = os.wait4(process.pid, 0)
+    process.returncode, taken = os.waitstatus_to_exitcode(status), time.perf_counter() - start
+    print(
+        f"{name}: {taken:.1f} s, peak {usage.ru_maxrss * 1024 / 1e9:.2f} GB, exit "
+        f"{process.returncode}"
+    )
+    return taken
+
+
+def repeated(scratch: Path) -> None:
+    for name in ("hub", "graphs"):
+        (scratch / name).symlink_to(cache_folder() / name)
+    cache = {"MIRRORSCOPE_CACHE": str(scratch), "MIRRORSCOPE_CACHE_LIMIT": "1GB"}
+    first, second = (
+        audit(f"street, {turn}", data_set("street"), "--out", scratch / turn, **cache)
+        for turn in ("first", "again")
+    )
+    print(f"the second takes {second / first:.3f} of the first")
+    summary = mirrorscope.AuditResult.load(scratch / "again").summary
+    for name, verdict in (vars(summary.chirality) | vars(summary.processing)).items():
+        show(f"street, {name}", verdict)
+    full = mirrorscope.audit(data_set("street"), text="off", precision="full")
+    show("street in floats", full.summary.chirality.content)
+
+
+def growth(scratch: Path) -> None:
+    """Distinct 64-pixel collages of four random windows into the photos, in one tar shard."""
+    small = [np.asarray(Image.open(path).convert("RGB").reduce(4)) for path in photos("everyday")]
+    random, seconds = np.random.default_rng(0), []
+    for count in (5_000, 50_000):
+        with tarfile.open(scratch / f"{count}.tar", "w") as shard:
+            for number in range(count):
+                windows = random.integers((len(small), 118, 168), size=(4, 3))
+                a, b, c, d = (small[n][y : y + 32, x : x + 32] for n, y, x in windows)
+                saved, entry = io.BytesIO(), tarfile.TarInfo(f"{number}.jpg")
+                Image.fromarray(np.vstack([np.hstack([a, b]), np.hstack([c, d])])).save(
+                    saved, "JPEG"
+                )
+                entry.size = saved.tell()
+                shard.addfile(entry, io.BytesIO(saved.getvalue()))
+        options = ("--sample", "0", "--text", "off", "--out", scratch / str(count))
+        seconds.append(audit(f"{count} images", scratch / f"{count}.tar", *options))
+        print(f"report: {(scratch / str(count) / 'report.html').stat().st_size / 1e6:.2f} MB")
+    print(f"growth: {seconds[1] / seconds[0]:.1f} times")
+
+
+def million(scratch: Path, count: int = 1_000_000) -> None:
+    """Noise with a faint lean, and smooth random thumbnails of which 1,000 repeat mirrored."""
+    random, rows, prints = np.random.default_rng(0), SpilledRows(), []
+    stretch = np.kron(np.eye(8, dtype=np.float32), np.ones(4, np.float32))
+    for _ in range(count // 1000):
+        for row in random.random((1000, FEATURES), np.float32) - 0.497:
+            rows.append(row)
+        greys = (stretch.T @ (255 * random.random((1000, 8, 8), np.float32)) @ stretch).astype(
+            np.uint8
+        )
+        greys[1] = greys[0, :, ::-1]
+        for grey in greys:
+            colours = np.repeat(grey.reshape(4, 8, 4, 8).mean((1, 3))[..., None], 3, 2)
+            prints.append(
+                Fingerprint(np.ones(448, np.float16), grey.copy(), colours.astype(np.uint8), 32)
+            )
+    start, alone = time.perf_counter(), np.arange(count)
+    show("a million rows", judge_probe(fit_probe(rows.take, alone, alone), alpha=0.05, seed=0))
+    print(f"statistics: {time.perf_counter() - start:.0f} s")
+    start, copies = time.perf_counter(), find_copies(prints, "hflip")
+    planted = sum(c.mirrored and (c.first % 1000, c.second - c.first) == (0, 1) for c in copies)
+    print(f"search: {time.perf_counter() - start:.0f} s, {len(copies)} found, {planted} planted")
+    print(f"peak {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9:.1f} GB")
+
+
+if __name__ == "__main__":
+    for part in (repeated, growth, million):
+        if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
+            with tempfile.TemporaryDirectory() as temporary:
+                part(Path(temporary))

@@ -1,0 +1,117 @@
+import shutil
+import signal
+import sqlite3
+import subprocess
+import sys
+import time
+from contextlib import closing
+
+import numpy as np
+import pytest
+
+import mirrorscope
+from mirrorscope.engine.cache import ResultCache
+from mirrorscope.engine.jobs import Job
+from mirrorscope.engine.threads import Engine
+from mirrorscope.images.samples import Sample
+from tests.helpers import run, save, scene
+
+
+@pytest.fixture
+def calls():
+    return []
+
+
+@pytest.fixture
+def measure(calls, cache_folder, tmp_path):
+    """Runs a counting job over a folder of three files, with a cache opened afresh."""
+    for name in "abc":
+        (tmp_path / f"{name}.jpg").write_bytes(name.encode())
+
+    def function(content):
+        calls.append(content.read())
+        return {"bytes": np.frombuffer(content.read(), np.uint8), "pair": (1, 2.5)}
+
+    def over_folder(setting=0):
+        samples = [Sample(path.name, path) for path in sorted(tmp_path.glob("*.jpg"))]
+        with closing(ResultCache(10**6)) as cache:
+            found = Engine(cache=cache).run(Job("", function, setting), samples)
+            return [(one["bytes"].tobytes(), one["pair"]) for one in found]
+
+    return over_folder
+
+
+def test_only_what_is_new_or_changed_is_computed(measure, calls, tmp_path):
+    assert measure() == measure()
+    (tmp_path / "a.jpg").rename(tmp_path / "z.jpg")
+    (tmp_path / "b.jpg").write_bytes(b"B")
+    assert measure() == [(content, (1, 2.5)) for content in (b"B", b"c", b"a")]
+    assert sorted(calls) == [b"B", b"a", b"b", b"c"]
+    measure(setting=1)
+    assert len(calls) == 7
+
+
+def test_a_damaged_entry_or_file_is_recomputed(measure, calls, cache_folder):
+    first = measure()
+    (file,) = cache_folder.glob("results-*.sqlite")
+    with closing(sqlite3.connect(file)) as database, database:
+        database.execute("UPDATE results SET value = zeroblob(length(value)) WHERE rowid = 2")
+    assert (measure(), len(calls)) == (first, 4)
+    file.write_bytes(b"junk" * 2000)
+    assert (measure(), measure(), len(calls)) == (first, first, 7)
+
+
+def test_a_full_disk_costs_a_warning_and_no_result(cache_folder):
+    with closing(ResultCache(10**9)) as cache:
+        cache.put(b"small", b"kept")
+        cache._connection.execute("PRAGMA max_page_count = 8")
+        with pytest.warns(UserWarning, match="without the cache.*full"):
+            cache.put(b"large", bytes(10**6))
+        assert cache.get(b"large") is None
+    with closing(ResultCache(10**9)) as cache:
+        assert cache.get(b"small") == b"kept"
+
+
+def test_the_limit_drops_the_oldest_and_clear_drops_all(cache_folder):
+    with closing(ResultCache(10**6)) as cache:
+        for number in range(300):
+            cache.put(b"%d" % number, bytes(10_000))
+    with closing(ResultCache(10**6)) as cache:
+        assert (cache.get(b"0"), len(cache.get(b"299"))) == (None, 10_000)
+    assert 0.7e6 < mirrorscope.cache().result_bytes < 1.1e6
+    assert "Results: 0 in 0.0 MB" in run("cache", "--clear").stdout
+
+
+def test_two_runs_share_it(marked, cache_folder):
+    command = [sys.executable, "-m", "mirrorscope", "symmetry", marked]
+    runs = [subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) for _ in "ab"]
+    first, second = (one.communicate() for one in runs)
+    assert first == second
+    assert (first[0].count(b"\n"), first[1], mirrorscope.cache().results) == (102, b"", 100)
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
+def test_a_stopped_audit_leaves_no_output_and_restarts_to_the_same(
+    marked, probed, cache_folder, tmp_path, stop
+):
+    out = tmp_path / "out"
+    command = [sys.executable, "-m", "mirrorscope", "audit", marked, "--text", "off", "--out", out]
+    with subprocess.Popen(
+        command, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
+    ) as process:
+        while mirrorscope.cache().results < 30 and process.poll() is None:
+            time.sleep(0.05)
+        process.send_signal(stop)
+    assert process.returncode == {signal.SIGINT: 130, signal.SIGKILL: -9}[stop]
+    assert not out.exists()
+    assert mirrorscope.cache().results >= 30
+    mirrorscope.audit(marked, text="off", out=out)
+    for name in ("images.csv", "duplicates.csv", "summary.json"):
+        assert (out / name).read_bytes() == (probed[1] / name).read_bytes()
+
+
+def test_kept_axes_take_the_name_of_the_file_at_hand(cache_folder, tmp_path):
+    first = mirrorscope.find_axes(save(scene(0), tmp_path / "a/one.png").parent).rows
+    shutil.move(tmp_path / "a/one.png", tmp_path / "a/two.png")
+    second = mirrorscope.find_axes(tmp_path / "a").rows
+    assert [(row.file, row.x1) for row in second] == [("two.png", row.x1) for row in first]
