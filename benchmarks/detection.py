@@ -1,4 +1,4 @@
-"""`detect` on photos that were flipped first and then saved again, and its speed beside rapidocr."""
+"""`detect` on photos that were flipped and then saved again, and its speed beside rapidocr."""
 
 import sys
 import tempfile

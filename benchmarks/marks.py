@@ -52,10 +52,12 @@ if __name__ == "__main__":
         folder = Path(temporary, "marked")
         marks = plant(folder, source, letters)
         models = {
+            "network": lambda: (
+                mirrorscope.train(folder, out=Path(temporary, "net"), progress=True).model
+            ),
             "probe": lambda: mirrorscope.audit(folder, text="off").model,
-            "network": lambda: mirrorscope.train(folder, out=Path(temporary, "model")).model,
         }
         for name, fit in models.items():
             model = fit()
-            for clusters in (None, 2):
+            for clusters in (2, None):
                 report(name, mirrorscope.cues(model, folder, clusters=clusters), marks)

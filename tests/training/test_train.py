@@ -28,7 +28,10 @@ def test_it_learns_and_writes_a_whole_folder_without_pickles(trained, browser):
     assert summary.accuracy >= summary.single_accuracy > 0.5
     trials = [row for row in summary.metrics if row.phase == "search"]
     assert [row.lr for row in trials] == list(RATES)
-    assert summary.lr == min(trials, key=lambda row: row.paired_loss).lr
+    best = min(trials, key=lambda row: row.paired_loss)
+    (chosen,) = (row for row in trials if row.lr == summary.lr)
+    assert chosen.lr >= best.lr
+    assert chosen.paired_loss <= best.paired_loss + best.paired_loss_error
     assert len(read_rows(out / "metrics.csv")) == len(RATES) + TINY["epochs"]
     assert {p.suffix for p in out.iterdir()} == {".csv", ".html", ".json", ".onnx", ".safetensors"}
     assert mirrorscope.TrainResult.load(out) == result

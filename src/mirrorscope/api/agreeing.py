@@ -13,7 +13,13 @@ from mirrorscope.ratings.sweep import compare
 from mirrorscope.report.agreement_page import agreement_lines, agreement_page
 from mirrorscope.report.pages import framed
 from mirrorscope.storage.atomic import check_writable, write_files
-from mirrorscope.storage.documents import as_record, encode_document, read_document, read_stored
+from mirrorscope.storage.documents import (
+    as_record,
+    check_own_folder,
+    encode_document,
+    read_document,
+    read_stored,
+)
 from mirrorscope.storage.tables import encode_csv, read_csv
 from mirrorscope.symmetry import mapping
 from mirrorscope.symmetry.mapping import RatingMapping
@@ -91,6 +97,7 @@ def agree(
     collection = collect(source)
     table = read_ratings(Path(ratings), collection)
     if out is not None:
+        check_own_folder(Path(out), _KIND)
         check_writable(
             [Path(out, name) for name in _FILES], inputs=[Path(ratings), *collection.tables]
         )

@@ -23,13 +23,19 @@ from mirrorscope.images.drawn import DEMO_CLASSES, draw_classes
 from mirrorscope.images.reflections import Transform
 from mirrorscope.images.samples import Sample
 from mirrorscope.images.sources import PathLike, Source
-from mirrorscope.models.model import Model, Subset, model_files
+from mirrorscope.models.model import CARD, Model, Subset, model_files
 from mirrorscope.policy.rules import FlipPolicy, encode_policy, policy_file
 from mirrorscope.report.audit_page import audit_page
 from mirrorscope.report.pages import framed
 from mirrorscope.report.sentences import verdict_lines
 from mirrorscope.storage.atomic import check_writable, write_files
-from mirrorscope.storage.documents import as_record, encode_document, read_document, read_stored
+from mirrorscope.storage.documents import (
+    as_record,
+    check_own_folder,
+    encode_document,
+    read_document,
+    read_stored,
+)
 from mirrorscope.storage.tables import encode_csv, read_csv
 
 _KIND = "audit"
@@ -52,6 +58,7 @@ class AuditResult:
         self._save(Path(folder), with_policy=True)
 
     def _save(self, folder: Path, *, with_policy: bool) -> None:
+        _check_own_folder(folder)
         policy = self.policy if with_policy else None
         checksum = self.policy and hashlib.sha256(encode_policy(self.policy)).hexdigest()
         model = model_files(self.model) if self.model else {}
@@ -89,6 +96,17 @@ class AuditResult:
 
     def _repr_html_(self) -> str:
         return framed(self.report_html)
+
+
+def _check_own_folder(folder: Path) -> None:
+    check_own_folder(folder, _KIND)
+    with suppress(MirrorscopeError):
+        if read_document(folder / "model" / CARD, "model").get("type") == "probe":
+            return
+    if (folder / "model" / CARD).exists():
+        raise UsageError(
+            f"{folder / 'model'} holds a model that no audit wrote. Choose another --out."
+        )
 
 
 def _edited_policy(folder: Path) -> dict[Path, bytes]:
@@ -193,6 +211,7 @@ def _audit(
 ) -> AuditResult:
     saved = None if check is None else _policy_to_check(check, dataset, settings)
     if out is not None:
+        _check_own_folder(Path(out))
         check_writable([Path(out, name) for name in _FILES], inputs=dataset.label_files)
     with engine as running:
         found = run_audit(dataset, settings, Path(weights) if weights else None, running, saved)

@@ -71,8 +71,8 @@ def train(
     start: Start | None = None,
     weights: PathLike | None = None,
     test: float | None = None,
-    epochs: int = TrainSettings.epochs,
-    batch: int = TrainSettings.batch,
+    epochs: int | None = None,
+    batch: int | None = None,
     lr: float | None = None,
     batches: Batches = TrainSettings.batches,
     transform: Transform = TrainSettings.transform,
@@ -101,7 +101,7 @@ def train(
         start: From "imagenet" weights, from those with a fitted "probe", or from "scratch".
         weights: A safetensors file to start from, in place of the download.
         test: The share of images to hold out, or their number, which is capped at a fifth.
-        epochs: Passes over the training images.
+        epochs: Passes over the training images; by default 6, and up to 30 for a small set.
         batch: Images in a step of each process. Each comes with its reflection.
         lr: The learning rate; by default the best of a search.
         batches: "shared" puts an image and its reflection in one batch; "independent" does not.
@@ -143,7 +143,7 @@ def train(
     TrainResult._check_writable(out, *dataset.label_files)
     with joined_team(chosen) as team, running_engine(workers, progress and team.leads) as engine:
 
-        def log(row: MetricsRow) -> None:
+        def log(row: MetricsRow, epochs: int) -> None:
             if progress and team.leads:
                 print(train_page.log_line(row, epochs), file=sys.stderr, flush=True)
 

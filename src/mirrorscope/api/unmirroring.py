@@ -77,7 +77,6 @@ def unmirror(
         except ImageError as error:
             refused += [UnmirrorRow(table_name(file), error=str(error))] * (verdict == "mirrored")
     chosen = [path for path, verdicts in said.items() if "mirrored" in verdicts]
-    originals = {os.path.realpath(folder.path / path) for path in said}
     if chosen and not dry_run:
         check_writable([target / ".probe"])
 
@@ -85,10 +84,8 @@ def unmirror(
         copy = target / path
         if "original" in said[path]:
             raise ImageError("the table calls it both mirrored and original; keep one row")
-        if os.path.realpath(copy) in originals:
-            raise ImageError(
-                "its copy would replace a file that the table lists; choose another --out"
-            )
+        if os.path.lexists(copy) and folder.holds(copy):
+            raise ImageError("its copy would replace a file in the source; choose another --out")
         if os.path.lexists(copy) and not force:
             raise ImageError("its copy exists already; use --force to replace it")
         content, changed = reflected_file(folder.path / path)

@@ -1,5 +1,6 @@
 """Run every part of an audit over a data set."""
 
+import warnings
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
@@ -28,6 +29,7 @@ from mirrorscope.chirality.survey import Surveyor, draw_sample
 from mirrorscope.chirality.text import TextFindings, probe_text
 from mirrorscope.datasets.model import Dataset
 from mirrorscope.engine.threads import Engine
+from mirrorscope.errors import MirrorscopeError
 from mirrorscope.models.examiner import Examiner
 from mirrorscope.models.model import Model
 from mirrorscope.policy.check import contradictions
@@ -80,7 +82,10 @@ def run_audit(
     parts = name_the_cause(verdicts["processing"], processing.parts, settings.alpha)
     model = None
     if content.probe and (verdict := verdicts["content"]):
-        model = probe_as_model(content.probe, census, verdict, surveyor, dataset.title)
+        try:
+            model = probe_as_model(content.probe, census, verdict, surveyor, dataset.title)
+        except MirrorscopeError as error:
+            warnings.warn(f"The audit saves no model and shows no cues. {error}", stacklevel=1)
     cues = _top_cues(model, census, settings, engine)
     summary = Summary(
         title=dataset.title,

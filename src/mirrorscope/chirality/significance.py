@@ -112,7 +112,7 @@ def _wilson_low(share: float, tail: float) -> float:
     return max(0.0, (share + k / 2 - math.sqrt(k * share * (1 - share) + k**2 / 4)) / (1 + k))
 
 
-def exact_interval(successes: float, trials: int, level: float = 0.95) -> tuple[float, float]:
+def exact_interval(successes: float, trials: float, level: float = 0.95) -> tuple[float, float]:
     """Clopper and Pearson's, for independent trials that took no part in any fitting."""
     tail, failures = (1 - level) / 2, trials - successes
     low = special.betaincinv(successes, failures + 1, tail) if successes > 0 else 0

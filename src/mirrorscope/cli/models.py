@@ -50,8 +50,8 @@ def train(
     ] = None,
     weights: options.Weights = None,
     test: Annotated[float | None, _recipe("The share or the number of images to hold out.")] = None,
-    epochs: Annotated[int, _recipe("Passes over the training images.", True)] = 6,
-    batch: Annotated[int, _recipe("Images a step, each with its reflection.", True)] = 16,
+    epochs: Annotated[int | None, _recipe("Passes over the training images.", "6 to 30")] = None,
+    batch: Annotated[int | None, _recipe("Images a step, each with its reflection.")] = None,
     lr: Annotated[float | None, _recipe("The learning rate.", "searched for")] = None,
     batches: Annotated[
         Literal["shared", "independent"],
@@ -123,10 +123,14 @@ def evaluate(
 
     Example: mirrorscope evaluate model/ photos/ faces/ --out report/
     """
-    named = {Path(source).resolve().name: source for source in sources}
+    from mirrorscope.images.places import without_secrets
+
+    named = {Path(without_secrets(source)).resolve().name: source for source in sources}
     result = mirrorscope.evaluate(
         [model, *(compare or [])],
-        named if len(named) == len(sources) else {source: source for source in sources},
+        named
+        if len(named) == len(sources)
+        else {without_secrets(source): source for source in sources},
         out=out,
         labels=labels,
         subset=subset,

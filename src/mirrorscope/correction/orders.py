@@ -40,6 +40,9 @@ class SourceFolder:
             raise MirrorscopeError(f"{folder} is not a folder. Give the one that holds the photos.")
         self.path, self._finder = Path(absolute(folder)), FileFinder()
 
+    def holds(self, path: Path) -> bool:
+        return Path(os.path.realpath(path)).is_relative_to(self.path.resolve())
+
     def locate(self, written: str) -> Path:
         """The path below the folder. A row may also name it as `detect` was given it."""
         if "\0" in written:
@@ -49,7 +52,7 @@ class SourceFolder:
         if not os.path.lexists(path) and as_given.is_relative_to(self.path):
             path = as_given
         real = Path(os.path.realpath(path))
-        if not real.is_relative_to(self.path.resolve()):
+        if not self.holds(real):
             raise ImageError("it points outside the source folder, so it is refused")
         return (
             path.relative_to(self.path)

@@ -8,6 +8,9 @@ from mirrorscope.arrays import Floats, Ints
 from mirrorscope.chirality.significance import exact_interval
 from mirrorscope.models.probe import equal_group_shares
 
+# Cross-validated scores each depend on the others, which at most doubles their variance.
+_SHARED_FITS = 2
+
 
 @dataclass(frozen=True)
 class Accuracy:
@@ -27,12 +30,19 @@ class Accuracy:
     groups: int
 
 
-def measure(scores: Floats, singles: Floats, groups: Ints, blocks: Ints) -> Accuracy:
-    shares, trials = equal_group_shares(groups), len(set(blocks))
+def measure(
+    scores: Floats, singles: Floats, groups: Ints, blocks: Ints, *, cross_validated: bool = False
+) -> Accuracy:
+    shares = equal_group_shares(groups)
+    # Kish's effective number, since a large block counts as one coin however much it weighs.
+    trials = round(1 / float(np.square(np.bincount(blocks, shares)).sum()), 6)
+    trials /= _SHARED_FITS if cross_validated else 1
     paired, single = (
         round(float(shares @ right), 12) for right in ((np.sign(scores) + 1) / 2, singles)
     )
     # A block that is partly right varies less than a coin, so these intervals are on the safe side.
     low, high = exact_interval(paired * trials, trials)
     single_low, single_high = exact_interval(single * trials, trials)
-    return Accuracy(paired, low, high, single, single_low, single_high, len(scores), trials)
+    return Accuracy(
+        paired, low, high, single, single_low, single_high, len(scores), len(set(blocks))
+    )

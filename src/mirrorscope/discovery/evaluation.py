@@ -100,7 +100,8 @@ def _evaluate(
     examiner: Examiner, number: int, census: Census, name: str, engine: Engine
 ) -> tuple[Cell, list[ScoreRow]]:
     card, blocks = examiner.card, census.grouping.blocks
-    unseen = np.flatnonzero(examiner.held_out([image.identity for image in census.images], blocks))
+    identities = [image.identity for image in census.images]
+    unseen = np.flatnonzero(examiner.held_out(identities, blocks))
     samples = [census.images[position].sample for position in unseen]
     job = Job("Scoring images", examiner.read, examiner.depends_on, (Reading,))
     results = list(engine.run(job, samples))
@@ -110,7 +111,8 @@ def _evaluate(
             f"The model was trained on every usable image of {name}. Evaluate it on other images."
         )
     scores, singles = np.array([(r.score, r.single) for r in read.values()]).T
-    found = measure(scores, singles, census.grouping.groups[list(read)], blocks[list(read)])
+    groups, own = census.grouping.groups[list(read)], examiner.cross_validates(identities)
+    found = measure(scores, singles, groups, blocks[list(read)], cross_validated=own)
     cell = Cell(
         **vars(found),
         model=number,

@@ -91,10 +91,11 @@ def explore(
     census = census_for(dataset, card.transform, sampling, engine, "finding cues")
     position = {image.sample: n for n, image in enumerate(census.images)}
     groups, blocks = census.grouping.groups, census.grouping.blocks
+    identities = [image.identity for image in census.images]
     found = find_cues(
         list(position),
         blocks,
-        examiner.held_out([image.identity for image in census.images], blocks),
+        examiner.held_out(identities, blocks),
         examiner,
         engine,
         clusters=settings.clusters,
@@ -106,7 +107,13 @@ def explore(
     if tested := [position[sample] for sample in found.held_out]:
         readings = [found.cues[sample].reading for sample in found.held_out]
         scores, singles = np.array([(r.score, r.single) for r in readings]).T
-        accuracy = measure(scores, singles, groups[tested], blocks[tested])
+        accuracy = measure(
+            scores,
+            singles,
+            groups[tested],
+            blocks[tested],
+            cross_validated=examiner.cross_validates(identities),
+        )
     summary = CueSummary(
         named_subset(dataset.title, settings.subset),
         settings,

@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import TypeAlias, TypeVar
 
 from threadpoolctl import threadpool_limits
@@ -14,6 +15,7 @@ from mirrorscope.engine.cluster import Cluster
 from mirrorscope.engine.jobs import Details, Job
 from mirrorscope.errors import ImageError, require_at_least
 from mirrorscope.images.samples import Sample
+from mirrorscope.images.stored import Stored
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -51,6 +53,19 @@ class Engine:
         details: Callable[[int], Details] = lambda _: (),
     ) -> Iterator[Result | ImageError]:
         """As `map`, but through the cache, and on the cluster if there is one."""
+        places = [
+            s.content.neighbourhood if isinstance(s.content, Stored) else ("", 0) for s in samples
+        ]
+        if sum(a != b for a, b in pairwise(places)) < len(set(places)):
+            return self._run(job, samples, details)
+        order = sorted(range(len(samples)), key=places.__getitem__)
+        results = self._run(job, [samples[n] for n in order], lambda n: details(order[n]))
+        by_position = dict(zip(order, results, strict=True))
+        return (by_position[n] for n in range(len(samples)))
+
+    def _run(
+        self, job: Job[Result], samples: Sequence[Sample], details: Callable[[int], Details]
+    ) -> Iterator[Result | ImageError]:
         if self.cluster:
             items = [(sample.content, details(n)) for n, sample in enumerate(samples)]
             return self._counted(job.step, self.cluster.run(job, items), len(items))

@@ -2,10 +2,13 @@
 
 import io
 import json
+import re
 import struct
 import tarfile
+import warnings
 import zipfile
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 from typing import BinaryIO
@@ -13,12 +16,13 @@ from typing import BinaryIO
 from mirrorscope.errors import ImageError, MirrorscopeError, one_line
 from mirrorscope.images.folders import is_junk
 from mirrorscope.images.formats import has_image_suffix
-from mirrorscope.images.places import Place, reading
+from mirrorscope.images.places import Place, reading, without_secrets
 from mirrorscope.images.samples import Sample, label_text
 from mirrorscope.images.stored import Stored, check_stored_size
 
 _ZIP_HEADER = 30
 _ENCRYPTED = 0x1
+_LABEL_FILE = re.compile(r"(^|/)(labels|metadata)\.(csv|tsv|xlsx|jsonl)$", re.IGNORECASE)
 _SIDECARS, _MOST_SIDECAR = ("cls", "txt", "json"), 2**20
 
 
@@ -71,12 +75,22 @@ def _damaged(archive: Place, reason: str) -> MirrorscopeError:
     )
 
 
+def warn_of_labels(container: str, names: Iterable[str]) -> None:
+    if found := next(filter(_LABEL_FILE.search, names), None):
+        warnings.warn(
+            f"{PurePosixPath(found).name} in {without_secrets(container)} is not read. To use its "
+            "labels and groups, pass a local copy with --labels.",
+            stacklevel=1,
+        )
+
+
 def zip_samples(archive: Place) -> list[Sample]:
     with reading(archive.address), archive.open() as file:
         try:
             entries = zipfile.ZipFile(file).infolist()
         except zipfile.BadZipFile as error:
             raise _damaged(archive, one_line(error)) from None
+    warn_of_labels(archive.name, (entry.filename for entry in entries))
     return [
         Sample(str(path), ZipMember(archive, entry, path.suffix))
         for entry in entries
@@ -122,7 +136,9 @@ def _tar_entries(archive: Place, file: BinaryIO) -> list[tuple[PurePosixPath, ta
     # tarfile takes a cut between two members, or a damaged header, for the end.
     if file.read(tarfile.BLOCKSIZE) != bytes(tarfile.BLOCKSIZE):
         raise _damaged(archive, "its end marker is missing")
-    return [(path, e) for e in entries if e.isfile() and (path := _inner_path(e.name))]
+    files = {entry.name: entry for entry in entries if entry.isfile()}
+    named = ((e.name, files.get(e.linkname, e) if e.islnk() else e) for e in entries)
+    return [(path, e) for name, e in named if e.isfile() and (path := _inner_path(name))]
 
 
 def _notes(suffix: str, content: bytes) -> dict[str, str]:

@@ -3,16 +3,17 @@
 import glob
 import posixpath
 import re
+import warnings
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import PurePosixPath
 
 from mirrorscope.errors import MirrorscopeError
-from mirrorscope.images.archives import tar_samples, zip_samples
+from mirrorscope.images.archives import tar_samples, warn_of_labels, zip_samples
 from mirrorscope.images.folders import classes_and_splits, is_junk, split_named
 from mirrorscope.images.formats import has_image_suffix
-from mirrorscope.images.parquet import parquet_samples
+from mirrorscope.images.parquet import NoImageColumnError, parquet_samples
 from mirrorscope.images.places import (
     Place,
     Remote,
@@ -29,11 +30,23 @@ _READERS: dict[str, Callable[[Place], list[Sample]]] = {
     ".parquet": parquet_samples,
 }
 _COMPRESSED = (".tar.gz", ".tgz", ".tar.bz2", ".tar.xz", ".tar.zst")
+_A_FEW = 8
 _RANGE, _MOST_SHARDS = re.compile(r"\{(\d+)\.\.(\d+)\}"), 1_000_000
 
 
 def is_container(name: str) -> bool:
     return name.lower().endswith((*_READERS, *_COMPRESSED))
+
+
+def warn_of_unread(images: int, containers: Sequence[str]) -> None:
+    """Loose images win, since an archive beside them is usually the one that they came from."""
+    # Among many images, a Parquet file is more likely a table of results.
+    if any(not name.lower().endswith(".parquet") for name in containers) or images < _A_FEW:
+        warnings.warn(
+            f"Only the {images:,} loose images are read, and not {containers[0]} or any other "
+            "archive beside them. To read archives, name them, as in '*.tar'.",
+            stacklevel=1,
+        )
 
 
 def numbered(pattern: str) -> list[str]:
@@ -51,14 +64,19 @@ def numbered(pattern: str) -> list[str]:
 
 def contained_samples(containers: Sequence[tuple[str, Place]], *, prefixed: bool) -> list[Sample]:
     """Classes come from the folders inside, and a split also from the container's own name."""
-    found = []
+    found, without_images = [], None
     for name, place in containers:
         if (reader := _READERS.get(PurePosixPath(place.name).suffix.lower())) is None:
             raise MirrorscopeError(
                 f"{place.name} is compressed as a whole, so it cannot be read in place. "
                 "Decompress it to a .tar first."
             )
-        found += [(name, sample) for sample in reader(place)]
+        try:
+            found += [(name, sample) for sample in reader(place)]
+        except NoImageColumnError as error:  # img2dataset writes such a table beside each shard.
+            without_images = error
+    if without_images and not found:
+        raise without_images
     layout = classes_and_splits([PurePosixPath(sample.name).parts[:-1] for _, sample in found])
     labelled = any(sample.label for _, sample in found)
     splits = {name: _split_of(PurePosixPath(name)) for name, _ in containers}
@@ -116,4 +134,7 @@ def remote_samples(url: str, *, relative: bool) -> list[Sample]:
             images.append(Sample(table_name(shown), Remote(place, inner.suffix)))
         elif is_container(inner.name):
             containers.append((shown, place))
+    warn_of_labels(url, listing)
+    if images and containers:
+        warn_of_unread(len(images), [name for name, _ in containers])
     return images or contained_samples(containers, prefixed=not relative or path not in listing)

@@ -19,6 +19,10 @@ _CAPTIONS = ("caption", "text")
 _one_reader = threading.Lock()
 
 
+class NoImageColumnError(MirrorscopeError):
+    """A Parquet file holds other things than images."""
+
+
 @dataclass(frozen=True, slots=True)
 class Cell(Stored):
     table: Place
@@ -26,6 +30,10 @@ class Cell(Stored):
     group: int
     row: int
     suffix: str = ""
+
+    @property
+    def neighbourhood(self) -> tuple[str, int]:
+        return self.table.address, self.group
 
     def read(self) -> bytes:
         with _one_reader:  # Or every thread would fetch the same row group.
@@ -97,7 +105,7 @@ def _image_column(schema: Any, table: Place) -> tuple[str, str | None]:
             return f"{field.name}.bytes", f"{field.name}.path" if named else None
         if pa.types.is_binary(field.type) or pa.types.is_large_binary(field.type):
             return field.name, None
-    raise MirrorscopeError(
+    raise NoImageColumnError(
         f"{table.name} has no column of images, only {', '.join(schema.names)}. "
         "Give a Parquet file that holds the images' bytes, or a CSV list of files."
     )

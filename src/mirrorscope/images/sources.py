@@ -12,11 +12,18 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from mirrorscope.errors import MirrorscopeError, UsageError
-from mirrorscope.images.containers import contained_samples, is_container, numbered, remote_samples
+from mirrorscope.images.containers import (
+    contained_samples,
+    is_container,
+    numbered,
+    remote_samples,
+    warn_of_unread,
+)
 from mirrorscope.images.folders import (
     classes_and_splits,
     image_files,
     is_junk,
+    is_owed_a_row,
     split_in_table,
     walk,
 )
@@ -75,8 +82,9 @@ def collect(source: Source) -> Collection:
             found = remote_samples(given, relative=alone)
         elif path.is_dir():
             root = path if alone else None
-            found = [_named(file, root) for file in image_files(path)]
-            packed = [] if found else [file for file in walk(path) if is_container(file.name)]
+            files = list(walk(path))
+            found = [_named(file, root) for file in files if is_owed_a_row(file)]
+            packed = [file for file in files if is_container(file.name)]
         elif path.suffix.lower() in TABLE_SUFFIXES and path.is_file():
             root = path.parent if alone else None
             tables.append(path)
@@ -88,7 +96,7 @@ def collect(source: Source) -> Collection:
         elif glob.has_magic(given):
             matches = list(_matching(path))
             found = [_named(file, None) for file in matches if not is_container(file.name)]
-            packed = [] if found else matches
+            packed = [file for file in matches if is_container(file.name)]
         elif alone or not path.suffix:
             raise MirrorscopeError(f"{given} does not exist. Check the path.")
         else:
@@ -98,6 +106,9 @@ def collect(source: Source) -> Collection:
                 f"No images found in {without_secrets(given)}. "
                 "Give a folder, an image, a glob, a CSV of files or an archive."
             )
+        if found and packed:
+            warn_of_unread(len(found), [file.name for file in packed])
+            packed = []
         containers |= {_named(file, root).name: Place.local(file) for file in packed}
         for sample in found:
             key = absolute(sample.content) if isinstance(sample.content, Path) else sample.name

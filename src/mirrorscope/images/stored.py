@@ -22,6 +22,11 @@ class Stored(ABC):
     def read(self) -> bytes:
         """Its bytes, or an `ImageError`."""
 
+    @property
+    def neighbourhood(self) -> tuple[str, int]:
+        """Files that share this are cheapest to read one after another."""
+        return "", 0
+
     def open(self, mode: str = "rb") -> BinaryIO:
         return io.BytesIO(self.read())
 

@@ -50,20 +50,23 @@ class UserStep:
 
     def __init__(self, name: str, function: Callable[..., Any]) -> None:
         self._name, self._function = name, function
+        self._checked: set[tuple[int, ...]] = set()
         self._range: tuple[float, float] | None = None
 
     def __call__(self, pixels: Pixels) -> Pixels:
         values = self._values(pixels)
+        if pixels.shape not in self._checked:
+            self._require_repeatable(pixels, values, _REPEATS if len(self._checked) < 4 else 1)
+            self._checked.add(pixels.shape)
         if self._range is None:
-            self._require_repeatable(pixels, values)
             # Fixed once, so that every image is mapped alike.
             probe = noise(pixels.shape[1], pixels.shape[0], np.random.default_rng(0))
             self._range = _value_range(self._values(probe))
         low, high = self._range
         return np.rint((values - low) * 255 / (high - low)).clip(0, 255).astype(np.uint8)
 
-    def _require_repeatable(self, pixels: Pixels, values: Floats) -> None:
-        if not all(np.array_equal(values, self._values(pixels)) for _ in range(_REPEATS)):
+    def _require_repeatable(self, pixels: Pixels, values: Floats, repeats: int) -> None:
+        if not all(np.array_equal(values, self._values(pixels)) for _ in range(repeats)):
             raise MirrorscopeError(
                 f"{self._name} is random: it gave different results for the same image. Fix its "
                 "seed or leave out its random steps; for a random crop, add +random-crop."

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import Any, TypeAlias, get_args, get_type_hints
 
 import numpy as np
@@ -88,7 +89,8 @@ def parse_process(process: Process) -> Pipeline:
 def _step(text: str) -> Step:
     name, _, options = text.partition(":")
     name = name.lower().replace("center", "centre").replace("_", "-")
-    if name in _STEPS and not options.isidentifier():
+    # A module of the user's may share a step's name.
+    if name in _STEPS and not (options.isidentifier() and Path(f"{name}.py").exists()):
         return partial(_STEPS[name], **_options(name, options))
     module, _, attribute = text.rpartition(":")
     if module and attribute.replace(".", "_").isidentifier():

@@ -20,7 +20,7 @@ from mirrorscope.models.crops import Crop
 from mirrorscope.models.model import Model
 from mirrorscope.models.probe import LinearProbe
 
-_FINER = 4
+_FINER = 8
 _BLUR_SHARE = 0.035
 _MAP_SIDE, _SKETCH_SIDE = 32, 16
 
@@ -79,9 +79,14 @@ class Examiner:
         return self.card.preprocessing.view(picture, self.card.transform, self._seed)
 
     def held_out(self, identities: Sequence[int], blocks: Ints) -> Bools:
-        """Which images share no block with one that a network was trained on."""
-        seen = np.isin(identities, self._tensors["seen"]) & (self.card.type == "network")
-        return ~np.isin(blocks, blocks[seen])
+        """Which images the model cannot have learnt from, by way of a near-duplicate either."""
+        seen = np.isin(identities, self._tensors["seen"])
+        unrelated = ~np.isin(blocks, blocks[seen])
+        return unrelated | seen if self.card.type == "probe" else unrelated
+
+    def cross_validates(self, identities: Sequence[int]) -> bool:
+        """Whether some scores come from weights that were fitted to others of these images."""
+        return self.card.type == "probe" and bool(np.isin(identities, self._tensors["seen"]).any())
 
     def read(self, content: Content) -> Reading:
         return self._run(content, None)[0]
@@ -99,16 +104,26 @@ class Examiner:
         It is for the label "this way round", or with `for_winner` for the likelier label.
         """
         reading, crop, maps, weights = self._run(content, picture)
+        sign = -1 if for_winner and reading.score < 0 else 1
+
+        def for_label(own: Floats) -> Floats:
+            return sign * (
+                own if single else own - reflect(own[::-1], self.card.transform, rows_axis=1)
+            )
+
         if weights is None:
-            layers, own = [maps["features"]], features.finer(maps["cam"][:, 0], _FINER)
+            layers, shape = [maps["features"]], np.array(maps["cam"].shape[2:]) * _FINER
+            own, detail = (
+                for_label(features.finer(maps[n][:, 0], shape)) for n in ("cam", "detail")
+            )
+            # A cell of the last layer is larger than many a cue, so a finer layer says where in it.
+            sharp = own if single else own.clip(0) * detail
         else:
-            layers, own = list(maps.values()), features.score_shares(maps, weights)
-        if not single:
-            own = own - reflect(own[::-1], self.card.transform, rows_axis=1)
-        own = -own if for_winner and reading.score < 0 else own
+            layers = list(maps.values())
+            own = sharp = for_label(features.score_shares(maps, weights))
         blur = _BLUR_SHARE * np.sqrt(own[0].size)
-        peaks = [_peak(ndimage.gaussian_filter(view, blur)) for view in own]
-        vectors = [self._vector([layer[n] for layer in layers], peaks[n], weights) for n in (0, 1)]
+        peaks = [_peak(ndimage.gaussian_filter(view, blur)) for view in sharp]
+        vectors = [_vector([layer[n] for layer in layers], peaks[n]) for n in (0, 1)]
         coarse = Image.fromarray(own[0].astype(np.float32)).resize(
             (_MAP_SIDE,) * 2, Image.Resampling.BILINEAR
         )
@@ -117,12 +132,6 @@ class Examiner:
         return Cue(
             reading, crop.box, peaks[0], np.array(vectors, np.float16), shares, np.asarray(sketch)
         )
-
-    def _vector(
-        self, layers: list[Floats], peak: tuple[float, float], weights: Floats | None
-    ) -> Floats:
-        vector = np.concatenate([_features_at(layer, peak) for layer in layers])
-        return vector / max(float(np.linalg.norm(vector)), 1e-12)
 
     def _fold(self, content: Content) -> int:
         found = self._tensors["folds"][self._tensors["seen"] == short_id(content)]
@@ -154,6 +163,11 @@ class Examiner:
 def _peak(shares: Floats) -> tuple[float, float]:
     row, column = divmod(int(shares.argmax()), shares.shape[1])
     return (column + 0.5) / shares.shape[1], (row + 0.5) / shares.shape[0]
+
+
+def _vector(layers: list[Floats], peak: tuple[float, float]) -> Floats:
+    vector = np.concatenate([_features_at(layer, peak) for layer in layers])
+    return vector / max(float(np.linalg.norm(vector)), 1e-12)
 
 
 def _features_at(layer: Floats, peak: tuple[float, float]) -> Floats:

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from mirrorscope.arrays import Floats, Pixels
+from mirrorscope.arrays import Floats, Ints, Pixels
 from mirrorscope.backbones.runtime import Backbone
 from mirrorscope.images.reflections import Transform, reflect, with_reflection
 
@@ -72,12 +72,12 @@ def score_shares(maps: Mapping[str, Floats], weights: Floats) -> Floats:
     return total
 
 
-def finer(cam: Floats, zoom: int) -> Floats:
-    """Class activation maps (N, h, w) as shares of their means, on a grid `zoom` times as fine."""
-    down, across = (_spread(cells, zoom * cells) for cells in cam.shape[1:])
+def finer(cam: Floats, shape: Ints) -> Floats:
+    """Class activation maps (N, h, w) as shares of their means, on a finer grid."""
+    down, across = (_spread(*sides) for sides in zip(cam.shape[1:], shape.tolist(), strict=True))
     # A map's mean level says nothing of where, and would pile up along the far edges.
     level = cam.mean(axis=(1, 2), keepdims=True)
-    return (down @ (cam - level) @ across.T + level / zoom**2) / cam[0].size
+    return down @ (cam - level) @ across.T / cam[0].size + level / shape.prod()
 
 
 def _spread(coarse: int, fine: int) -> Floats:

@@ -27,6 +27,7 @@ class Position:
     seconds: float = 0.0
     metrics: list[MetricsRow] = field(default_factory=list)
     errors: dict[str, str] = field(default_factory=dict)
+    rate: float | None = None
 
 
 def save_plan(folder: Path, plan: Plan) -> None:

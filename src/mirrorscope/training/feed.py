@@ -85,6 +85,7 @@ class Feed:
 
     def _noted(self, entry: Entry, result: Pixels | ImageError) -> Pixels | None:
         if not isinstance(result, ImageError):
+            self.errors.pop(entry.file, None)
             return result
         if not self.errors:
             warnings.warn(f"Training goes on without {entry.file}: {result}.", stacklevel=1)

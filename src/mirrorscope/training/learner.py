@@ -10,8 +10,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from mirrorscope.arrays import Bools, Floats, Pixels
+from mirrorscope.arrays import Bools, Floats, Ints, Pixels
 from mirrorscope.engine.threads import Engine
+from mirrorscope.errors import MirrorscopeError
 from mirrorscope.models.probe import PairedProbe
 from mirrorscope.training.feed import Feed
 from mirrorscope.training.network import ChiralityNetwork
@@ -20,7 +21,7 @@ from mirrorscope.training.processes import Team
 from mirrorscope.training.settings import MOMENTUM, WEIGHT_DECAY, Precision
 
 _HOPELESS_LOSS = 1e3
-_PROBE_IMAGES = 4000
+_PROBE_IMAGES = 2000
 
 
 class DivergedError(ArithmeticError):
@@ -34,6 +35,7 @@ class Scored:
     read: Bools
     logits: Floats
     pooled: Floats
+    pooled_fine: Floats
 
     @property
     def scores(self) -> Floats:
@@ -92,10 +94,10 @@ class Learner:
                     parameter
                 ).copy_(momentum)
 
-    def _forward(self, module: nn.Module, pixels: Pixels) -> tuple[Tensor, Tensor]:
+    def _forward(self, module: nn.Module, pixels: Pixels) -> tuple[Tensor, Tensor, Tensor]:
         with torch.autocast(self._team.device.type, self._low, enabled=self._low is not None):
-            features, cam = module(torch.from_numpy(pixels).to(self._team.device))
-        return features, cam.mean(dim=(1, 2, 3))
+            features, cam, fine = module(torch.from_numpy(pixels).to(self._team.device))
+        return features, cam.mean(dim=(1, 2, 3)), fine
 
     def step(self, pixels: Pixels, labels: Floats, rate: float, seed: int) -> float:
         """The mean loss over all processes. `seed` decides any dropout."""
@@ -124,37 +126,50 @@ class Learner:
             torch.distributed.broadcast(
                 buffer, 0
             )  # The batch norms of the first are the ones saved.
-        table = torch.zeros(len(entries), 2, 2 + channels)
+        table = torch.zeros(len(entries), 2, 2 + channels + self.network.detail.in_channels)
         own = range(team.rank, len(entries), team.size)
         pairs = zip(own, self._feed.pairs([entries[n] for n in own], step, engine), strict=True)
         readable = ((n, pair) for n, pair in pairs if pair is not None)
         while batch := dict(islice(readable, self._batch)):
             with torch.no_grad():
-                features, logits = self._forward(
+                features, logits, fine = self._forward(
                     self.network.eval(), np.concatenate(list(batch.values()))
                 )
             row = [
                 torch.ones_like(logits[:, None]),
                 logits[:, None],
-                features.float().mean(dim=(2, 3)),
+                *(layer.float().mean(dim=(2, 3)) for layer in (features, fine)),
             ]
             table[list(batch)] = torch.cat(row, 1).reshape(len(batch), 2, -1).cpu()
         found = team.total(table).numpy()
         read = found[:, 0, 0] == 1
         if not np.isfinite(found).all():
             raise DivergedError
-        return Scored(read, found[read, :, 1], found[read, :, 2:])
+        return Scored(read, found[read, :, 1], *np.split(found[read, :, 2:], [channels], axis=2))
 
     def start_from_probe(self, engine: Engine) -> None:
         """Fit the linear layer as the audit fits its probe, in place of a random start."""
-        entries = self._plan.of("train")
-        entries = entries[:: math.ceil(len(entries) / _PROBE_IMAGES)]
-        scored = self.score(entries, "Fitting the probe", engine)
-        groups = np.array([entry.group for entry in entries])[scored.read]
-        # Standardised, a channel that seldom fires would get a weight that wrecks the first steps.
-        differences = scored.pooled[:, 0] - scored.pooled[:, 1]
-        weights = PairedProbe(differences, groups, standardise=False).fitted().direction
+        scored, groups = self._some_training_images("Fitting the probe", engine)
+        weights = _probe_weights(scored.pooled, groups)
         logits = scored.pooled @ weights
         unit = 0.5 / max(float(logits.std()), 1e-6)
         start = {"weight": unit * weights.reshape(1, -1, 1, 1), "bias": [-unit * logits.mean()]}
         self.network.head.load_state_dict({name: torch.tensor(v) for name, v in start.items()})
+
+    def fit_detail(self, engine: Engine) -> None:
+        scored, groups = self._some_training_images("Sharpening the maps", engine)
+        weights = _probe_weights(scored.pooled_fine, groups).reshape(1, -1, 1, 1)
+        self.network.detail.load_state_dict({"weight": torch.tensor(weights)})
+
+    def _some_training_images(self, step: str, engine: Engine) -> tuple[Scored, Ints]:
+        entries = self._plan.of("train")
+        entries = entries[:: math.ceil(len(entries) / _PROBE_IMAGES)]
+        scored = self.score(entries, step, engine)
+        if not scored.read.any():
+            raise MirrorscopeError("No training image could be read. Restore them, then --resume.")
+        return scored, np.array([entry.group for entry in entries])[scored.read]
+
+
+def _probe_weights(pooled: Floats, groups: Ints) -> Floats:
+    # Standardised, a channel that seldom fires would get a weight that wrecks the first steps.
+    return PairedProbe(pooled[:, 0] - pooled[:, 1], groups, standardise=False).fitted().direction

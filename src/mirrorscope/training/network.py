@@ -18,7 +18,9 @@ class ChiralityNetwork(nn.Module):
     def __init__(self, name: str, weights: Path | None, size: tuple[int, int]) -> None:
         super().__init__()
         self.stages = Stages(name, weights)
-        self.head = nn.Conv2d(self.stages.trial(*size)[-1].shape[1], 1, 1)
+        coarse, fine = _two_layers(self.stages.trial(*size))
+        self.head = nn.Conv2d(coarse.shape[1], 1, 1)
+        self.detail = nn.Conv2d(fine.shape[1], 1, 1, bias=False).requires_grad_(False)
         nn.init.zeros_(self.head.weight)
         if weights:
             self._rescale_filters(size)
@@ -57,8 +59,26 @@ class ChiralityNetwork(nn.Module):
         if not (self.stages.trial(*size)[-1] - before).norm() <= _TOLERANCE * before.norm():
             self.stages.load_state_dict(untouched)
 
-    def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
-        """The last layer (N, C, h, w), and the class activation map whose mean is the logit."""
-        features = self.stages(pixels)[-1]
+    def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """The last layer, the class activation map whose mean is the logit, and the finer layer."""
+        features, fine = _two_layers(self.stages(pixels))
         with torch.autocast(pixels.device.type, enabled=False):
-            return features, self.head(features.float())
+            return features, self.head(features.float()), fine
+
+
+class Exported(nn.Module):
+    """With the map of `detail`, a probe on the finer layer that pins down where a map peaks."""
+
+    OUTPUTS = ("features", "cam", "detail")
+
+    def __init__(self, network: ChiralityNetwork) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        features, cam, fine = self.network(pixels)
+        return features, cam, self.network.detail(fine)
+
+
+def _two_layers(maps: list[Tensor]) -> tuple[Tensor, Tensor]:
+    return maps[-1], maps[-3:][0]

@@ -15,6 +15,7 @@ from mirrorscope.training.settings import TrainSettings
 _VALIDATION_SHARE = 0.1
 _MOST_TEST_SHARE = 0.2
 _LEAST_BLOCKS = 20
+_IMAGES_TO_SEE, _USUAL_EPOCHS = 4000, (6, 30)
 _STRIDE, _LONGEST_ASPECT = 32, 2.0
 
 
@@ -33,6 +34,12 @@ class Plan:
     preprocessing: Preprocessing
     entries: tuple[Entry, ...]
     skipped: tuple[Problem, ...]
+
+    @property
+    def epochs(self) -> int:
+        """A small set needs more passes, since learning starts only after some hundred steps."""
+        enough = math.ceil(_IMAGES_TO_SEE / len(self.of("train")))
+        return self.settings.epochs or min(max(enough, _USUAL_EPOCHS[0]), _USUAL_EPOCHS[1])
 
     def of(self, split: str) -> list[Entry]:
         return [entry for entry in self.entries if entry.split == split]

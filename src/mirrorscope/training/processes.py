@@ -1,5 +1,6 @@
 """Work as one of several processes under torchrun, or alone."""
 
+import json
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -33,6 +34,15 @@ class Team:
             values = values.to(self.device)
             distributed.all_reduce(values)
         return values.cpu()
+
+    def merged(self, notes: dict[str, str]) -> dict[str, str]:
+        """Every process's notes together."""
+        own = torch.tensor(list(json.dumps(notes).encode()), dtype=torch.int32)
+        longest = self.total(torch.eye(self.size, dtype=torch.int64)[self.rank] * len(own)).max()
+        table = torch.zeros(self.size, int(longest), dtype=torch.int32)
+        table[self.rank, : len(own)] = own
+        rows = (bytes(row).rstrip(b"\0") for row in self.total(table).tolist())
+        return {file: note for row in rows for file, note in json.loads(row).items()}
 
 
 @contextmanager

@@ -23,6 +23,16 @@ _WARM_UP_VIEWS = 640
 _MOST_VALIDATED = 5000
 
 
+def best_rate(trials: list[MetricsRow]) -> float:
+    """The largest within a standard error of the best, since a short trial favours caution."""
+    losses = {row: row.paired_loss for row in trials if row.paired_loss is not None}
+    if not losses:
+        raise MirrorscopeError("No learning rate of the search gave a usable loss. Set --lr.")
+    least = min(losses, key=losses.__getitem__)
+    good_enough = losses[least] + (least.paired_loss_error or 0)
+    return max(row.lr for row, loss in losses.items() if loss <= good_enough)
+
+
 class Run:
     """`plan` has the settings of this start, whose batch and rate may differ from the first's."""
 
@@ -34,10 +44,11 @@ class Run:
         feed: Feed,
         team: Team,
         engine: Engine,
-        log: Callable[[MetricsRow], None],
+        log: Callable[[MetricsRow, int], None],
     ) -> None:
         self._settings, self._folder, self._learner = plan.settings, folder, learner
         self._feed, self._team, self._engine, self._log = feed, team, engine, log
+        self._epochs = plan.epochs
         validation = plan.of("val")
         self._validation = validation[:: math.ceil(len(validation) / _MOST_VALIDATED)]
         self._saved_at = time.monotonic()
@@ -53,9 +64,11 @@ class Run:
             self._learner.start_from_probe(self._engine)
         self._team.wait()
         self._save()
-        rate = self._settings.lr or self._search()
+        asked = self._settings.lr if self.position.epoch < self._epochs else None
+        rate = self.position.rate = asked or self.position.rate or self._search()
+        self._save()
         try:
-            while self.position.epoch < self._settings.epochs:
+            while self.position.epoch < self._epochs:
                 self._epoch(rate)
         except DivergedError:
             raise MirrorscopeError(
@@ -65,7 +78,7 @@ class Run:
         return rate
 
     def _search(self) -> float:
-        """Each rate gets a short run from the same start; the least paired loss wins."""
+        """Each rate gets a short run from the same start."""
         untouched = self.position.epoch == self.position.done == 0
         start = {name: tensor.clone() for name, tensor in self._learner.state().items()}
         for rate in RATES[len(self.position.metrics) :] if untouched else ():
@@ -77,22 +90,13 @@ class Run:
                 row = MetricsRow("search", 1, rate)
             self._learner.restore(start)
             self._record(row)
-        losses = {
-            r.lr: r.paired_loss
-            for r in self.position.metrics
-            if r.phase == "search" and r.paired_loss is not None
-        }
-        if not losses:
-            raise MirrorscopeError(
-                "No learning rate of the search gave a usable loss. Set one with --lr."
-            )
-        return min(losses, key=losses.__getitem__)
+        return best_rate([row for row in self.position.metrics if row.phase == "search"])
 
     def _epoch(self, rate: float) -> None:
         at = self.position
-        self._steps(at, rate, self._settings.epochs * self._feed.epoch_views, "Training")
+        self._steps(at, rate, self._epochs * self._feed.epoch_views, "Training")
         row = self._validated(at, MetricsRow("train", at.epoch + 1, rate))
-        self.position = Position(at.epoch + 1, metrics=at.metrics)
+        self.position = Position(at.epoch + 1, metrics=at.metrics, rate=rate)
         self._record(row)
 
     def _steps(self, at: Position, rate: float, total: int, step: str) -> None:
@@ -125,9 +129,11 @@ class Run:
         )
         if not scored.read.any():
             return row
+        losses = np.logaddexp(0, -scored.scores)
         return replace(
             row,
-            paired_loss=round(float(np.logaddexp(0, -scored.scores).mean()), 6),
+            paired_loss=round(float(losses.mean()), 6),
+            paired_loss_error=round(float(losses.std()) / math.sqrt(len(losses)), 6),
             accuracy=round(float(np.mean(np.sign(scored.scores) + 1) / 2), 6),
             single_accuracy=round(float(scored.singles.mean()), 6),
         )
@@ -135,7 +141,7 @@ class Run:
     def _record(self, row: MetricsRow) -> None:
         self.position.metrics.append(row)
         self._save()
-        self._log(row)
+        self._log(row, self._epochs)
 
     def _save(self) -> None:
         self.position.errors, self._saved_at = dict(self._feed.errors), time.monotonic()

@@ -30,7 +30,12 @@ _PAPER: dict[str, Any] = {
 _PRESETS: dict[str, dict[str, Any]] = {
     "photos": {**_PAPER, "test": 5000},
     "faces": {**_PAPER, "test": 0.07, "margin": 8},
-    "cpu": {"backbone": "resnet18", "size": 192, "preprocess": "inner", "start": "probe"},
+    "cpu": {
+        "backbone": "resnet18",
+        "size": 192,
+        "preprocess": "inner",
+        "start": "probe",
+    },
     "gpu": {"backbone": "resnet50", "size": 384, "preprocess": "inner", "start": "probe"},
 }
 
@@ -48,7 +53,7 @@ class TrainSettings:
     start: Start
     margin: int = 0
     test: float = 5000
-    epochs: int = 6
+    epochs: int | None = None
     batch: int = 16
     lr: float | None = None
     batches: Batches = "shared"
@@ -66,7 +71,8 @@ class TrainSettings:
             if (value := getattr(self, name)) not in get_args(kind):
                 raise UsageError(f"Unknown {name} {value!r}. Use {', '.join(get_args(kind))}.")
         for name, least in (("epochs", 1), ("batch", 1), ("seed", 0)):
-            require_at_least(name, getattr(self, name), least)
+            if getattr(self, name) is not None:
+                require_at_least(name, getattr(self, name), least)
         if not _LEAST_SIZE <= self.size <= _MOST_SIZE:
             raise UsageError(f"size must be from {_LEAST_SIZE} to {_MOST_SIZE}, not {self.size}.")
         if not (0 < self.test <= 0.8 or 1 < self.test < math.inf):
@@ -91,7 +97,7 @@ def choose_settings(preset: Preset, on_gpu: bool, **given: Any) -> TrainSettings
 class MetricsRow:
     """A row of `metrics.csv`: a trial of the learning-rate `search`, or an epoch of `train`.
 
-    The figures are empty for a trial that diverged. The last three are on validation data.
+    The figures are empty for a trial that diverged. The last four are on validation data.
     """
 
     phase: Literal["search", "train"]
@@ -100,6 +106,7 @@ class MetricsRow:
     loss: float | None = None
     images_per_second: float | None = None
     paired_loss: float | None = None
+    paired_loss_error: float | None = None
     accuracy: float | None = None
     single_accuracy: float | None = None
 

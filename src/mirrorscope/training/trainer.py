@@ -11,6 +11,7 @@ import numpy as np
 import torch
 
 from mirrorscope._version import __version__
+from mirrorscope.backbones.catalogue import TimmNetwork, architecture
 from mirrorscope.backbones.pytorch import as_onnx, pretrained_file
 from mirrorscope.datasets.model import Dataset
 from mirrorscope.discovery.accuracy import Accuracy, measure
@@ -23,7 +24,8 @@ from mirrorscope.models.model import CARD, Model, ModelCard
 from mirrorscope.models.probe import equal_group_shares
 from mirrorscope.training.checkpoints import CHECKPOINT, PLAN, load_plan, save_plan
 from mirrorscope.training.feed import Feed
-from mirrorscope.training.learner import Learner, Scored
+from mirrorscope.training.learner import DivergedError, Learner, Scored
+from mirrorscope.training.network import Exported
 from mirrorscope.training.plan import Entry, Plan, make_plan
 from mirrorscope.training.processes import Team
 from mirrorscope.training.run import Run
@@ -48,13 +50,15 @@ def train_model(
     engine: Engine,
     *,
     resume: bool,
-    log: Callable[[MetricsRow], None],
+    log: Callable[[MetricsRow, int], None],
 ) -> Trained:
     if not resume and any((folder / name).exists() for name in (CHECKPOINT, CARD)):
         raise MirrorscopeError(
             f"{folder} already holds a run. Go on with --resume, or choose another --out."
         )
     resumed = resume and (folder / CHECKPOINT).exists()
+    if not resumed and (folder / CARD).exists():
+        raise MirrorscopeError(f"{folder} holds a model but no checkpoint. Choose another --out.")
     if not resumed and settings.start != "scratch":
         weights = weights or pretrained_file(settings.backbone)
     team.wait()
@@ -69,11 +73,16 @@ def train_model(
     team.wait()
     plan = _checked(load_plan(folder), settings, dataset, folder)
     feed = Feed(plan, {sample.name: sample for sample in dataset.samples}, team, engine)
-    with _memory_advice(settings), torch.random.fork_rng(devices=[]):
+    with _advice(settings), torch.random.fork_rng(devices=[]):
         learner = Learner(plan, None if resumed else weights, team, feed, settings.batch)
+        # An unfamiliar network that cannot be saved should fail before its training.
+        if not resumed and isinstance(architecture(settings.backbone), TimmNetwork):
+            _graph(Learner(plan, None, Team(torch.device("cpu")), feed, 1), plan)
         run = Run(plan, folder, learner, feed, team, engine, log)
         rate = run.finish()
+        learner.fit_detail(engine)
         scored = learner.score(plan.of("test"), "Testing", engine)
+    errors = team.merged(feed.errors)
     tested = [entry for entry, read in zip(plan.of("test"), scored.read, strict=True) if read]
     if not tested:
         raise MirrorscopeError("No test image could be read. Restore them, then use --resume.")
@@ -83,7 +92,7 @@ def train_model(
     summary = TrainSummary(
         **vars(accuracy),
         title=named_subset(dataset.title, settings.subset),
-        settings=settings,
+        settings=replace(settings, epochs=plan.epochs),
         versions=model.card.versions,
         preprocessing=str(plan.preprocessing),
         device=team.device.type,
@@ -91,11 +100,11 @@ def train_model(
         lr=rate,
         splits=dict(sorted(Counter(entry.split for entry in plan.entries).items())),
         metrics=tuple(run.position.metrics),
-        skipped=(*plan.skipped, *(Problem(*error) for error in feed.errors.items())),
+        skipped=(*plan.skipped, *(Problem(*error) for error in sorted(errors.items()))),
     )
     scores = dict(zip(tested, scored.scores.astype(float).round(6).tolist(), strict=True))
     rows = [
-        SplitRow(e.file, e.split, e.group + 1, scores.get(e), feed.errors.get(e.file))
+        SplitRow(e.file, e.split, e.group + 1, scores.get(e), errors.get(e.file))
         for e in plan.entries
     ]
     rows += [SplitRow(problem.file, error=problem.reason) for problem in plan.skipped]
@@ -118,9 +127,14 @@ def _checked(plan: Plan, settings: TrainSettings, dataset: Dataset, folder: Path
 
 
 @contextmanager
-def _memory_advice(settings: TrainSettings) -> Iterator[None]:
+def _advice(settings: TrainSettings) -> Iterator[None]:
     try:
         yield
+    except DivergedError:
+        raise MirrorscopeError(
+            "The network gives values that are not finite. "
+            "Check --weights, or use --precision full."
+        ) from None
     except (MemoryError, RuntimeError) as error:
         phrases = ("out of memory", "allocate memory", "bad_alloc")
         if isinstance(error, RuntimeError) and not any(phrase in str(error) for phrase in phrases):
@@ -130,6 +144,11 @@ def _memory_advice(settings: TrainSettings) -> Iterator[None]:
             f"checkpoint is kept: go on with --resume --batch {max(1, settings.batch // 2)}, or "
             "start again with a smaller --size."
         ) from None
+
+
+def _graph(learner: Learner, plan: Plan) -> bytes:
+    size = plan.preprocessing.width, plan.preprocessing.height
+    return as_onnx(Exported(learner.network), Exported.OUTPUTS, size)
 
 
 def _as_model(
@@ -163,5 +182,4 @@ def _as_model(
         name: tensor.numpy() for name, tensor in network.state_dict(prefix="network.").items()
     }
     seen = np.sort([entry.identity for entry in plan.entries if entry.split != "test"])
-    graph = as_onnx(network, ("features", "cam"), (shape.width, shape.height))
-    return Model(card, graph, {**tensors, "seen": seen, "looks": looks})
+    return Model(card, _graph(learner, plan), {**tensors, "seen": seen, "looks": looks})
