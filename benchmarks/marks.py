@@ -59,5 +59,5 @@ if __name__ == "__main__":
         }
         for name, fit in models.items():
             model = fit()
-            for clusters in (2, None):
+            for clusters in (2, None) if name == "network" else (2,):
                 report(name, mirrorscope.cues(model, folder, clusters=clusters), marks)

@@ -13,7 +13,7 @@ import mirrorscope
 from benchmarks.common import data_set, photos
 
 # The comparisons share a smaller setting and one learning rate.
-SMALL = {"size": 128, "epochs": 5, "lr": 0.0316}
+SMALL = {"size": 128, "epochs": 4, "lr": 0.01}
 
 
 def trained(name: str, source, scratch: Path, **options) -> mirrorscope.Model:
@@ -41,7 +41,7 @@ def control(scratch: Path) -> None:
         with Image.open(path) as photo:
             turned = ImageOps.mirror(photo) if random.integers(2) else photo
             turned.save(folder / path.name, quality=90)
-    trained("mirrored at random", folder, scratch, lr=SMALL["lr"])
+    trained("mirrored at random", folder, scratch, **SMALL)
 
 
 def comparisons(scratch: Path) -> None:
@@ -55,7 +55,11 @@ def comparisons(scratch: Path) -> None:
         "text": {"subset": "text"},
     }
     models = [trained(name, street, scratch, **SMALL, **more) for name, more in variants.items()]
-    print(mirrorscope.evaluate(models, {name: data_set(name) for name in ("everyday", "faces")}))
+    print(
+        mirrorscope.evaluate(
+            models, {name: data_set(name) for name in ("everyday", "faces")}, sample=350
+        )
+    )
 
 
 def paper_preset(scratch: Path) -> None:

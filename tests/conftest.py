@@ -18,7 +18,7 @@ os.environ["MIRRORSCOPE_CACHE_LIMIT"] = "0"  # No test may pass on what an earli
 os.environ["NO_ALBUMENTATIONS_UPDATE"] = "1"  # It would ask the network on import.
 
 HOSTILE = "<img src=x onerror=alert(1)>" if os.name != "nt" else "&lt;b&gt;"
-TINY = {"backbone": "resnet18", "size": 64, "epochs": 3, "batch": 8, "precision": "full"}
+TINY = {"backbone": "resnet18", "size": 64, "epochs": 4, "precision": "full"}
 
 
 @pytest.fixture(scope="session")

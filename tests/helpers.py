@@ -103,7 +103,7 @@ def check_page(browser, folder):
 
 
 def marked_scene(number):
-    """An achiral scene with an R or a J somewhere in it, that letter, and its box."""
+    """An achiral scene with an R or a G somewhere in it, that letter, and its box."""
     random = np.random.default_rng(number)
-    image, letter = scene(number, (96, 96)), "RJ"[number % 2]
+    image, letter = scene(number, (96, 96)), "RG"[number % 2]
     return image, letter, draw_glyph(image, letter, tuple(random.uniform(30, 66, 2)), 40, random)

@@ -59,11 +59,15 @@ def test_the_two_runtimes_agree(photo):
 
 
 def test_a_timm_model_audits_scores_and_leaves_a_model_that_needs_no_torch(
-    signed_weights, letters, photo
+    signed_weights, letters, photo, tmp_path
 ):
     options = {"backbone": SIGNED, "weights": signed_weights}
-    result = mirrorscope.audit(letters, text="off", **options)
-    assert result.policy is not None
+    # Untrained features would take all of these for near-duplicates, so the groups are given.
+    files = [path.relative_to(letters) for path in letters.glob("*/0*.png")]
+    rows = [f"{file},{file.parent},{number}" for number, file in enumerate(files)]
+    (tmp_path / "labels.csv").write_text("\n".join(["file,label,group", *rows]))
+    result = mirrorscope.audit(letters, labels=tmp_path / "labels.csv", text="off", **options)
+    assert all(rule.evidence for rule in result.policy.classes.values())
     batch = np.asarray(photo.resize((160, 64)))[None]
     exported = OnnxBackbone(result.model._graph, "").maps(batch)
     for layer, maps in load_backbone(SIGNED, STAGES, signed_weights).maps(batch).items():

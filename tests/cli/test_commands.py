@@ -9,7 +9,7 @@ import pytest
 import mirrorscope
 from mirrorscope.backbones.catalogue import architecture
 from mirrorscope.backbones.weights import download
-from mirrorscope.cli import audit, symmetry
+from mirrorscope.cli.main import app
 from mirrorscope.policy.rules import Rule
 from tests.helpers import run, save
 
@@ -117,12 +117,11 @@ def test_a_terminal_gets_a_progress_bar_and_a_table(folder):
     assert b"good.png  " in screen
 
 
-@pytest.mark.parametrize(
-    ("command", "function"),
-    [(audit.audit, mirrorscope.audit), (symmetry.symmetry, mirrorscope.score_symmetry)],
-)
-def test_a_command_has_its_functions_defaults(command, function):
+@pytest.mark.parametrize("command", [c.callback for c in app.registered_commands])
+def test_a_command_has_its_functions_defaults(command):
+    renamed = {"symmetry": "score_symmetry", "axes": "find_axes", "camera": "fit_camera"}
+    function = getattr(mirrorscope, renamed.get(command.__name__, command.__name__))
     ours, theirs = (inspect.signature(f).parameters for f in (command, function))
-    shared = (ours.keys() & theirs.keys()) - {"source", "out"}
-    assert len(shared) > 5
+    shared = (ours.keys() & theirs.keys()) - {"source", "out", "widths"}
     assert {name: ours[name].default for name in shared} == {n: theirs[n].default for n in shared}
+    assert ours.keys() - theirs.keys() <= {"strict", "sources", "compare"}

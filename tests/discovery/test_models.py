@@ -24,7 +24,7 @@ def test_evaluate_lays_models_against_collections(trained, probed, marked, brows
     plain = tmp_path / "plain"
     plain.mkdir()
     for number in range(30):
-        scene(number, (64, 64)).save(plain / f"{number}.png")
+        scene(500 + number, (64, 64)).save(plain / f"{number}.png")
     done = run(
         "evaluate", trained[1], marked, plain, "--compare", probed[1], "--out", tmp_path / "out"
     )

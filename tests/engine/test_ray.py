@@ -1,4 +1,5 @@
 import os
+import secrets
 import signal
 import socket
 import subprocess
@@ -13,14 +14,19 @@ import pytest
 import mirrorscope
 from tests.helpers import run
 
-ON_LOOPBACK = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+HOST = "127.0.0.2"  # Ray would replace 127.0.0.1 with the address that other machines see.
+SETTINGS = {
+    "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_AUTH_MODE": "token",
+    "RAY_AUTH_TOKEN": secrets.token_hex(),
+}
 
 
 @contextmanager
 def node(*options):
     command = [Path(sys.executable).with_name("ray"), "start", "--block", *options]
-    sizes = ["--node-ip-address=127.0.0.1", "--object-store-memory=100000000"]
-    environment = {**os.environ, **ON_LOOPBACK, "PYTHONUNBUFFERED": "1"}
+    sizes = [f"--node-ip-address={HOST}", "--object-store-memory=100000000"]
+    environment = {**os.environ, **SETTINGS, "PYTHONUNBUFFERED": "1"}
     with subprocess.Popen(
         [*command, *sizes],
         stdout=subprocess.PIPE,
@@ -38,15 +44,15 @@ def node(*options):
 @contextmanager
 def cluster():
     """A head that computes nothing, and a worker node."""
-    with socket.create_server(("127.0.0.1", 0)) as free:
+    with socket.create_server((HOST, 0)) as free:
         port = free.getsockname()[1]
     head = ("--head", f"--port={port}", "--num-cpus=0", "--include-dashboard=false")
     with (
         tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder,
         node(*head, f"--temp-dir={folder}"),
-        node(f"--address=127.0.0.1:{port}", "--num-cpus=2"),
+        node(f"--address={HOST}:{port}", "--num-cpus=2"),
     ):
-        yield f"127.0.0.1:{port}"
+        yield f"{HOST}:{port}"
 
 
 def kill_the_workers_that_use(folder):
@@ -78,7 +84,7 @@ def test_a_cluster_gives_the_same_audit_though_workers_are_killed(
     ]
     with cluster() as address:
         options = ["--engine", "ray", "--address", address]
-        with subprocess.Popen([*command, *options], env={**os.environ, **ON_LOOPBACK}) as audit:
+        with subprocess.Popen([*command, *options], env={**os.environ, **SETTINGS}) as audit:
             killed = 0
             while not killed and audit.poll() is None:
                 time.sleep(0.02)

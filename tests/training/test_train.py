@@ -14,7 +14,8 @@ from mirrorscope import MirrorscopeError
 from mirrorscope.backbones.pytorch import Stages, pretrained_file
 from mirrorscope.training import learner
 from mirrorscope.training.network import ChiralityNetwork
-from mirrorscope.training.settings import RATES, choose_settings
+from mirrorscope.training.run import best_rate
+from mirrorscope.training.settings import RATES, MetricsRow, choose_settings
 from tests.conftest import TINY
 from tests.helpers import check_page, read_rows
 
@@ -28,10 +29,7 @@ def test_it_learns_and_writes_a_whole_folder_without_pickles(trained, browser):
     assert summary.accuracy >= summary.single_accuracy > 0.5
     trials = [row for row in summary.metrics if row.phase == "search"]
     assert [row.lr for row in trials] == list(RATES)
-    best = min(trials, key=lambda row: row.paired_loss)
-    (chosen,) = (row for row in trials if row.lr == summary.lr)
-    assert chosen.lr >= best.lr
-    assert chosen.paired_loss <= best.paired_loss + best.paired_loss_error
+    assert summary.lr == best_rate(trials)
     assert len(read_rows(out / "metrics.csv")) == len(RATES) + TINY["epochs"]
     assert {p.suffix for p in out.iterdir()} == {".csv", ".html", ".json", ".onnx", ".safetensors"}
     assert mirrorscope.TrainResult.load(out) == result
@@ -80,7 +78,7 @@ def test_a_killed_run_resumes_to_the_same_weights(trained, marked, tmp_path):
 def test_two_processes_train_one_model_and_count_each_test_image_once(marked, tmp_path):
     launch = ["-m", "torch.distributed.run", "--nproc-per-node=2", "--master-addr=127.0.0.1"]
     train = ["-m", "mirrorscope", "train", marked, "--out", tmp_path, *FLAGS]
-    more = ["--lr", "0.1", "--test", "0.17", "--batches", "independent"]
+    more = ["--lr", "0.01", "--test", "0.16", "--batches", "independent"]
     environment = {**os.environ, "GLOO_SOCKET_IFNAME": "lo"}
     done = subprocess.run(
         [sys.executable, *launch, *train, *more], capture_output=True, text=True, env=environment
@@ -101,7 +99,7 @@ def test_faults_are_named_and_the_checkpoint_survives_them(marked, tmp_path, mon
         mirrorscope.train(source, lr=1e9, **options)
     with monkeypatch.context() as patch:
         patch.setattr(learner.Learner, "step", lambda *_: torch.empty(2**60, dtype=torch.uint8))
-        with pytest.raises(MirrorscopeError, match=r"Out of memory.*--batch 4"):
+        with pytest.raises(MirrorscopeError, match=r"Out of memory.*--batch 8"):
             mirrorscope.train(source, lr=0.1, **options)
     with pytest.raises(MirrorscopeError, match="train --resume"):
         mirrorscope.Model.load(out)
@@ -116,6 +114,16 @@ def test_a_missing_extra_names_the_install_command(marked, tmp_path, monkeypatch
     monkeypatch.setattr("mirrorscope.errors.find_spec", lambda name: None)
     with pytest.raises(MirrorscopeError, match=r'pip install "mirrorscope\[torch\]"'):
         mirrorscope.train(marked, out=tmp_path)
+
+
+@pytest.mark.parametrize(("error", "chosen"), [(0.001, 0.1), (0.03, 0.0316), (0.2, 0.01)])
+def test_the_search_leaves_the_middle_rate_only_on_evidence(error, chosen):
+    losses = [None, 0.7, 0.7, 0.55, 0.5]
+    trials = [
+        MetricsRow("search", 1, lr, paired_loss=loss, paired_loss_error=error)
+        for lr, loss in zip(RATES, losses, strict=True)
+    ]
+    assert best_rate(trials) == chosen
 
 
 def test_the_presets_are_the_papers():

@@ -19,6 +19,7 @@ from mirrorscope.images.decode import Content
 
 _MOST_A_TASK, _TASKS_A_CORE, _TASKS_A_ROUND = 128, 4, 2000
 _QUIET = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_DATA_DISABLE_PROGRESS_BARS": "1"}
+_ON_LOOPBACK = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
 # A worker keeps the job that it last ran, so that a network is loaded once and not for each task.
 _held: dict[str, Job[Any]] = {}
 
@@ -131,9 +132,19 @@ def _run_task(
 @contextmanager
 def connected(address: str | None, workers: int | None, cache_limit: int) -> Iterator[Cluster]:
     """Uses the caller's own Ray if that is running. Otherwise it joins `address`, or starts one."""
-    os.environ.update({name: value for name, value in _QUIET.items() if name not in os.environ})
-    if address is None:
-        os.environ.setdefault("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # It binds Ray to loopback.
+    wanted = _QUIET if address else _QUIET | _ON_LOOPBACK
+    added = {name: value for name, value in wanted.items() if name not in os.environ}
+    os.environ.update(added)
+    try:
+        with _ray_running(address, workers):
+            yield Cluster(cache_limit)
+    finally:
+        for name in added:
+            del os.environ[name]
+
+
+@contextmanager
+def _ray_running(address: str | None, workers: int | None) -> Iterator[None]:
     import ray
     import ray.data
 
@@ -150,7 +161,7 @@ def connected(address: str | None, workers: int | None, cache_limit: int) -> Ite
             ) from None
         logging.getLogger("ray.data").setLevel(logging.CRITICAL)
     try:
-        yield Cluster(cache_limit)
+        yield
     finally:
         if own:
             ray.shutdown()

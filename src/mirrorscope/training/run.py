@@ -1,6 +1,7 @@
 """A training run: the learning-rate search, the epochs, and the checkpoints between them."""
 
 import math
+import statistics
 import time
 from collections.abc import Callable
 from dataclasses import replace
@@ -24,13 +25,17 @@ _MOST_VALIDATED = 5000
 
 
 def best_rate(trials: list[MetricsRow]) -> float:
-    """The largest within a standard error of the best, since a short trial favours caution."""
+    """Of those that validation cannot tell from the best, the nearest to the middle of the grid.
+
+    On a few dozen validation images the least loss is mostly luck.
+    """
     losses = {row: row.paired_loss for row in trials if row.paired_loss is not None}
     if not losses:
         raise MirrorscopeError("No learning rate of the search gave a usable loss. Set --lr.")
     least = min(losses, key=losses.__getitem__)
-    good_enough = losses[least] + (least.paired_loss_error or 0)
-    return max(row.lr for row, loss in losses.items() if loss <= good_enough)
+    good_enough = losses[least] + 2 * (least.paired_loss_error or 0)
+    rates = [row.lr for row, loss in losses.items() if loss <= good_enough]
+    return min(rates, key=lambda rate: abs(math.log(rate / statistics.median(RATES))))
 
 
 class Run:

@@ -30,12 +30,7 @@ _PAPER: dict[str, Any] = {
 _PRESETS: dict[str, dict[str, Any]] = {
     "photos": {**_PAPER, "test": 5000},
     "faces": {**_PAPER, "test": 0.07, "margin": 8},
-    "cpu": {
-        "backbone": "resnet18",
-        "size": 192,
-        "preprocess": "inner",
-        "start": "probe",
-    },
+    "cpu": {"backbone": "resnet18", "size": 192, "preprocess": "inner", "start": "probe"},
     "gpu": {"backbone": "resnet50", "size": 384, "preprocess": "inner", "start": "probe"},
 }
 
