@@ -5,6 +5,9 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from multiprocessing import get_context
 from pathlib import Path
 from unittest.mock import patch
 
@@ -16,7 +19,7 @@ import mirrorscope
 from benchmarks.common import photos, race, show_rates
 from mirrorscope.backbones.catalogue import STAGES
 from mirrorscope.backbones.runtime import load_backbone
-from mirrorscope.engine.threads import Engine
+from mirrorscope.engine.threads import Engine, available_cores
 from mirrorscope.images import decode
 
 # Multiply-adds of ResNet-18 for each input pixel, up to the end of each stage.
@@ -58,18 +61,33 @@ def shares(command: Callable[[], object]) -> str:
 
 def bare_rates(peak: float) -> None:
     cases = {
-        "the audit's probe, int8": ("layer4", (352, 224), True),
-        "the audit's probe, floats": ("layer4", (352, 224), False),
-        "symmetry and axes": ("layer2", (128, 128), False),
+        "the audit's probe, int8": ("layer4", (96, 1, 352, 224), True),
+        "the same in batches of 8": ("layer4", (12, 8, 352, 224), True),
+        "the audit's probe, floats": ("layer4", (48, 1, 352, 224), False),
+        "symmetry and axes": ("layer2", (200, 2, 128, 128), False),
     }
     for name, (last, shape, integers) in cases.items():
         network = load_backbone("resnet18", STAGES[: STAGES.index(last) + 1], integers=integers)
-        views = np.zeros((100, 1, *shape, 3), np.uint8)
+        views = np.zeros((*shape, 3), np.uint8)
         taken = race({"": lambda n=network, v=views: list(Engine().map("", n.maps, v))})[""]
         rate = 2 * ADDS_A_PIXEL[last] * views[..., 0].size / taken
         print(
             f"{name}: {rate / 1e9:.0f} billion operations a second, {rate / peak:.2f} of the peak"
         )
+
+
+def threads_against_processes() -> None:
+    files, cores = photos("everyday"), available_cores()
+    with ProcessPoolExecutor(cores, get_context("spawn")) as pool:
+        score, parts = (
+            partial(mirrorscope.score_symmetry, workers=1),
+            [files[n::cores] for n in range(cores)],
+        )
+        runners = {
+            "mirrorscope": lambda: mirrorscope.score_symmetry(files),
+            "a process per core": lambda: list(pool.map(score, parts)),
+        }
+        show_rates(race(runners), len(files))
 
 
 def large_photos(folder: Path) -> None:
@@ -107,5 +125,6 @@ if __name__ == "__main__":
     }
     for name, command in commands.items():
         print(f"{name}: {shares(command)}")
+    threads_against_processes()
     with tempfile.TemporaryDirectory() as temporary:
         large_photos(Path(temporary))

@@ -6,6 +6,7 @@ import pytest
 import mirrorscope
 from mirrorscope import MirrorscopeError
 from mirrorscope.chirality.clusters import cluster_cues
+from mirrorscope.discovery.accuracy import measure
 from tests.chirality.test_text import poster
 from tests.helpers import check_page, marked_scene, run, scene
 
@@ -36,6 +37,15 @@ def test_evaluate_lays_models_against_collections(trained, probed, marked, brows
     assert check_page(browser, tmp_path / "out").locator("tbody tr").count() == 4
     with pytest.raises(mirrorscope.UsageError, match="another command"):
         mirrorscope.evaluate(trained[1], plain, out=trained[1])
+    trained[0].model.save(tmp_path / "model")
+    with pytest.raises(mirrorscope.UsageError, match="no audit wrote"):
+        mirrorscope.audit(plain, out=tmp_path)
+
+
+def test_one_heavy_block_counts_as_one_coin():
+    scores = np.concatenate([np.ones(100), np.resize([1, -1], 100)])
+    found = measure(scores, scores > 0, np.arange(200), np.arange(200).clip(99))
+    assert (found.accuracy, found.low < 0.5) == (0.75, True)
 
 
 @pytest.mark.parametrize("name", ["model.onnx", "model.safetensors", "model.json"])

@@ -10,6 +10,8 @@ import pytest
 
 import mirrorscope
 from mirrorscope import MirrorscopeError
+from mirrorscope.engine.jobs import Job
+from mirrorscope.engine.threads import Engine
 from mirrorscope.errors import ImageError
 from mirrorscope.images import stored
 from mirrorscope.images.decode import decode
@@ -144,3 +146,23 @@ def test_a_huge_or_damaged_member_costs_one_row_and_no_name_leads_outside(tmp_pa
     assert (good.file, (tmp_path / "maps/good.jpg.png").exists()) == ("good.jpg", True)
     assert "over the limit of 1 MiB" in huge.error
     assert "CRC" in damaged.error
+
+
+def test_nothing_is_passed_over_in_silence(packed):
+    pq.write_table(pa.table({"url": ["x"]}), packed / "shards/train-000.parquet")
+    assert len(collect(packed / "shards").samples) == 4
+    save(scene(0), packed / "shards/teaser.jpg")
+    with pytest.warns(UserWarning, match="Only the 1 loose images"):
+        collect(packed / "shards")
+    with zipfile.ZipFile(packed / "pets.zip", "a") as archive:
+        archive.writestr("labels.csv", "file,label")
+    with pytest.warns(UserWarning, match="labels.csv in pets.zip is not read"):
+        collect(packed / "pets.zip")
+
+
+def test_each_row_group_is_read_once_whatever_the_order(packed):
+    samples = collect(packed / "test-00000-of-00001.parquet").samples
+    shuffled, read = [samples[n] for n in (0, 3, 1, 3, 2)], []
+    job = Job("", lambda content: read.append(content.read()) or content.read(), None)
+    assert list(Engine(workers=1).run(job, shuffled)) == [s.content.read() for s in shuffled]
+    assert read == [samples[n].content.read() for n in (0, 1, 2, 3, 3)]

@@ -6,6 +6,7 @@ import pytest
 from mirrorscope import MirrorscopeError, UsageError
 from mirrorscope.imaging.bayer import demosaic
 from mirrorscope.imaging.compression import exact_jpeg, jpeg
+from mirrorscope.imaging.geometry import random_crop
 from mirrorscope.imaging.noise import noise
 from mirrorscope.imaging.processes import parse_process
 from tests.helpers import gap
@@ -84,3 +85,10 @@ def test_a_faulty_function_is_named(function, message):
 )
 def test_a_function_may_use_other_units_and_layouts(function):
     assert np.array_equal(parse_process(function)(IMAGE, RANDOM), IMAGE)
+
+
+def test_a_random_crop_is_caught_though_it_could_not_move_at_first():
+    pipeline = parse_process(lambda x: random_crop(x, RANDOM, size=32))
+    pipeline(IMAGE[:32, :32], RANDOM)
+    with pytest.raises(MirrorscopeError, match="is random"):
+        pipeline(IMAGE, RANDOM)

@@ -1,13 +1,16 @@
 """Files written by released versions must keep opening. Never regenerate `tests/stored/`."""
 
+import json
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import mirrorscope
 from mirrorscope.experiment.store import Store
-from tests.helpers import read_rows
+from mirrorscope.models.examiner import Examiner
+from tests.helpers import camera_shot, read_rows
 
 STORED = Path(__file__).parents[1] / "stored" / "format-1"
 
@@ -47,3 +50,45 @@ def test_a_study(tmp_path):
     shutil.copy(STORED / "study.sqlite", tmp_path)
     assert Store(tmp_path, ["a.png", "b.png"], seed=0).next_trial("P1").position == 1
     assert [row["rating"] for row in read_rows(tmp_path / "ratings.csv")] == ["0.25"]
+
+
+def test_an_audit_with_processing_cues_and_a_probe():
+    result = mirrorscope.AuditResult.load(STORED / "audit-with-model")
+    assert result.summary.processing.traces.groups == 40
+    assert result.summary.cues[0].rank == 1
+    assert result.model.card.type == "probe"
+
+
+@pytest.mark.parametrize(
+    ("name", "folder"), [("probe", "audit-with-model"), ("network", "training")]
+)
+def test_a_model_still_gives_its_scores(name, folder):
+    expected = json.loads((STORED / "model-scores.json").read_text())[name]
+    ramp = np.arange(128, dtype=np.uint8) * 2
+    stripes = np.dstack([np.add.outer(ramp, ramp * step) for step in (1, 2, 3)])
+    score = Examiner(mirrorscope.Model.load(STORED / folder), 0).read(stripes).score
+    assert score == pytest.approx(expected, rel=0.05)
+
+
+def test_the_results_of_models():
+    assert mirrorscope.TrainResult.load(STORED / "training").summary.metrics[0].phase == "train"
+    assert mirrorscope.EvaluateResult.load(STORED / "evaluation").summary.cells[0].left_out > 0
+    assert mirrorscope.CuesResult.load(STORED / "cues").summary.hypothesis.left == 20
+
+
+def test_the_results_on_processing():
+    assert str(mirrorscope.CommuteResult.load(STORED / "commute")).startswith("Safe only at odd")
+    assert mirrorscope.ConfirmResult.load(STORED / "confirm").summary.cases[0].chiral
+
+
+def test_a_camera_profile_still_decides(tmp_path):
+    shot = camera_shot(99, tmp_path / "a.jpg", orientation=2)
+    result = mirrorscope.detect(shot, camera=STORED / "camera.json", text=False)
+    assert result.rows[0].verdict == "mirrored"
+
+
+@pytest.mark.parametrize("suffix", ["csv", "json", "parquet"])
+def test_verdicts(suffix):
+    assert (
+        mirrorscope.DetectResult.load(STORED / f"verdicts.{suffix}").rows[0].verdict == "original"
+    )

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -10,9 +11,10 @@ import numpy as np
 from mirrorscope.arrays import Floats
 from mirrorscope.backbones.catalogue import architecture
 from mirrorscope.backbones.runtime import Backbone, load_backbone
+from mirrorscope.engine.jobs import Job
 from mirrorscope.engine.threads import Engine
 from mirrorscope.errors import ImageError, MirrorscopeError, MissingLayerError
-from mirrorscope.images.decode import decode
+from mirrorscope.images.decode import Content, decode
 from mirrorscope.images.samples import Sample
 from mirrorscope.ratings import statistics
 from mirrorscope.ratings.findings import AgreementSummary, RatedImage, RatingCounts, SweepRow
@@ -48,15 +50,9 @@ def compare(
     _require_enough(len(by_sample))
     network = _deepest_network(settings, weights)
     plan = _plan(settings, network.layers)
-    results = dict(
-        zip(
-            by_sample,
-            engine.map(
-                "Scoring symmetry", lambda s: _scores(s, network, settings, plan), list(by_sample)
-            ),
-            strict=True,
-        )
-    )
+    score = partial(_scores, network=network, settings=settings, plan=plan)
+    job = Job("Scoring symmetry", score, (settings, plan, network.identity()))
+    results = dict(zip(by_sample, engine.run(job, list(by_sample)), strict=True))
     read = {sample: row for sample, row in results.items() if not isinstance(row, ImageError)}
     _require_enough(len(read))
     values = [np.array([entry.value for entry in by_sample[sample]]) for sample in read]
@@ -159,13 +155,13 @@ def _plan(settings: SymmetrySettings, layers: Sequence[str]) -> list[tuple[str, 
 
 
 def _scores(
-    sample: Sample, network: Backbone, settings: SymmetrySettings, plan: Sequence[tuple[str, int]]
+    content: Content, network: Backbone, settings: SymmetrySettings, plan: Sequence[tuple[str, int]]
 ) -> Floats:
     """Every planned setting from one pass of the network, and then the baseline."""
-    picture = decode(sample.content, least_side=settings.least_side)
+    picture = decode(content, least_side=settings.least_side)
     maps = responses(picture, network, settings)
     # The network sees what `symmetry` would show it, but the baseline needs every pixel.
-    full = picture if picture.rgb.width == picture.width else decode(sample.content)
+    full = picture if picture.rgb.width == picture.width else decode(content)
     mismatch = mismatch_map(full, PixelSettings(PIXEL_THRESHOLD, settings.axis))
     scores = [symmetry_of_maps(maps[layer], grid) for layer, grid in plan]
     return np.round([*scores, 1 - mismatch.sum(dtype=np.float64)], 6)
