@@ -50,7 +50,7 @@ def street(scratch: Path) -> tuple[np.ndarray, np.ndarray]:
     paths, mirrored = half_mirrored(originals, scratch / "tested", seed=1)
     by_text, pooled, content, truth = special.logit(probabilities(paths)), [], [], []
     for split in range(SPLITS):
-        order = np.random.default_rng(split // 2).permutation(len(paths))
+        order = np.random.default_rng(10 + split // 2).permutation(len(paths))
         reference, tested = np.array_split(order, 2)[:: 1 - 2 * (split % 2)]
         p = probabilities([paths[n] for n in tested], reference=list(known[reference]), text=False)
         content.append(p)

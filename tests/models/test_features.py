@@ -8,7 +8,7 @@ from mirrorscope.backbones.runtime import load_backbone
 from mirrorscope.images.decode import decode
 from mirrorscope.images.reflections import reflect
 from mirrorscope.models.crops import inner_crop
-from mirrorscope.models.features import activation_map, describe
+from mirrorscope.models.features import activation_map, describe, pool, score_shares
 from tests.helpers import gap, scene
 
 TRANSFORMS = ["hflip", "vflip", "rot180"]
@@ -39,3 +39,11 @@ def test_a_reflection_scores_the_opposite_and_a_map_sums_to_its_score(photo, tra
     weights = np.random.default_rng(0).normal(size=len(features))
     shares = activation_map(network, pixels, transform, weights)
     assert shares.sum() == pytest.approx(weights @ features, rel=1e-3)
+
+
+def test_shares_sum_to_the_score_under_the_finer_pooling_too():
+    random = np.random.default_rng(0)
+    maps = {"fine": random.random((2, 3, 8, 6)), "coarse": random.random((2, 5, 4, 3))}
+    weights = random.normal(size=13 * 8)
+    shares = score_shares(maps, weights, "layout")
+    np.testing.assert_allclose(shares.sum(axis=(1, 2)), pool(maps, "layout") @ weights, atol=1e-5)

@@ -33,6 +33,7 @@ def probe_as_model(
         least_likeness=least_likeness,
         settings=asdict(settings),
         versions=surveyor.network.versions(),
+        pooling=surveyor.pooling,
     )
     tensors = {
         "directions": probe.directions,

@@ -20,7 +20,7 @@ from mirrorscope.images.picture import Picture
 from mirrorscope.images.reflections import with_reflection
 from mirrorscope.images.samples import Sample
 from mirrorscope.models.crops import Crop, inner_crop, probe_scale, whole_frame
-from mirrorscope.models.features import activation_map, describe
+from mirrorscope.models.features import Pooling, activation_map, describe
 from mirrorscope.symmetry.measure import symmetry_of_maps
 from mirrorscope.symmetry.settings import SymmetrySettings
 
@@ -48,8 +48,10 @@ def draw_sample(samples: Sequence[Sample], most: int, seed: int) -> list[Sample]
 
 
 class Surveyor:
-    def __init__(self, settings: AuditSettings, weights: Path | None) -> None:
-        self.settings, self._weights = settings, weights
+    def __init__(
+        self, settings: AuditSettings, weights: Path | None, pooling: Pooling = "ramps"
+    ) -> None:
+        self.settings, self._weights, self.pooling = settings, weights, pooling
         self.overview = load_backbone(
             settings.backbone, fingerprints.LAYERS, weights, settings.device
         )
@@ -68,7 +70,7 @@ class Surveyor:
     @property
     def _depends_on(self) -> object:
         s = self.settings
-        return s.precision, s.transform, s.size, s.seed, self.overview.identity()
+        return self.pooling, s.precision, s.transform, s.size, s.seed, self.overview.identity()
 
     @property
     def survey_job(self) -> Job[Measures]:
@@ -111,4 +113,4 @@ class Surveyor:
         return inner_crop(picture, self.settings.transform, self.settings.size, self.settings.seed)
 
     def _describe(self, crop: Crop) -> tuple[Floats, Floats]:
-        return describe(self.network, crop.pixels, self.settings.transform)
+        return describe(self.network, crop.pixels, self.settings.transform, self.pooling)

@@ -16,6 +16,7 @@ from mirrorscope.models.examiner import Cue, Examiner
 from mirrorscope.models.model import Model
 
 _MOST_WORDS, _LONGEST_QUOTE = 3, 40
+_CROPS = 3
 _MARK_SHARE = 0.12
 # No held-out set is large enough to vouch for more than a thousand to one.
 _MOST_CONTENT = 6.9
@@ -67,17 +68,15 @@ class Detector:
 
     def _content(self, content: Content, picture: Picture) -> list[Evidence] | None:
         """Two models of the same content are not independent, so they are averaged."""
-        cues = [
-            (one.card, one.locate(content, picture=picture, for_winner=True))
-            for one in self._examiners
-        ]
-        heard = [
-            (-c.slope * cue.reading.score, cue)
-            for c, cue in cues
-            if cue.reading.likeness >= c.least_likeness
-        ]
+        heard = []
+        for examiner in self._examiners:
+            cue = examiner.locate(content, picture=picture, for_winner=True)
+            if cue.reading.likeness >= examiner.card.least_likeness:
+                others = (examiner.read(content, picture=picture, draw=n) for n in range(1, _CROPS))
+                score = np.mean([reading.score for reading in (cue.reading, *others)])
+                heard.append((-examiner.card.slope * score, cue))
         if not heard:
-            return None if cues else []
+            return None if self._examiners else []
         log_odds = float(
             np.clip(np.mean([odds for odds, _ in heard]), -_MOST_CONTENT, _MOST_CONTENT)
         )

@@ -38,12 +38,12 @@ class References:
     def fit_reference(
         self, dataset: Dataset, weights: Path | None, seed: int, engine: Engine
     ) -> None:
-        """The audit's content probe, whose inner crop keeps it away from processing traces."""
+        """The audit's probe, with finer pooling. Its inner crop keeps it away from traces."""
         settings = AuditSettings(seed=seed)
         samples = draw_sample(dataset.samples, settings.sample, seed)
         usable = len(samples)
         if usable >= LEAST_REFERENCE:
-            surveyor = Surveyor(settings, weights)
+            surveyor = Surveyor(settings, weights, "layout")
             try:
                 census = take_census(samples, surveyor, engine, job="a reference", probe=True)
             except TooFewImagesError as error:

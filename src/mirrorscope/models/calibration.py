@@ -21,7 +21,11 @@ def fit_slope(scores: Floats, shares: Floats, groups: int) -> float:
         right, wrong = special.log_expit(slope * unit), special.log_expit(-slope * unit)
         return -float(shares @ (target * right + (1 - target) * wrong))
 
-    return float(optimize.minimize_scalar(loss, bounds=(0, 50)).x) / spread
+    slope = float(optimize.minimize_scalar(loss, bounds=(0, 50)).x)
+    right = special.expit(slope * unit)
+    error = float(groups * shares @ (right * (1 - right) * unit**2)) ** -0.5
+    # A wrong confident answer is worse than none, so it errs low by its own standard error.
+    return max(slope - error, slope / 2) / spread
 
 
 def unit_looks(looks: Floats) -> Floats:

@@ -75,9 +75,6 @@ class Examiner:
     def versions(self) -> dict[str, str]:
         return self._network.versions()
 
-    def view(self, picture: Picture) -> Crop:
-        return self.card.preprocessing.view(picture, self.card.transform, self._seed)
-
     def held_out(self, identities: Sequence[int], blocks: Ints) -> Bools:
         """Which images the model cannot have learnt from, by way of a near-duplicate either."""
         seen = np.isin(identities, self._tensors["seen"])
@@ -88,8 +85,9 @@ class Examiner:
         """Whether some scores come from weights that were fitted to others of these images."""
         return self.card.type == "probe" and bool(np.isin(identities, self._tensors["seen"]).any())
 
-    def read(self, content: Content) -> Reading:
-        return self._run(content, None)[0]
+    def read(self, content: Content, *, picture: Picture | None = None, draw: int = 0) -> Reading:
+        """Each `draw` is another random crop."""
+        return self._run(content, picture, draw)[0]
 
     def locate(
         self,
@@ -120,7 +118,7 @@ class Examiner:
             sharp = own if single else own.clip(0) * detail
         else:
             layers = list(maps.values())
-            own = sharp = for_label(features.score_shares(maps, weights))
+            own = sharp = for_label(features.score_shares(maps, weights, self.card.pooling))
         blur = _BLUR_SHARE * np.sqrt(own[0].size)
         peaks = [_peak(ndimage.gaussian_filter(view, blur)) for view in sharp]
         vectors = [_vector([layer[n] for layer in layers], peaks[n]) for n in (0, 1)]
@@ -138,16 +136,17 @@ class Examiner:
         return int(found[0]) if len(found) else 0
 
     def _run(
-        self, content: Content, picture: Picture | None
+        self, content: Content, picture: Picture | None, draw: int = 0
     ) -> tuple[Reading, Crop, dict[str, Floats], Floats | None]:
-        crop = self.view(picture or self.card.preprocessing.decode(content))
+        picture = picture or self.card.preprocessing.decode(content)
+        crop = self.card.preprocessing.view(picture, self.card.transform, self._seed + draw)
         views = [
             self._network.maps(v[None]) for v in with_reflection(crop.pixels, self.card.transform)
         ]
         maps = {name: np.concatenate([view[name] for view in views]) for name in views[0]}
         weights = None
         if self.card.type == "probe":
-            as_is, mirrored = features.pool(maps)
+            as_is, mirrored = features.pool(maps, self.card.pooling)
             direction = self._tensors["directions"][self._fold(content)]
             weights = LinearProbe(direction, self._tensors["scale"]).weights(as_is - mirrored)
             score, last = float(weights @ (as_is - mirrored)), list(maps.values())[-1]

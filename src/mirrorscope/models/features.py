@@ -2,34 +2,44 @@
 
 from collections.abc import Mapping
 from functools import lru_cache
+from itertools import product
+from typing import Literal, TypeAlias
 
 import numpy as np
+from numpy.polynomial.legendre import legvander
 
 from mirrorscope.arrays import Floats, Ints, Pixels
 from mirrorscope.backbones.runtime import Backbone
 from mirrorscope.images.reflections import Transform, reflect, with_reflection
 
-_POOLS = 4
+Pooling: TypeAlias = Literal["ramps", "layout"]
 
-
-def _ramp(cells: int) -> Floats:
-    return ((2 * np.arange(cells) + 1) / cells - 1).astype(np.float32)
+# The degrees, down and across, of the Legendre polynomials that weigh the cells beside the mean.
+_TERMS: dict[Pooling, list[tuple[int, int]]] = {
+    "ramps": [(0, 1), (1, 0)],
+    "layout": list(product(range(4), range(3)))[1:],
+}
 
 
 @lru_cache(maxsize=256)
-def _averages(height: int, width: int) -> Floats:
-    """(cells, 3): the weights of the mean and of the two ramps."""
-    weights = np.broadcast_arrays(np.float32(1), _ramp(width), _ramp(height)[:, None])
-    return np.stack(weights, axis=2).reshape(-1, 3) / np.float32(height * width)
+def _cell_weights(height: int, width: int, pooling: Pooling) -> Floats:
+    """(cells, terms): the mean's, then the polynomials', each of which sums to zero."""
+    down, across = (legvander((2 * np.arange(n) + 1) / n - 1, 3) for n in (height, width))
+    terms = np.array([np.outer(down[:, y], across[:, x]).ravel() for y, x in _TERMS[pooling]]).T
+    weights = np.column_stack([np.ones(len(terms)), terms - terms.mean(axis=0)])
+    return (weights / len(terms)).astype(np.float32)
 
 
-def pool(maps: Mapping[str, Floats]) -> Floats:
-    """f (N, 4 * channels): each channel's mean, maximum, left-right ramp and top-down ramp."""
+def pool(maps: Mapping[str, Floats], pooling: Pooling = "ramps") -> Floats:
+    """f (N, pools * channels): each channel's mean and maximum, and where in the frame it responds.
+
+    "ramps" has a left-right and a top-down ramp. "layout" has eleven terms.
+    """
     pooled = []
     for layer in maps.values():
         cells = layer.reshape(*layer.shape[:2], -1)
-        mean, across, down = np.moveaxis(cells @ _averages(*layer.shape[2:]), 2, 0)
-        pooled += [mean, cells.max(axis=2), across, down]
+        mean, *terms = np.moveaxis(cells @ _cell_weights(*layer.shape[2:], pooling), 2, 0)
+        pooled += [mean, cells.max(axis=2), *terms]
     return np.concatenate(pooled, axis=1)
 
 
@@ -38,13 +48,15 @@ def look(last_layer: Floats) -> Floats:
     return last_layer.mean(axis=(2, 3)).mean(axis=0)
 
 
-def describe(network: Backbone, pixels: Pixels, transform: Transform) -> tuple[Floats, Floats]:
+def describe(
+    network: Backbone, pixels: Pixels, transform: Transform, pooling: Pooling = "ramps"
+) -> tuple[Floats, Floats]:
     """f(x) - f(T(x)), and the look."""
     pooled, last = [], []
     # One view at a time keeps the maps in the processor's cache.
     for view in with_reflection(pixels, transform):
         maps = network.maps(view[None])
-        pooled.append(pool(maps)[0])
+        pooled.append(pool(maps, pooling)[0])
         last.append(maps[network.layers[-1]][0])
     return (pooled[0] - pooled[1]).astype(np.float16), look(np.array(last)).astype(np.float16)
 
@@ -60,13 +72,14 @@ def activation_map(
     return as_is - reflect(mirrored, transform)
 
 
-def score_shares(maps: Mapping[str, Floats], weights: Floats) -> Floats:
+def score_shares(maps: Mapping[str, Floats], weights: Floats, pooling: Pooling = "ramps") -> Floats:
     """(2, h, w): each cell's share of w . f, in each of two views."""
     layers = list(maps.values())
-    ends = np.cumsum([_POOLS * layer.shape[1] for layer in layers])
+    pools = 2 + len(_TERMS[pooling])
+    ends = np.cumsum([pools * layer.shape[1] for layer in layers])
     total = np.zeros((2, *layers[0].shape[2:]))
     for layer, own in zip(layers, np.split(weights, ends[:-1]), strict=True):
-        shares = _shares(layer, own.reshape(_POOLS, -1))
+        shares = _shares(layer, own.reshape(pools, -1), pooling)
         down, across = (_spread(shares.shape[axis], total.shape[axis]) for axis in (1, 2))
         total += down @ shares @ across.T
     return total
@@ -90,14 +103,14 @@ def _spread(coarse: int, fine: int) -> Floats:
     return tents / tents.sum(axis=0)
 
 
-def _shares(layer: Floats, weights: Floats) -> Floats:
+def _shares(layer: Floats, weights: Floats, pooling: Pooling) -> Floats:
     count, channels, height, width = layer.shape
-    mean, _, across, down = np.einsum("pc,nchw->pnhw", weights, layer) / (height * width)
-    # A ramp sums to zero, so an even response adds nothing and need not be drawn.
-    across, down = (part - part.mean(axis=(1, 2), keepdims=True) for part in (across, down))
-    shares = mean + across * _ramp(width) + down * _ramp(height)[:, None]
     cells = layer.reshape(count, channels, -1)
+    responses = np.delete(weights, 1, axis=0) @ cells
+    # An even response adds nothing to a term that sums to zero, and need not be drawn.
+    responses[:, 1:] -= responses[:, 1:].mean(axis=2, keepdims=True)
+    shares = np.einsum("ntc,ct->nc", responses, _cell_weights(height, width, pooling))
     for index in range(count):
         peaks, strength = cells[index].argmax(axis=1), weights[1] * cells[index].max(axis=1)
-        shares[index] += np.bincount(peaks, strength, height * width).reshape(height, width)
-    return shares
+        shares[index] += np.bincount(peaks, strength, height * width)
+    return shares.reshape(count, height, width)

@@ -12,6 +12,7 @@ from safetensors.numpy import load, save
 from mirrorscope.errors import MirrorscopeError
 from mirrorscope.images.reflections import Transform
 from mirrorscope.images.sources import PathLike
+from mirrorscope.models.features import Pooling
 from mirrorscope.models.preprocessing import Preprocessing
 from mirrorscope.storage.atomic import write_files
 from mirrorscope.storage.documents import as_record, encode_document, read_document
@@ -40,6 +41,7 @@ class ModelCard:
     least_likeness: float
     settings: dict[str, Any]
     versions: dict[str, str]
+    pooling: Pooling = "ramps"
 
 
 @dataclass(frozen=True, eq=False)
