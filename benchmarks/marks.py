@@ -2,6 +2,7 @@
 
 import sys
 import tempfile
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -38,11 +39,15 @@ def report(name: str, found: mirrorscope.CuesResult, marks: dict) -> None:
         for cluster in found.summary.clusters
     ]
     majorities = [max(map(own.count, set(own))) for own in letters]
+    commonest = [max(set(own), key=own.count) for own in letters]
+    second_half = [row for row in found.images if int(Path(row.file).stem) >= 176]
+    later = [marks[row.file][0] == commonest[row.cluster - 1] for row in second_half]
     print(
         f"{name}: accuracy {found.summary.held_out.accuracy:.3f}, peak on the mark "
         f"{np.mean(list(map(on_mark, found.images))):.3f} "
         f"({np.mean(list(map(on_mark, held_out))):.3f} held out), "
-        f"purity {sum(majorities) / len(found.images):.3f} over {len(letters)} clusters"
+        f"purity {sum(majorities) / len(found.images):.3f} over {len(letters)} clusters "
+        f"({sum(later) / len(second_half):.3f} on the half not used to choose the features)"
     )
 
 
@@ -59,5 +64,6 @@ if __name__ == "__main__":
         }
         for name, fit in models.items():
             model = fit()
-            for clusters in (2, None) if name == "network" else (2,):
-                report(name, mirrorscope.cues(model, folder, clusters=clusters), marks)
+            for features, clusters in product(("close-up", "last-layer"), (2, None)):
+                found = mirrorscope.cues(model, folder, features=features, clusters=clusters)
+                report(f"{name}, {features}", found, marks)

@@ -82,7 +82,9 @@ def test_cues_find_the_marks_and_check_a_hypothesis(probed, marked, browser, tmp
 
 
 def test_a_network_is_tested_only_on_its_held_out_images(trained, marked):
-    found = mirrorscope.cues(trained[0].model, marked, clusters=1, maps="single", colours="jet")
+    found = mirrorscope.cues(
+        trained[0].model, marked, clusters=1, maps="single", features="last-layer", colours="jet"
+    )
     tested = {row.file for row in trained[0].images if row.split == "test"}
     assert {row.file for row in found.images if row.held_out} == tested
 

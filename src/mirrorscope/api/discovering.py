@@ -21,6 +21,7 @@ from mirrorscope.discovery.exploration import (
     CueRow,
     CueSettings,
     CueSummary,
+    Features,
     Maps,
     explore,
 )
@@ -144,6 +145,7 @@ def cues(
     labels: PathLike | None = None,
     clusters: int | None = None,
     maps: Maps = CueSettings.maps,
+    features: Features = CueSettings.features,
     colours: Colours = CueSettings.colours,
     sides: PathLike | None = None,
     column: str | None = None,
@@ -164,6 +166,8 @@ def cues(
         labels: A table whose `group` column marks related images.
         clusters: The k of k-means; by default one for every 20 images, up to 500.
         maps: "paired" takes the reflection's map from the image's; "single" is the paper's.
+        features: Cluster a frozen network's view of a "close-up" of each peak, or as in the paper
+            the model's own "last-layer" there.
         colours: "viridis", or the paper's "jet".
         sides: A table that says left or right for each file, to check a hypothesis.
         column: The column of `sides` to use, if several would fit.
@@ -175,7 +179,7 @@ def cues(
         workers: The number of threads; by default one per core.
         progress: Whether to draw progress bars on a terminal.
     """
-    settings = CueSettings(clusters, maps, colours, subset, sample, seed)
+    settings = CueSettings(clusters, maps, features, colours, subset, sample, seed)
     settings.check()
     if column is not None and sides is None:
         raise UsageError("--column names a column of --sides. Give that table too.")

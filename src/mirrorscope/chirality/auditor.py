@@ -86,7 +86,7 @@ def run_audit(
             model = probe_as_model(content.probe, census, verdict, surveyor, dataset.title)
         except MirrorscopeError as error:
             warnings.warn(f"The audit saves no model and shows no cues. {error}", stacklevel=1)
-    cues = _top_cues(model, census, settings, engine)
+    cues = _top_cues(model, census, surveyor, engine)
     summary = Summary(
         title=dataset.title,
         settings=settings,
@@ -125,10 +125,11 @@ def run_audit(
 
 
 def _top_cues(
-    model: Model | None, census: Census, settings: AuditSettings, engine: Engine
+    model: Model | None, census: Census, surveyor: Surveyor, engine: Engine
 ) -> CueFindings | None:
     if model is None or not model.card.slope:
         return None
+    settings = surveyor.settings
     probed = {census.images[n].sample: n for n in census.probed}
     samples = sorted(draw_sample(list(probed), _CUE_SAMPLE, settings.seed), key=probed.__getitem__)
     return find_cues(
@@ -137,6 +138,7 @@ def _top_cues(
         np.full(len(samples), True),
         Examiner(model, settings.seed),
         engine,
+        describer=surveyor.overview,
         clusters=None,
         read_text_in=0 if settings.text == "off" else TOP_CUES,
         seed=settings.seed,

@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import compress
 
 import numpy as np
 
 from mirrorscope.arrays import Bools, Ints
+from mirrorscope.backbones.runtime import Backbone
 from mirrorscope.chirality.clusters import Tally, cluster_cues, usual_clusters
 from mirrorscope.chirality.lettering import Lettering, lettering_job
 from mirrorscope.chirality.significance import MIN_GROUPS
@@ -54,13 +56,17 @@ def find_cues(
     examiner: Examiner,
     engine: Engine,
     *,
+    describer: Backbone | None,
     clusters: int | None,
     read_text_in: int,
     single: bool = False,
     seed: int,
 ) -> CueFindings:
     """Lettering is read in the examples of the first `read_text_in` clusters."""
-    job = Job("Mapping cues", examiner.locate, examiner.depends_on, (Cue, Reading))
+    depends_on = examiner.depends_on, describer and describer.identity()
+    job = Job(
+        "Mapping cues", partial(examiner.locate, describer=describer), depends_on, (Cue, Reading)
+    )
     results = list(engine.run(job, samples, lambda _: (single,)))
     cues = {s: r for s, r in zip(samples, results, strict=True) if isinstance(r, Cue)}
     skipped = tuple(

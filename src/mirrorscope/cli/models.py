@@ -158,6 +158,12 @@ def cues(
         Literal["paired", "single"],
         typer.Option(help="The image's map less its reflection's, or alone as in the paper."),
     ] = "paired",
+    features: Annotated[
+        Literal["close-up", "last-layer"],
+        typer.Option(
+            help="Cluster close-ups of the peaks, or the model's features as in the paper."
+        ),
+    ] = "close-up",
     colours: Annotated[
         Literal["viridis", "jet"], typer.Option(help="The paper's are jet.")
     ] = "viridis",
@@ -184,6 +190,7 @@ def cues(
         labels=labels,
         clusters=clusters,
         maps=maps,
+        features=features,
         colours=colours,
         sides=sides,
         column=column,

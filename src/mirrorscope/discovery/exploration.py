@@ -1,12 +1,14 @@
 """Run every part of `cues` over a collection."""
 
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Literal, TypeAlias, get_args
 
 import numpy as np
 
+from mirrorscope.backbones.runtime import load_backbone
 from mirrorscope.chirality.clusters import MOST_CLUSTERS
 from mirrorscope.chirality.cues import Cluster, CueFindings, find_cues
+from mirrorscope.chirality.fingerprints import LAYERS
 from mirrorscope.chirality.significance import MIN_GROUPS
 from mirrorscope.chirality.subsets import check_subset
 from mirrorscope.datasets.model import Dataset
@@ -22,6 +24,7 @@ from mirrorscope.models.model import Model, Subset
 
 Colours: TypeAlias = Literal["viridis", "jet"]
 Maps: TypeAlias = Literal["paired", "single"]
+Features: TypeAlias = Literal["close-up", "last-layer"]
 
 SHOWN_CLUSTERS = 24
 MOST_IMAGES = 20_000
@@ -31,6 +34,7 @@ MOST_IMAGES = 20_000
 class CueSettings:
     clusters: int | None = None
     maps: Maps = "paired"
+    features: Features = "close-up"
     colours: Colours = "viridis"
     subset: Subset = "all"
     sample: int = 10_000
@@ -47,10 +51,9 @@ class CueSettings:
             raise UsageError(
                 f"clusters must be from 1 to {4 * MOST_CLUSTERS}, not {self.clusters}."
             )
-        if self.maps not in ("paired", "single"):
-            raise UsageError(f"Unknown maps {self.maps!r}. Use paired or single.")
-        if self.colours not in ("viridis", "jet"):
-            raise UsageError(f"Unknown colours {self.colours!r}. Use viridis or jet.")
+        for name, kind in {"maps": Maps, "features": Features, "colours": Colours}.items():
+            if (value := getattr(self, name)) not in get_args(kind):
+                raise UsageError(f"Unknown {name} {value!r}. Use {' or '.join(get_args(kind))}.")
 
 
 @dataclass(frozen=True)
@@ -98,6 +101,7 @@ def explore(
         examiner.held_out(identities, blocks),
         examiner,
         engine,
+        describer=load_backbone("resnet18", LAYERS) if settings.features == "close-up" else None,
         clusters=settings.clusters,
         read_text_in=SHOWN_CLUSTERS,
         single=settings.maps == "single",

@@ -8,7 +8,7 @@ from PIL import Image
 from scipy import ndimage
 
 from mirrorscope.arrays import Bools, Floats, Ints, Pixels
-from mirrorscope.backbones.runtime import OnnxBackbone
+from mirrorscope.backbones.runtime import Backbone, OnnxBackbone
 from mirrorscope.errors import MirrorscopeError, one_line
 from mirrorscope.images.decode import Content
 from mirrorscope.images.identity import short_id
@@ -16,6 +16,7 @@ from mirrorscope.images.picture import Box, Picture
 from mirrorscope.images.reflections import reflect, with_reflection
 from mirrorscope.models import features
 from mirrorscope.models.calibration import likeness, unit_looks
+from mirrorscope.models.close_ups import describe_close_ups
 from mirrorscope.models.crops import Crop
 from mirrorscope.models.model import Model
 from mirrorscope.models.probe import LinearProbe
@@ -96,11 +97,14 @@ class Examiner:
         *,
         picture: Picture | None = None,
         for_winner: bool = False,
+        describer: Backbone | None = None,
     ) -> Cue:
         """The map is of the paired score, or with `single` of the image alone, as in the paper.
 
         It is for the label "this way round", or with `for_winner` for the likelier label.
+        The vectors are the model's own, or a `describer`'s of a close-up of each peak.
         """
+        picture = picture or self.card.preprocessing.decode(content)
         reading, crop, maps, weights = self._run(content, picture)
         sign = -1 if for_winner and reading.score < 0 else 1
 
@@ -121,14 +125,17 @@ class Examiner:
             own = sharp = for_label(features.score_shares(maps, weights, self.card.pooling))
         blur = _BLUR_SHARE * np.sqrt(own[0].size)
         peaks = [_peak(ndimage.gaussian_filter(view, blur)) for view in sharp]
-        vectors = [_vector([layer[n] for layer in layers], peaks[n]) for n in (0, 1)]
+        if describer:
+            vectors = describe_close_ups(describer, picture, crop.box, peaks, self.card.transform)
+        else:
+            vectors = np.array([_vector([one[n] for one in layers], peaks[n]) for n in (0, 1)])
         coarse = Image.fromarray(own[0].astype(np.float32)).resize(
             (_MAP_SIDE,) * 2, Image.Resampling.BILINEAR
         )
         sketch = Image.fromarray(crop.pixels).convert("L").resize((_SKETCH_SIDE,) * 2)
         shares = np.asarray(coarse) * own[0].size / _MAP_SIDE**2
         return Cue(
-            reading, crop.box, peaks[0], np.array(vectors, np.float16), shares, np.asarray(sketch)
+            reading, crop.box, peaks[0], vectors.astype(np.float16), shares, np.asarray(sketch)
         )
 
     def _fold(self, content: Content) -> int:
