@@ -1,5 +1,6 @@
 import json
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -51,7 +52,9 @@ def test_a_mirrored_copy_scores_the_opposite_and_symmetry_matches_its_command(au
 def test_order_and_workers_change_nothing():
     images = drawn("R", 16)
     forward, backward = audit(images, workers=1), audit(images[::-1], workers=3)
-    assert forward.summary == backward.summary
+    # Images in memory are named by their position, so the cues' examples are left out.
+    assert replace(forward.summary, cues=()) == replace(backward.summary, cues=())
+    assert [c.test for c in forward.summary.cues] == [c.test for c in backward.summary.cues]
     assert [r.chirality for r in forward.images] == [r.chirality for r in backward.images][::-1]
 
 
