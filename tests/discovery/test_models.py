@@ -90,7 +90,10 @@ def test_a_network_is_tested_only_on_its_held_out_images(trained, marked):
 
 
 def test_the_audit_shows_its_top_cues(probed, browser):
-    assert probed[0].summary.cues[0].test.low > 0.5
+    letters = [
+        marked_scene(int(f[:3]))[1] for f in probed[0].summary.cues[0].examples if f[0] != "c"
+    ]
+    assert len(set(letters)) == 1 < len(letters)
     assert check_page(browser, probed[1]).locator("#cues .cluster").count() == 3
 
 
