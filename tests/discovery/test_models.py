@@ -2,6 +2,7 @@ import shutil
 
 import numpy as np
 import pytest
+from PIL import Image
 
 import mirrorscope
 from mirrorscope import MirrorscopeError
@@ -87,6 +88,14 @@ def test_a_network_is_tested_only_on_its_held_out_images(trained, marked):
     )
     tested = {row.file for row in trained[0].images if row.split == "test"}
     assert {row.file for row in found.images if row.held_out} == tested
+
+
+def test_only_an_aligned_set_gets_mean_images(probed, photo):
+    scenes = [scene(500 + number, photo.size) for number in range(12)]
+    blended = [Image.blend(one, photo, 0.4) for one in scenes]
+    aligned, unaligned = (mirrorscope.cues(probed[1], x, clusters=1) for x in (blended, scenes))
+    assert 'alt="The mean map"' in aligned.report_html
+    assert 'alt="The mean map"' not in unaligned.report_html
 
 
 def test_the_audit_shows_its_top_cues(probed, browser):

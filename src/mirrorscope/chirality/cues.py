@@ -6,6 +6,7 @@ from functools import partial
 from itertools import compress
 
 import numpy as np
+from scipy import ndimage
 
 from mirrorscope.arrays import Bools, Ints
 from mirrorscope.backbones.runtime import Backbone
@@ -22,7 +23,7 @@ EXAMPLES = 6
 _EDGE_SHARE = 0.07
 _TEXT_REACH = 0.04
 _MOSTLY = 0.6
-_ALIGNED_SHARE = 0.2
+_ALIGNED_SHARE = 0.03
 
 
 @dataclass(frozen=True)
@@ -126,6 +127,8 @@ def _on_text(cue: Cue, lettering: Lettering) -> bool:
 
 
 def _aligned(cues: Sequence[Cue]) -> bool:
-    """Whether the mean image keeps a good part of the images' contrast, as that of faces does."""
+    """Whether the mean image keeps a part of the images' detail, as that of faces does."""
     sketches = np.array([cue.sketch for cue in cues], np.float32)
-    return bool(sketches.mean(axis=0).var() > _ALIGNED_SHARE * sketches.var(axis=(1, 2)).mean())
+    sketches -= ndimage.uniform_filter(sketches, (1, 5, 5))
+    least = _ALIGNED_SHARE + 1.5 / len(cues)  # Even unrelated images keep 1 / n of it.
+    return bool(sketches.mean(axis=0).var() > least * sketches.var(axis=(1, 2)).mean())
