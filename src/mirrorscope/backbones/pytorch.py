@@ -15,6 +15,7 @@ from torch import Tensor, nn
 
 from mirrorscope.arrays import Floats, Pixels
 from mirrorscope.backbones.catalogue import STAGES, HubFile, TimmNetwork, architecture
+from mirrorscope.backbones.quiet import without_logs
 from mirrorscope.backbones.runtime import Backbone
 from mirrorscope.backbones.weights import checksum, download, read_tensors
 from mirrorscope.errors import MirrorscopeError, UsageError, one_line
@@ -167,10 +168,8 @@ def as_onnx(module: nn.Module, outputs: Sequence[str], size: tuple[int, int] | N
     """A graph from `pixels` (1, H, W, 3), of this width and height or of any."""
     width, height = size or _TRIAL_SIZE
     free = {1: torch.export.Dim.DYNAMIC, 2: torch.export.Dim.DYNAMIC}
-    previous = logging.root.manager.disable
-    logging.disable(logging.CRITICAL)
     try:
-        with warnings.catch_warnings(action="ignore"):
+        with without_logs(logging.CRITICAL), warnings.catch_warnings(action="ignore"):
             program = torch.onnx.export(
                 module.eval(),
                 (torch.zeros(1, height, width, 3, dtype=torch.uint8),),
@@ -186,8 +185,6 @@ def as_onnx(module: nn.Module, outputs: Sequence[str], size: tuple[int, int] | N
             f"This network cannot be written as ONNX ({one_line(error)}). "
             "Choose another --backbone."
         ) from None
-    finally:
-        logging.disable(previous)
     assert program is not None
     for node in program.model.graph.all_nodes():
         node.metadata_props.clear()  # The exporter notes the path of every source file.

@@ -10,6 +10,7 @@ from onnxruntime.quantization import CalibrationDataReader, QuantType, quantize_
 from PIL import Image
 
 from mirrorscope.arrays import Pixels
+from mirrorscope.backbones.quiet import without_logs
 from mirrorscope.images.drawn import draw_background, draw_glyph
 
 _SIDE = 224
@@ -41,20 +42,16 @@ def quantised(graph: bytes) -> bytes:
     model = onnx.load_from_string(graph)
     for node in model.graph.node:
         node.name = f"making {node.output[0]}"
-    previous = logging.root.manager.disable
-    logging.disable(logging.WARNING)  # It advises steps that this graph has no need of.
-    try:
-        with tempfile.TemporaryDirectory() as folder:
-            onnx.save(model, Path(folder, "float.onnx"))
-            quantize_static(
-                Path(folder, "float.onnx"),
-                Path(folder, "int8.onnx"),
-                _Scenes(),
-                per_channel=True,
-                reduce_range=True,  # With 8-bit weights, processors without VNNI would overflow.
-                activation_type=QuantType.QUInt8,
-                nodes_to_exclude=[node.name for node in model.graph.node[:_NORMALISING_STEPS]],
-            )
-            return Path(folder, "int8.onnx").read_bytes()
-    finally:
-        logging.disable(previous)
+    # The quantiser advises steps that this graph has no need of.
+    with without_logs(logging.WARNING), tempfile.TemporaryDirectory() as folder:
+        onnx.save(model, Path(folder, "float.onnx"))
+        quantize_static(
+            Path(folder, "float.onnx"),
+            Path(folder, "int8.onnx"),
+            _Scenes(),
+            per_channel=True,
+            reduce_range=True,  # With 8-bit weights, processors without VNNI would overflow.
+            activation_type=QuantType.QUInt8,
+            nodes_to_exclude=[node.name for node in model.graph.node[:_NORMALISING_STEPS]],
+        )
+        return Path(folder, "int8.onnx").read_bytes()

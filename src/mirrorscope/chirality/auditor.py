@@ -25,7 +25,7 @@ from mirrorscope.chirality.labelled import PolicyFindings, find_policy
 from mirrorscope.chirality.probe_model import probe_as_model
 from mirrorscope.chirality.processing import name_the_cause, probe_processing
 from mirrorscope.chirality.significance import with_holm
-from mirrorscope.chirality.survey import Surveyor, draw_sample
+from mirrorscope.chirality.survey import Surveyor, draw_in_order
 from mirrorscope.chirality.text import TextFindings, probe_text
 from mirrorscope.datasets.model import Dataset
 from mirrorscope.engine.threads import Engine
@@ -131,7 +131,7 @@ def _top_cues(
         return None
     settings = surveyor.settings
     probed = {census.images[n].sample: n for n in census.probed}
-    samples = sorted(draw_sample(list(probed), _CUE_SAMPLE, settings.seed), key=probed.__getitem__)
+    samples = draw_in_order(probed, _CUE_SAMPLE, settings.seed)
     return find_cues(
         samples,
         census.grouping.blocks[[probed[sample] for sample in samples]],

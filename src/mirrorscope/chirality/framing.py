@@ -8,7 +8,7 @@ import numpy as np
 from mirrorscope.chirality.census import Census
 from mirrorscope.chirality.content import Explanation
 from mirrorscope.chirality.significance import MIN_GROUPS, Verdict, judge
-from mirrorscope.chirality.survey import Surveyor, draw_sample
+from mirrorscope.chirality.survey import Surveyor, draw_in_order
 from mirrorscope.engine.threads import Engine
 from mirrorscope.errors import ImageError
 from mirrorscope.models.probe import PairedProbe
@@ -29,9 +29,7 @@ class Framing:
 def compare_framing(census: Census, surveyor: Surveyor, engine: Engine) -> Framing:
     settings, grouping = surveyor.settings, census.grouping
     probed = {census.images[n].sample: n for n in census.probed}
-    samples = sorted(
-        draw_sample(list(probed), FRAMING_SAMPLE, settings.seed), key=probed.__getitem__
-    )
+    samples = draw_in_order(probed, FRAMING_SAMPLE, settings.seed)
     results = engine.run(surveyor.resized_job, samples)
     read = {s: r for s, r in zip(samples, results, strict=True) if not isinstance(r, ImageError)}
     samples, positions = list(read), [probed[sample] for sample in read]

@@ -9,7 +9,7 @@ from mirrorscope.arrays import Floats, Ints, Pixels
 from mirrorscope.chirality.findings import AuditSettings
 from mirrorscope.chirality.grouping import Grouping
 from mirrorscope.chirality.significance import MIN_GROUPS, Verdict, judge, with_holm
-from mirrorscope.chirality.survey import Surveyed, draw_sample
+from mirrorscope.chirality.survey import Surveyed, draw_in_order
 from mirrorscope.engine.jobs import Job
 from mirrorscope.engine.threads import Engine
 from mirrorscope.images.decode import Content, decode
@@ -65,9 +65,7 @@ def probe_processing(
     images: Sequence[Surveyed], grouping: Grouping, settings: AuditSettings, engine: Engine
 ) -> ProcessingFindings:
     large = {image.sample: n for n, image in enumerate(images) if min(image.size) >= LEAST_SIDE}
-    samples = sorted(
-        draw_sample(list(large), PROCESSING_SAMPLE, settings.seed), key=large.__getitem__
-    )
+    samples = draw_in_order(large, PROCESSING_SAMPLE, settings.seed)
     job = Job("Looking for processing traces", _read, None)
     results = engine.run(job, samples, lambda _: (settings.transform,))
     read = {large[s]: r for s, r in zip(samples, results, strict=True) if isinstance(r, dict)}

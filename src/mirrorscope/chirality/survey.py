@@ -1,7 +1,7 @@
 """The audit's pass over the images: decode each once and keep a few numbers."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -45,6 +45,11 @@ def draw_sample(samples: Sequence[Sample], most: int, seed: int) -> list[Sample]
     """At most `most` samples (0 for all), in an order that depends only on names and the seed."""
     ranked = sorted(samples, key=lambda s: hashlib.blake2b(f"{seed}/{s.name}".encode()).digest())
     return ranked[: most or None]
+
+
+def draw_in_order(positions: Mapping[Sample, int], most: int, seed: int) -> list[Sample]:
+    """The same draw, in the order of the samples' positions."""
+    return sorted(draw_sample(list(positions), most, seed), key=positions.__getitem__)
 
 
 class Surveyor:

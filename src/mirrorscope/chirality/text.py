@@ -9,7 +9,7 @@ from mirrorscope.chirality.findings import TEXT_SAMPLE, AuditSettings
 from mirrorscope.chirality.grouping import Grouping
 from mirrorscope.chirality.lettering import Lettering, lettering_job
 from mirrorscope.chirality.significance import MIN_GROUPS, Verdict, judge_fixed
-from mirrorscope.chirality.survey import draw_sample
+from mirrorscope.chirality.survey import draw_in_order
 from mirrorscope.engine.threads import Engine
 from mirrorscope.images.samples import Sample
 from mirrorscope.models.probe import equal_group_shares
@@ -27,7 +27,7 @@ def probe_text(
     if settings.text == "off":
         return TextFindings()
     most = TEXT_SAMPLE if settings.text == "sample" else 0
-    samples = sorted(draw_sample(list(positions), most, settings.seed), key=positions.__getitem__)
+    samples = draw_in_order(positions, most, settings.seed)
     results = engine.run(lettering_job(settings.transform), samples)
     readings = {s: r for s, r in zip(samples, results, strict=True) if isinstance(r, Lettering)}
     read = [positions[sample] for sample in readings]
