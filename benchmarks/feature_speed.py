@@ -58,7 +58,7 @@ def main() -> None:
     surveyor = Surveyor(settings, None)
     shape = inner_crop(decode(files[0]), "hflip", settings.size, 0).pixels.shape[:2]
     crops = Crops(files, shape)
-    surveyor.load_probe_network()
+    network = surveyor.network()
     model = timm.create_model(
         "resnet18.a1_in1k", pretrained=True, features_only=True, out_indices=(1, 2, 3, 4)
     ).eval()
@@ -68,7 +68,7 @@ def main() -> None:
             "mirrorscope": lambda: list(
                 Engine().map("", surveyor.content_features, [s.content for s in samples])
             ),
-            "its bare network": lambda: list(Engine().map("", surveyor.network.maps, views)),
+            "its bare network": lambda: list(Engine().map("", network.maps, views)),
             "timm, batches of 32": lambda: timm_loop(model, crops, 32),
             "timm, batches of 8": lambda: timm_loop(model, crops, 8),
         }

@@ -1,6 +1,7 @@
 """Errors whose message is one line that names the cause and the fix."""
 
 from importlib.util import find_spec
+from typing import get_args
 
 
 class MirrorscopeError(Exception):
@@ -35,6 +36,13 @@ def require_extra(extra: str, purpose: str, *modules: str) -> None:
             f"{purpose} needs the '{extra}' extra. "
             f'Install it with: pip install "mirrorscope[{extra}]", or from a checkout ".[{extra}]".'
         )
+
+
+def require_choice(name: str, value: object, choices: object) -> None:
+    """`choices` is a Literal type."""
+    *others, last = allowed = get_args(choices)
+    if value not in allowed:
+        raise UsageError(f"Unknown {name} {value!r}. Use {', '.join(others)} or {last}.")
 
 
 def require_at_least(name: str, value: int, least: int) -> None:

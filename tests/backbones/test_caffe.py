@@ -13,6 +13,7 @@ from torch.nn import functional
 from benchmarks import published
 from mirrorscope import MirrorscopeError, UsageError, score_symmetry
 from mirrorscope.backbones.catalogue import CAFFE_CONVOLUTIONS, architecture
+from mirrorscope.backbones.pooling import cell_edges, grid_max
 from mirrorscope.backbones.runtime import load_backbone
 from tests.helpers import run, save
 
@@ -180,3 +181,14 @@ def test_a_download_is_used_checked_or_explained(photo, tensors, tmp_path, hub):
     files.clear()
     assert downloaded.returncode == 0
     assert score("toolbox").stdout == downloaded.stdout
+
+
+@pytest.mark.parametrize(("size", "grid"), [(512, 17), (100, 1), (64, 14)])
+def test_pooling_rows_inside_the_graph_changes_no_value(tensors, photo, tmp_path, size, grid):
+    np.savez(weights := tmp_path / "weights.npz", **tensors)
+    pixels = np.asarray(photo.resize((size, size)))[None]
+    whole = load_backbone("alexnet", ["conv1"], weights).maps(pixels)["conv1"]
+    bands = tuple(cell_edges(whole.shape[2], grid).tolist())
+    rows = load_backbone("alexnet", ["conv1"], weights, bands=bands).maps(pixels)["conv1"]
+    assert rows.shape[2] == grid
+    np.testing.assert_allclose(grid_max(rows, grid), grid_max(whole, grid), atol=1e-3)

@@ -15,7 +15,9 @@ from mirrorscope.engine.threads import Engine
 from mirrorscope.errors import ImageError
 from mirrorscope.images import stored
 from mirrorscope.images.decode import decode
+from mirrorscope.images.parquet import Cell
 from mirrorscope.images.sources import collect
+from mirrorscope.images.staging import staged
 from tests.helpers import save, scene
 
 NAMES = ["cat/0.jpg", "cat/1.png", "dog/2.jpg", "dog/3.jpg"]
@@ -154,10 +156,16 @@ def test_nothing_is_passed_over_in_silence(packed):
     save(scene(0), packed / "shards/teaser.jpg")
     with pytest.warns(UserWarning, match="Only the 1 loose images"):
         collect(packed / "shards")
-    with zipfile.ZipFile(packed / "pets.zip", "a") as archive:
-        archive.writestr("labels.csv", "file,label")
-    with pytest.warns(UserWarning, match="labels.csv in pets.zip is not read"):
-        collect(packed / "pets.zip")
+
+
+def test_staged_parquet_images_no_longer_need_their_file(packed):
+    table = packed / "test-00000-of-00001.parquet"
+    samples = collect(table).samples[::-1]
+    expected = [(s.name, s.label, s.content.read()) for s in samples]
+    with staged(samples) as copies:
+        table.unlink()
+        assert [(s.name, s.label, s.content.read()) for s in copies] == expected
+        assert not any(isinstance(s.content, Cell) for s in copies)
 
 
 def test_each_row_group_is_read_once_whatever_the_order(packed):

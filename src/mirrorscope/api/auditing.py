@@ -6,12 +6,12 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from mirrorscope.api.progress import EngineName, running_engine
+from mirrorscope.backbones.precision import NetworkPrecision
 from mirrorscope.chirality.auditor import run_audit
 from mirrorscope.chirality.findings import (
     AuditSettings,
     Duplicate,
     ImageRow,
-    ProbePrecision,
     Summary,
     TextMode,
 )
@@ -137,7 +137,7 @@ def audit(
     size: int = AuditSettings.size,
     weights: PathLike | None = None,
     device: str = AuditSettings.device,
-    precision: ProbePrecision = AuditSettings.precision,
+    precision: NetworkPrecision = AuditSettings.precision,
     engine: EngineName = "local",
     address: str | None = None,
     workers: int | None = None,
@@ -161,7 +161,8 @@ def audit(
         size: The probe sees crops with the area of a square of this side.
         weights: A safetensors or npz file to use in place of the download.
         device: "cpu", or with the torch extra "cuda", "mps" or "auto".
-        precision: "auto" runs the probe's ResNet in 8-bit integers on the CPU; "full" in floats.
+        precision: "auto" runs the probe in 8-bit integers on the CPU. "int8" also does so for the
+            symmetry and grouping of every image, and "full" for nothing.
         engine: "local", or with the ray extra "ray".
         address: The Ray cluster to join; by default a local one is started.
         workers: The number of threads; by default one per core.

@@ -8,8 +8,9 @@ from mirrorscope.api.drawings import drawings
 from mirrorscope.api.progress import EngineName, running_engine
 from mirrorscope.api.tables import Tabled
 from mirrorscope.axes.proposals import LAYER
-from mirrorscope.axes.search import LEAST_SIDE, FoundAxis, search
-from mirrorscope.backbones.runtime import Backbone, load_backbone
+from mirrorscope.axes.search import LEAST_SIDE, FoundAxis, Networks, search
+from mirrorscope.backbones.precision import NetworkPrecision, check_precision
+from mirrorscope.backbones.runtime import load_backbone
 from mirrorscope.engine.jobs import Job
 from mirrorscope.errors import ImageError, require_at_least
 from mirrorscope.images.decode import Content, decode
@@ -41,7 +42,7 @@ class AxesResult(Tabled):
     _KIND, _ROW = "axes", AxisRow
 
     rows: tuple[AxisRow, ...]
-    settings: dict[str, int] | None = None
+    settings: dict[str, int | str] | None = None
     versions: dict[str, str] | None = None
 
 
@@ -50,6 +51,7 @@ def find_axes(
     *,
     top: int = 3,
     weights: PathLike | None = None,
+    precision: NetworkPrecision = "auto",
     out: PathLike | None = None,
     draw: PathLike | None = None,
     engine: EngineName = "local",
@@ -63,6 +65,8 @@ def find_axes(
         source: The images, as for `score_symmetry`.
         top: The most axes to give for an image.
         weights: A safetensors or npz file of ResNet-18 weights to use in place of the download.
+        precision: "auto" looks for tilted axes in 8-bit integers, and does the rest in floats.
+            "int8" and "full" use one kind throughout.
         out: A `.csv`, `.json` or `.parquet` file to save the result to.
         draw: A new folder for pictures with the axes drawn in.
         engine: "local", or with the ray extra "ray".
@@ -71,9 +75,13 @@ def find_axes(
         progress: Whether to draw a progress bar on a terminal.
     """
     require_at_least("top", top, 1)
+    check_precision(precision, "resnet18")
     collection = collect(source)
     AxesResult._check_writable(out, *collection.tables)
-    network = load_backbone("resnet18", [LAYER], Path(weights) if weights else None)
+    load = partial(load_backbone, "resnet18", [LAYER], Path(weights) if weights else None)
+    networks = Networks(load(integers=precision != "full"), load(integers=precision == "int8"))
+    settings: dict[str, int | str] = {"top": top, "precision": precision}
+    versions = networks.fine.versions()
     rows: list[AxisRow] = []
     with (
         running_engine(workers, progress, engine, address) as running,
@@ -81,15 +89,15 @@ def find_axes(
     ):
 
         def find_and_draw(sample: Sample) -> list[AxisRow]:
-            picture, found = _search(sample.content, network, top)
+            picture, found = _search(sample.content, networks, top)
             assert save
             save(sample, axes_overlay(picture, [axis.region for axis in found]))
             return _rows(picture, found)
 
         job = Job(
             "Finding axes",
-            partial(_find, network=network, top=top),
-            (top, network.versions()),
+            partial(_find, networks=networks, top=top),
+            (settings, versions),
             (AxisRow,),
         )
         samples = collection.samples
@@ -99,21 +107,21 @@ def find_axes(
         for sample, own in zip(samples, results, strict=True):
             own = [AxisRow("", error=str(own))] if isinstance(own, ImageError) else own
             rows += [replace(row, file=sample.name) for row in own]
-    result = AxesResult(tuple(rows), {"top": top}, network.versions())
+    result = AxesResult(tuple(rows), settings, versions)
     if out is not None:
         result.save(out)
     return result
 
 
-def _search(content: Content, network: Backbone, top: int) -> tuple[Picture, list[FoundAxis]]:
+def _search(content: Content, networks: Networks, top: int) -> tuple[Picture, list[FoundAxis]]:
     picture = decode(content, least_side=2 * LEAST_SIDE)
-    if not (found := search(picture.shrunk(LEAST_SIDE), network, top)):
+    if not (found := search(picture.shrunk(LEAST_SIDE), networks, top)):
         raise ImageError("no part of it mirrors another")
     return picture, found
 
 
-def _find(content: Content, network: Backbone, top: int) -> list[AxisRow]:
-    return _rows(*_search(content, network, top))
+def _find(content: Content, networks: Networks, top: int) -> list[AxisRow]:
+    return _rows(*_search(content, networks, top))
 
 
 def _rows(picture: Picture, found: list[FoundAxis]) -> list[AxisRow]:

@@ -4,12 +4,12 @@ import sys
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
-from typing import Literal, TypeAlias, get_args
+from typing import Literal, TypeAlias
 
 from mirrorscope.engine.cache import ResultCache, cache_limit
 from mirrorscope.engine.cluster import connected
 from mirrorscope.engine.threads import Engine, Progress
-from mirrorscope.errors import UsageError, require_extra
+from mirrorscope.errors import UsageError, require_choice, require_extra
 
 EngineName: TypeAlias = Literal["local", "ray"]
 
@@ -19,8 +19,7 @@ def running_engine(
     workers: int | None, progress: bool, engine: EngineName = "local", address: str | None = None
 ) -> Iterator[Engine]:
     """An engine with the user's cache."""
-    if engine not in get_args(EngineName):
-        raise UsageError(f"Unknown engine {engine!r}. Use local or ray.")
+    require_choice("engine", engine, EngineName)
     if address is not None and engine != "ray":
         raise UsageError("--address names a Ray cluster. Add --engine ray.")
     limit = cache_limit()

@@ -7,8 +7,9 @@ from pathlib import Path
 from mirrorscope.api.drawings import drawings
 from mirrorscope.api.progress import EngineName, running_engine
 from mirrorscope.api.tables import Tabled
+from mirrorscope.backbones.precision import NetworkPrecision
 from mirrorscope.engine.jobs import Job
-from mirrorscope.errors import ImageError, MirrorscopeError, UsageError
+from mirrorscope.errors import ImageError, MirrorscopeError, UsageError, require_choice
 from mirrorscope.images.reflections import Axis
 from mirrorscope.images.samples import Sample
 from mirrorscope.images.sources import PathLike, Source, collect
@@ -65,6 +66,7 @@ def score_symmetry(
     mapping: PathLike | None = None,
     weights: PathLike | None = None,
     device: str = "cpu",
+    precision: NetworkPrecision = "auto",
     out: PathLike | None = None,
     maps: PathLike | None = None,
     engine: EngineName = "local",
@@ -90,6 +92,8 @@ def score_symmetry(
         mapping: A `mapping.json` from `agree`. It brings its settings, and adds a predicted rating.
         weights: A safetensors, npz or ONNX file to use in place of the download.
         device: "cpu", or with the torch extra "cuda", "mps" or "auto".
+        precision: "full" for floats, or "int8" for twice the speed and an error of about 0.002.
+            "auto" uses int8 for images of 4 megapixels or more, at the default setting.
         out: A `.csv`, `.json` or `.parquet` file to save the result to.
         maps: A new folder for pictures of where each image's symmetry breaks.
         engine: "local", or with the ray extra "ray".
@@ -98,7 +102,9 @@ def score_symmetry(
         progress: Whether to draw a progress bar on a terminal.
     """
     curve = None if mapping is None else load_mapping(Path(mapping))
-    settings = _settings(curve, axis, preset, backbone, layer, size, grid, threshold, weights)
+    settings = _settings(
+        curve, axis, preset, backbone, layer, size, grid, threshold, weights, precision
+    )
     part = Part.choose(box, about, settings.axis)
     collection = collect(source)
     SymmetryResult._check_writable(out, *collection.tables, Path(mapping) if mapping else None)
@@ -146,8 +152,10 @@ def _settings(
     grid: int | None,
     threshold: float | None,
     weights: PathLike | None,
+    precision: NetworkPrecision,
 ) -> SymmetrySettings | PixelSettings:
-    tuned = preset != "default" or (layer, size, grid) != (None, None, None)
+    require_choice("precision", precision, NetworkPrecision)
+    tuned = precision == "int8" or preset != "default" or (layer, size, grid) != (None, None, None)
     if curve is not None:
         if (
             tuned
@@ -160,10 +168,11 @@ def _settings(
     if backbone != PIXELS:
         if threshold is not None:
             raise UsageError("Only the pixel baseline has a threshold. Add --backbone pixels.")
-        return choose_settings(axis, preset, backbone, layer, size, grid)
+        return choose_settings(axis, preset, backbone, layer, size, grid, precision)
     if tuned or weights:
         raise UsageError(
-            "The pixel baseline has no preset, layer, size, grid or weights. Leave them out."
+            "The pixel baseline has no preset, layer, size, grid, precision or weights. "
+            "Leave them out."
         )
     settings = PixelSettings(PIXEL_THRESHOLD if threshold is None else threshold, axis)
     settings.check()

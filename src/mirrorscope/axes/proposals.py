@@ -7,10 +7,11 @@ import numpy as np
 from scipy import ndimage
 
 from mirrorscope.arrays import Bools, Floats
+from mirrorscope.axes.turning import inside, turned
 from mirrorscope.backbones.runtime import Backbone
 from mirrorscope.images.picture import Picture
 from mirrorscope.images.reflections import with_reflection
-from mirrorscope.images.regions import Region, upright
+from mirrorscope.images.regions import Region
 
 LAYER, _STRIDE = "layer2", 8
 _HALF_WIDTHS = (2, 3, 4, 6, 8, 11, 15, 20)
@@ -37,10 +38,12 @@ def propose(
     spans = (width * cosine + height * sine, width * sine + height * cosine)
     across, along = (_STRIDE * max(_SHORTEST, round(span / step / _STRIDE)) + 1 for span in spans)
     canvas = Region(width / 2, height / 2, angle, across * step, along * step)
-    pixels, inside = upright(picture, canvas, (across, along))
+    pixels = turned(picture, canvas, (across, along))
     # With sides of 8n + 1 pixels, the cells of the reflection mirror those of the image exactly.
     as_is, mirrored = network.maps(with_reflection(pixels, "hflip"))[LAYER]
-    valid = inside[::_STRIDE, ::_STRIDE] > 0.5
+    valid = inside(
+        picture, canvas, *((np.arange(0, n, _STRIDE) + 0.5) / n for n in (across, along))
+    )
     valid = ndimage.binary_erosion(valid, border_value=1) if not valid.all() else valid
     first, second = _directions(as_is, valid), _directions(mirrored[..., ::-1], valid)
     # (row, cell, its supposed mirror image)

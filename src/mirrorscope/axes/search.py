@@ -4,11 +4,12 @@ import math
 from dataclasses import dataclass, replace
 
 from mirrorscope.axes.proposals import LAYER, Proposal, propose
+from mirrorscope.axes.turning import turned
 from mirrorscope.backbones.runtime import Backbone
 from mirrorscope.images.limits import MIN_SIDE
 from mirrorscope.images.picture import Picture
 from mirrorscope.images.reflections import with_reflection
-from mirrorscope.images.regions import Region, upright
+from mirrorscope.images.regions import Region
 from mirrorscope.symmetry.measure import symmetry_of_maps
 
 LEAST_SIDE = 256
@@ -29,18 +30,27 @@ class FoundAxis:
     score: float
 
 
-def search(picture: Picture, network: Backbone, most: int) -> list[FoundAxis]:
+@dataclass(frozen=True)
+class Networks:
+    """`rough` proposes tilted axes. `fine` does the upright ones, which mostly win, and refines."""
+
+    rough: Backbone
+    fine: Backbone
+
+
+def search(picture: Picture, networks: Networks, most: int) -> list[FoundAxis]:
     """At most `most` distinct axes, the most salient first."""
-    proposals = propose(picture, network, 0, _UPRIGHT_SIDE, 10)
+    proposals = propose(picture, networks.fine, 0, _UPRIGHT_SIDE, 10)
     for tilt in _TILTS:
-        found = propose(picture, network, math.radians(tilt), _TILTED_SIDE, 2)
+        found = propose(picture, networks.rough, math.radians(tilt), _TILTED_SIDE, 2)
         # Strength grows with the root of the number of cells.
         proposals += [replace(p, strength=p.strength * _UPRIGHT_SIDE / _TILTED_SIDE) for p in found]
     likely = sorted(proposals, key=lambda p: -p.strength * math.exp(_preference(p.region, picture)))
     strong = sorted(proposals, key=lambda p: -p.strength)
     # Only the front runners are refined, however many axes are asked for, so that the first stays.
     refined = {
-        p: _refined(p.region, picture, network) for p in dict.fromkeys(likely[:2] + strong[:2])
+        p: _refined(p.region, picture, networks.fine)
+        for p in dict.fromkeys(likely[:2] + strong[:2])
     }
 
     def scored(proposal: Proposal) -> FoundAxis:
@@ -79,7 +89,7 @@ def _refined(region: Region, picture: Picture, network: Backbone) -> tuple[Regio
     """Climbs the symmetry score by ever smaller turns and sideways steps."""
 
     def symmetry(candidate: Region) -> float:
-        pixels, _ = upright(picture, candidate, (_SIDE, _SIDE))
+        pixels = turned(picture, candidate, (_SIDE, _SIDE))
         return symmetry_of_maps(network.maps(with_reflection(pixels, "hflip"))[LAYER], _GRID)
 
     best = symmetry(region)

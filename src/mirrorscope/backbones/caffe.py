@@ -1,8 +1,8 @@
 """Build the ONNX graph of CaffeNet or BVLC AlexNet, from conv1 to conv5."""
 
 import re
-from collections.abc import Mapping, Sequence
-from itertools import takewhile
+from collections.abc import Callable, Mapping, Sequence
+from itertools import pairwise, takewhile
 from pathlib import Path
 
 import numpy as np
@@ -26,9 +26,15 @@ _STEP_OF_OPERATOR = {"MaxPool": "pool", "LRN": "norm"}
 
 
 def build_graph(
-    network: CaffeNetwork, tensors: Mapping[str, Floats], layers: Sequence[str]
+    network: CaffeNetwork,
+    tensors: Mapping[str, Floats],
+    layers: Sequence[str],
+    bands: Sequence[int] = (),
 ) -> bytes:
-    """`tensors` are Caffe's own: OIHW, for BGR input. Convolutions are tapped after their ReLU."""
+    """`tensors` are Caffe's own: OIHW, for BGR input. Convolutions are tapped after their ReLU.
+
+    With `bands`, the one output is conv1's maximum over the rows between each two of these edges.
+    """
     tensors = {_plain_name(name): value for name, value in tensors.items()}
     held = list(takewhile(lambda name: f"{name}_weight" in tensors, _CONVOLUTIONS))
     advice = (
@@ -37,22 +43,45 @@ def build_graph(
         else "It needs conv1_weight, conv1_bias and so on, in Caffe's OIHW order."
     )
     graph = GraphBuilder(network.name, tensors, advice)
-    order = list(network.map_sides(1))
-    x = graph.add("Transpose", ["pixels"], perm=[0, 3, 1, 2])
-    x = graph.add("Sub", [x, graph.constant(np.reshape(_MEAN_RGB, (1, 3, 1, 1)))])
+    if bands:
+        return _in_bands(graph, bands)
+    order, x = list(network.map_sides(1)), _centred(graph, "pixels")
     for layer in order[: 1 + max(map(order.index, layers))]:
         if layer.startswith("pool"):
             x = graph.add("MaxPool", [x], layer, kernel_shape=[3, 3], strides=[2, 2], ceil_mode=1)
         elif layer.startswith("norm"):
             x = graph.add("LRN", [x], layer, size=5, alpha=1e-4, beta=0.75, bias=1.0)
         else:
-            shape, stride, pad, groups = _CONVOLUTIONS[layer]
-            weight = graph.tensor(f"{layer}_weight", shape)
-            weight = weight[:, ::-1] if layer == "conv1" else weight  # Our pixels are RGB.
-            inputs = [x, *map(graph.constant, (weight, graph.tensor(f"{layer}_bias", shape[:1])))]
-            x = graph.add("Conv", inputs, strides=[stride] * 2, pads=[pad] * 4, group=groups)
-            x = graph.add("Relu", [x], layer)
+            x = graph.add("Relu", [_convolution(graph, layer)(x)], layer)
     return graph.serialise(layers, onnx.TensorProto.FLOAT)
+
+
+def _in_bands(graph: GraphBuilder, bands: Sequence[int]) -> bytes:
+    """The whole map is never written out, and each band stays in the processor's cache."""
+    shape, stride, *_ = _CONVOLUTIONS["conv1"]
+    convolve, rows = _convolution(graph, "conv1"), []
+    for first, end in pairwise(bands):
+        limits = (stride * first, stride * (end - 1) + shape[2], 1)
+        band = graph.add("Slice", ["pixels", *(graph.constant([n], np.int64) for n in limits)])
+        x = graph.add("Relu", [convolve(_centred(graph, band))])
+        rows.append(graph.add("MaxPool", [x], kernel_shape=[end - first, 1]))
+    graph.add("Concat", rows, "conv1", axis=2)
+    return graph.serialise(["conv1"], onnx.TensorProto.FLOAT)
+
+
+def _centred(graph: GraphBuilder, pixels: str) -> str:
+    planes = graph.add("Transpose", [pixels], perm=[0, 3, 1, 2])
+    return graph.add("Sub", [planes, graph.constant(np.reshape(_MEAN_RGB, (1, 3, 1, 1)))])
+
+
+def _convolution(graph: GraphBuilder, layer: str) -> Callable[[str], str]:
+    shape, stride, pad, groups = _CONVOLUTIONS[layer]
+    weight = graph.tensor(f"{layer}_weight", shape)
+    weight = weight[:, ::-1] if layer == "conv1" else weight  # Our pixels are RGB.
+    terms = [graph.constant(weight), graph.constant(graph.tensor(f"{layer}_bias", shape[:1]))]
+    return lambda x: graph.add(
+        "Conv", [x, *terms], strides=[stride] * 2, pads=[pad] * 4, group=groups
+    )
 
 
 def _plain_name(name: str) -> str:

@@ -23,9 +23,9 @@ class GraphBuilder:
         self._nodes.append(helper.make_node(op, inputs, [output], **attributes))
         return output
 
-    def constant(self, value: Floats) -> str:
+    def constant(self, value: Floats | list[int], kind: type = np.float32) -> str:
         name = f"constant{len(self._constants)}"
-        self._constants.append(numpy_helper.from_array(value.astype(np.float32), name))
+        self._constants.append(numpy_helper.from_array(np.array(value, kind), name))
         return name
 
     def tensor(self, name: str, shape: tuple[int, ...]) -> Floats:

@@ -14,7 +14,7 @@ from mirrorscope.backbones.quiet import without_logs
 from mirrorscope.images.drawn import draw_background, draw_glyph
 
 _SIDE = 224
-_NORMALISING_STEPS = 4
+_NORMALISING_STEPS = 3
 
 
 def _scene(number: int) -> Pixels:

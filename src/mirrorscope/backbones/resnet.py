@@ -37,10 +37,12 @@ class _Builder(GraphBuilder):
         self._network = network
 
     def normalised_input(self) -> str:
-        mean, std = (255 * np.reshape(v, (1, 3, 1, 1)) for v in (IMAGENET_MEAN, IMAGENET_STD))
+        mean, std = (255 * np.array(values) for values in (IMAGENET_MEAN, IMAGENET_STD))
         x = self.add("Transpose", ["pixels"], perm=[0, 3, 1, 2])
         x = self.add("Cast", [x], to=TensorProto.FLOAT)
-        return self.add("Mul", [self.add("Sub", [x, self.constant(mean)]), self.constant(1 / std)])
+        # An integer graph would run Sub and Mul with the channels last, 25 times as slowly.
+        terms = map(self.constant, (1 / std, np.zeros(3), mean, np.ones(3)))
+        return self.add("BatchNormalization", [x, *terms], epsilon=0.0)
 
     def residual(self, x: str, name: str, inputs: int, width: int, stride: int) -> tuple[str, int]:
         """One block before its last ReLU, and the number of its channels."""

@@ -26,7 +26,7 @@ from mirrorscope.storage.atomic import write_file
 from mirrorscope.storage.places import cache_folder
 
 # Part of a cached graph's name: raise it when a `build_graph` changes what it builds.
-_GRAPH_FORMAT = 1
+_GRAPH_FORMAT = 2
 
 
 def library_versions() -> dict[str, str]:
@@ -99,10 +99,11 @@ def load_backbone(
     device: str = "cpu",
     *,
     integers: bool = False,
+    bands: tuple[int, ...] = (),
 ) -> Backbone:
     """A network cut at the deepest of `layers`, with the pinned weights or those of a file.
 
-    With `integers`, a ResNet on the CPU computes in 8 bits.
+    With `integers`, a ResNet on the CPU computes in 8 bits. For `bands`, see `caffe.build_graph`.
     """
     network = architecture(name)
     if isinstance(network, TimmNetwork) or device != "cpu":
@@ -117,29 +118,32 @@ def load_backbone(
     if weights is None and network.source.sha256 is None:
         weights = download(network)
     digest = checksum(weights) if weights else str(network.source.sha256)
-    stem = f"{name}-{digest[:16]}-{'-'.join(layers)}{'-int8' * integers}-v{_GRAPH_FORMAT}"
+    variant = "-int8" * integers + (f"-{bands[-1]}in{len(bands) - 1}" if bands else "")
+    stem = f"{name}-{digest[:16]}-{'-'.join(layers)}{variant}-v{_GRAPH_FORMAT}"
     return _load(
         network,
         tuple(layers),
         weights,
         digest,
         integers,
+        bands,
         cache_folder() / "graphs" / f"{stem}.onnx",
     )
 
 
-@lru_cache(maxsize=4)
+@lru_cache(maxsize=6)
 def _load(
     network: Architecture,
     layers: tuple[str, ...],
     weights: Path | None,
     digest: str,
     integers: bool,
+    bands: tuple[int, ...],
     cached: Path,
 ) -> Backbone:
     with suppress(Exception):  # A missing or damaged graph is built again.
         return OnnxBackbone(cached.read_bytes(), digest)
-    graph = _build(network, weights or download(network), layers)
+    graph = _build(network, weights or download(network), layers, bands)
     if integers:
         from mirrorscope.backbones.quantise import quantised
 
@@ -149,7 +153,9 @@ def _load(
     return OnnxBackbone(graph, digest)
 
 
-def _build(network: Architecture, weights: Path, layers: tuple[str, ...]) -> bytes:
+def _build(
+    network: Architecture, weights: Path, layers: tuple[str, ...], bands: tuple[int, ...]
+) -> bytes:
     from mirrorscope.backbones import caffe, resnet
 
     if isinstance(network, ResNet):
@@ -157,4 +163,4 @@ def _build(network: Architecture, weights: Path, layers: tuple[str, ...]) -> byt
     assert isinstance(network, CaffeNetwork)
     is_onnx = weights.suffix.lower() == ".onnx"
     tensors = caffe.read_onnx(weights, network) if is_onnx else read_tensors(weights)
-    return caffe.build_graph(network, tensors, layers)
+    return caffe.build_graph(network, tensors, layers, bands)

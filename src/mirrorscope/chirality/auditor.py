@@ -4,6 +4,7 @@ import warnings
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -20,13 +21,14 @@ from mirrorscope.chirality.findings import (
     ProcessingParts,
     Summary,
 )
-from mirrorscope.chirality.framing import Framing, compare_framing
+from mirrorscope.chirality.framing import Framing, compare_framing, resized_pass
 from mirrorscope.chirality.labelled import PolicyFindings, find_policy
+from mirrorscope.chirality.passes import SampledPass
 from mirrorscope.chirality.probe_model import probe_as_model
-from mirrorscope.chirality.processing import name_the_cause, probe_processing
+from mirrorscope.chirality.processing import name_the_cause, probe_processing, processing_pass
 from mirrorscope.chirality.significance import with_holm
 from mirrorscope.chirality.survey import Surveyor, draw_in_order
-from mirrorscope.chirality.text import TextFindings, probe_text
+from mirrorscope.chirality.text import TextFindings, probe_text, text_pass
 from mirrorscope.datasets.model import Dataset
 from mirrorscope.engine.threads import Engine
 from mirrorscope.errors import MirrorscopeError
@@ -59,15 +61,21 @@ def run_audit(
     engine: Engine,
     saved_policy: FlipPolicy | None,
 ) -> Audit:
-    require_enough(len(dataset.samples), {}, "an audit")
+    require_enough(len(dataset.samples), {}, "an audit")  # Before any weights are downloaded.
     surveyor = Surveyor(settings, weights)
-    census = take_census(dataset.samples, surveyor, engine, job="an audit", probe=True)
+    reading, traces, whole = text_pass(settings), processing_pass(settings), resized_pass(surveyor)
+    riders: list[SampledPass[Any]] = [traces, whole, *([reading] if reading else [])]
+    census = take_census(
+        dataset.samples, surveyor, engine, job="an audit", probe=True, riders=riders
+    )
     images, errors, grouping = census.images, census.errors, census.grouping
     content = probe_content(census, surveyor)
     labelled = find_policy(dataset, images, grouping.groups, settings, weights, engine)
-    text = probe_text({i.sample: n for n, i in enumerate(images)}, grouping, settings, engine)
-    processing = probe_processing(images, grouping, settings, engine)
-    framing = compare_framing(census, surveyor, engine)
+    text = probe_text(
+        reading, {i.sample: n for n, i in enumerate(images)}, grouping, settings, engine
+    )
+    processing = probe_processing(traces, images, grouping, settings, engine)
+    framing = compare_framing(whole, census, surveyor, engine)
 
     policy = labelled.policy
     by_sample = rows.image_rows(

@@ -2,15 +2,18 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from mirrorscope.arrays import Floats
 from mirrorscope.chirality.copies import Copy, find_copies
 from mirrorscope.chirality.grouping import Grouping, group_images
+from mirrorscope.chirality.passes import SampledPass
 from mirrorscope.chirality.significance import MIN_GROUPS
 from mirrorscope.chirality.subsets import keep_subset
 from mirrorscope.chirality.survey import Surveyed, Surveyor, draw_sample
+from mirrorscope.engine.jobs import Bundle
 from mirrorscope.engine.threads import Engine
 from mirrorscope.errors import ImageError, TooFewImagesError
 from mirrorscope.images.samples import Problem, Sample
@@ -46,7 +49,13 @@ class Census:
 
 
 def take_census(
-    samples: Sequence[Sample], surveyor: Surveyor, engine: Engine, *, job: str, probe: bool = False
+    samples: Sequence[Sample],
+    surveyor: Surveyor,
+    engine: Engine,
+    *,
+    job: str,
+    probe: bool = False,
+    riders: Sequence[SampledPass[Any]] = (),
 ) -> Census:
     """Of the settings' subset. With `probe`, a sample also gets the probe's features."""
     settings = surveyor.settings
@@ -54,18 +63,23 @@ def take_census(
     samples = keep_subset(samples, settings.subset, settings.transform, engine)
     require_enough(len(samples), {}, job)
     chosen = set(draw_sample(samples, settings.sample, settings.seed) if probe else ())
-    if probe:
-        surveyor.load_probe_network()
-    results = engine.run(surveyor.survey_job, samples, lambda n: (samples[n] in chosen,))
+    draws = [chosen, *(rider.likely(samples) for rider in riders)]
+    bundle = Bundle(surveyor.survey_job, [rider.job for rider in riders])
+    results = engine.run(bundle, samples, lambda n: tuple(samples[n] in draw for draw in draws))
     images, errors, differences, looks = [], {}, SpilledRows(), SpilledRows()
     for sample, result in zip(samples, results, strict=True):
         if isinstance(result, ImageError):
             errors[sample] = str(result)
-        elif result[4] is None:
-            images.append(Surveyed(sample, *result[:4]))
-        else:
-            looks.append(result[4][1])
-            images.append(Surveyed(sample, *result[:4], differences.append(result[4][0])))
+            continue
+        (identity, size, symmetry, fingerprint, features), *extras = result
+        row = None
+        if features is not None:
+            row = differences.append(features[0])
+            looks.append(features[1])
+        images.append(Surveyed(sample, identity, size, symmetry, fingerprint, row))
+        for rider, extra in zip(riders, extras, strict=True):
+            if extra is not None:
+                rider.ahead[sample] = extra
     require_enough(len(images), errors, job)
     images.sort(
         key=lambda i: (

@@ -1,20 +1,20 @@
 """What an audit is asked, and what it finds."""
 
 from dataclasses import dataclass, field
-from typing import Literal, TypeAlias, get_args
+from typing import Literal, TypeAlias
 
 from mirrorscope.backbones.catalogue import check_four_stages
+from mirrorscope.backbones.precision import NetworkPrecision, check_precision
 from mirrorscope.chirality.cues import Cluster
 from mirrorscope.chirality.significance import MIN_GROUPS, Verdict
 from mirrorscope.chirality.subsets import check_subset
-from mirrorscope.errors import UsageError, require_at_least
+from mirrorscope.errors import UsageError, require_at_least, require_choice
 from mirrorscope.images.reflections import Transform, check_transform
 from mirrorscope.images.samples import Problem
 from mirrorscope.models.model import Subset
 from mirrorscope.policy.rules import Action
 
 TextMode: TypeAlias = Literal["sample", "all", "off"]
-ProbePrecision: TypeAlias = Literal["auto", "full"]
 
 MIN_SIZE, MAX_SIZE = 96, 1024
 TEXT_SAMPLE = 400
@@ -33,17 +33,15 @@ class AuditSettings:
     seed: int = 0
     subset: Subset = "all"
     device: str = "cpu"
-    precision: ProbePrecision = "auto"
+    precision: NetworkPrecision = "auto"
 
     def check(self) -> None:
         check_transform(self.transform)
         check_four_stages(self.backbone)
         check_subset(self.subset)
         require_at_least("seed", self.seed, 0)
-        if self.text not in get_args(TextMode):
-            raise UsageError(f"Unknown text mode {self.text!r}. Use sample, all or off.")
-        if self.precision not in get_args(ProbePrecision):
-            raise UsageError(f"Unknown precision {self.precision!r}. Use auto or full.")
+        require_choice("text mode", self.text, TextMode)
+        check_precision(self.precision, self.backbone, self.device)
         if self.sample:
             require_at_least("sample (0 for all images)", self.sample, MIN_GROUPS)
         if not MIN_SIZE <= self.size <= MAX_SIZE:

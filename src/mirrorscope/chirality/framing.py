@@ -5,10 +5,12 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from mirrorscope.arrays import Floats
 from mirrorscope.chirality.census import Census
 from mirrorscope.chirality.content import Explanation
+from mirrorscope.chirality.passes import SampledPass
 from mirrorscope.chirality.significance import MIN_GROUPS, Verdict, judge
-from mirrorscope.chirality.survey import Surveyor, draw_in_order
+from mirrorscope.chirality.survey import Surveyor
 from mirrorscope.engine.threads import Engine
 from mirrorscope.errors import ImageError
 from mirrorscope.models.probe import PairedProbe
@@ -26,12 +28,18 @@ class Framing:
     examples: list[tuple[Explanation, Explanation]] = field(default_factory=list)
 
 
-def compare_framing(census: Census, surveyor: Surveyor, engine: Engine) -> Framing:
+def resized_pass(surveyor: Surveyor) -> SampledPass[Floats]:
+    settings = surveyor.settings
+    most = min(FRAMING_SAMPLE, settings.sample or FRAMING_SAMPLE)
+    return SampledPass(surveyor.resized_job, most, settings.seed)
+
+
+def compare_framing(
+    whole: SampledPass[Floats], census: Census, surveyor: Surveyor, engine: Engine
+) -> Framing:
     settings, grouping = surveyor.settings, census.grouping
     probed = {census.images[n].sample: n for n in census.probed}
-    samples = draw_in_order(probed, FRAMING_SAMPLE, settings.seed)
-    results = engine.run(surveyor.resized_job, samples)
-    read = {s: r for s, r in zip(samples, results, strict=True) if not isinstance(r, ImageError)}
+    read = whole.results(probed, engine)
     samples, positions = list(read), [probed[sample] for sample in read]
     groups, blocks = grouping.groups[positions], grouping.blocks[positions]
     if len(set(blocks)) < MIN_GROUPS:

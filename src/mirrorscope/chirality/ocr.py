@@ -58,6 +58,8 @@ def _load(step: str) -> Any:
             "Global.log_level": "critical",
             "Global.use_vertical_padding": False,
             "EngineConfig.onnxruntime.intra_op_num_threads": 1,
+            # Without it, each image's 100 MB of maps are fetched from the system page by page.
+            "EngineConfig.onnxruntime.enable_cpu_mem_arena": True,
             "Det.limit_side_len": 32,
             # The stock reader pads every word to 320 pixels, which triples its time.
             "Rec.rec_img_shape": [3, _LINE_HEIGHT, 2 * _LINE_HEIGHT],

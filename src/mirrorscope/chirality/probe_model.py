@@ -32,7 +32,7 @@ def probe_as_model(
         slope=slope if verdict.chiral else 0.0,
         least_likeness=least_likeness,
         settings=asdict(settings),
-        versions=surveyor.network.versions(),
+        versions=surveyor.network().versions(),
         pooling=surveyor.pooling,
     )
     tensors = {
@@ -42,4 +42,4 @@ def probe_as_model(
         "folds": (1 + probe.folds[order]).astype(np.uint8),
         "looks": looks,
     }
-    return Model(card, surveyor.network.graph(), tensors)
+    return Model(card, surveyor.network().graph(), tensors)

@@ -2,14 +2,16 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 
 from mirrorscope.arrays import Floats, Ints, Pixels
 from mirrorscope.chirality.findings import AuditSettings
 from mirrorscope.chirality.grouping import Grouping
+from mirrorscope.chirality.passes import SampledPass
 from mirrorscope.chirality.significance import MIN_GROUPS, Verdict, judge, with_holm
-from mirrorscope.chirality.survey import Surveyed, draw_in_order
+from mirrorscope.chirality.survey import Surveyed
 from mirrorscope.engine.jobs import Job
 from mirrorscope.engine.threads import Engine
 from mirrorscope.images.decode import Content, decode
@@ -37,7 +39,14 @@ def processing_differences(pixels: Pixels, transform: Transform) -> dict[str, Fl
 
 
 def _read(content: Content, transform: Transform) -> dict[str, Floats]:
-    return processing_differences(np.asarray(decode(content).rgb), transform)
+    rgb = decode(content).rgb
+    return processing_differences(np.asarray(rgb), transform) if min(rgb.size) >= LEAST_SIDE else {}
+
+
+def processing_pass(settings: AuditSettings) -> SampledPass[dict[str, Floats]]:
+    read = partial(_read, transform=settings.transform)
+    job = Job("Looking for processing traces", read, settings.transform)
+    return SampledPass(job, PROCESSING_SAMPLE, settings.seed)
 
 
 def fit_probes(
@@ -62,13 +71,16 @@ class _Summed:
 
 
 def probe_processing(
-    images: Sequence[Surveyed], grouping: Grouping, settings: AuditSettings, engine: Engine
+    traces: SampledPass[dict[str, Floats]],
+    images: Sequence[Surveyed],
+    grouping: Grouping,
+    settings: AuditSettings,
+    engine: Engine,
 ) -> ProcessingFindings:
     large = {image.sample: n for n, image in enumerate(images) if min(image.size) >= LEAST_SIDE}
-    samples = draw_in_order(large, PROCESSING_SAMPLE, settings.seed)
-    job = Job("Looking for processing traces", _read, None)
-    results = engine.run(job, samples, lambda _: (settings.transform,))
-    read = {large[s]: r for s, r in zip(samples, results, strict=True) if isinstance(r, dict)}
+    read = {
+        large[sample]: found for sample, found in traces.results(large, engine).items() if found
+    }
     positions = list(read)
     if len(set(grouping.blocks[positions])) < MIN_GROUPS:
         return ProcessingFindings()

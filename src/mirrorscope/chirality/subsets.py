@@ -1,19 +1,17 @@
 """Keep only the images with text, or only those without."""
 
 from collections.abc import Sequence
-from typing import get_args
 
 from mirrorscope.chirality.lettering import Lettering, lettering_job
 from mirrorscope.engine.threads import Engine
-from mirrorscope.errors import UsageError
+from mirrorscope.errors import require_choice
 from mirrorscope.images.reflections import Transform
 from mirrorscope.images.samples import Sample
 from mirrorscope.models.model import Subset
 
 
 def check_subset(subset: Subset) -> None:
-    if subset not in get_args(Subset):
-        raise UsageError(f"Unknown subset {subset!r}. Use all, text or no-text.")
+    require_choice("subset", subset, Subset)
 
 
 def keep_subset(

@@ -2,14 +2,14 @@
 
 import hashlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeAlias
 
 from mirrorscope.arrays import Floats
 from mirrorscope.backbones.catalogue import STAGES
-from mirrorscope.backbones.runtime import Backbone, load_backbone
+from mirrorscope.backbones.precision import OnDemand
+from mirrorscope.backbones.runtime import load_backbone
 from mirrorscope.chirality import fingerprints
 from mirrorscope.chirality.findings import AuditSettings
 from mirrorscope.chirality.fingerprints import Fingerprint
@@ -56,21 +56,18 @@ class Surveyor:
     def __init__(
         self, settings: AuditSettings, weights: Path | None, pooling: Pooling = "ramps"
     ) -> None:
-        self.settings, self._weights, self.pooling = settings, weights, pooling
-        self.overview = load_backbone(
-            settings.backbone, fingerprints.LAYERS, weights, settings.device
+        self.settings, self.pooling = settings, pooling
+        self._symmetry = replace(
+            _SYMMETRY, backbone=settings.backbone, precision=settings.precision
         )
-
-    @cached_property
-    def network(self) -> Backbone:
-        s = self.settings
-        return load_backbone(
-            s.backbone, STAGES, self._weights, s.device, integers=s.precision == "auto"
+        name, device = settings.backbone, settings.device
+        self.overview = load_backbone(name, fingerprints.LAYERS, weights, device)
+        self._quick_overview = OnDemand(
+            name, fingerprints.LAYERS, weights, device, integers=settings.precision != "full"
         )
-
-    def load_probe_network(self) -> Backbone:
-        """Before threads race to build it, or Ray sends this object to its workers."""
-        return self.network
+        self.network = OnDemand(
+            name, STAGES, weights, device, integers=settings.precision != "full"
+        )
 
     @property
     def _depends_on(self) -> object:
@@ -88,7 +85,9 @@ class Surveyor:
     def survey(self, content: Content, for_probe: bool) -> Measures:
         picture = self._decode(content)
         square = picture.view((_SYMMETRY.size, _SYMMETRY.size))
-        maps = self.overview.maps(with_reflection(square, self.settings.transform))
+        quick = self._symmetry.in_integers(picture.width * picture.height)
+        network = self._quick_overview() if quick else self.overview
+        maps = network.maps(with_reflection(square, self.settings.transform))
         return (
             short_id(content),
             (picture.width, picture.height),
@@ -106,7 +105,7 @@ class Surveyor:
         """What the probe saw, and its activation map."""
         picture = self._decode(sample.content)
         crop = whole_frame(picture, self.settings.size) if resized else self._crop(picture)
-        return crop, activation_map(self.network, crop.pixels, self.settings.transform, weights)
+        return crop, activation_map(self.network(), crop.pixels, self.settings.transform, weights)
 
     def _resized_features(self, content: Content) -> Floats:
         return self._describe(whole_frame(self._decode(content), self.settings.size))[0]
@@ -118,4 +117,4 @@ class Surveyor:
         return inner_crop(picture, self.settings.transform, self.settings.size, self.settings.seed)
 
     def _describe(self, crop: Crop) -> tuple[Floats, Floats]:
-        return describe(self.network, crop.pixels, self.settings.transform, self.pooling)
+        return describe(self.network(), crop.pixels, self.settings.transform, self.pooling)

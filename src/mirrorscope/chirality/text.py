@@ -8,8 +8,8 @@ import numpy as np
 from mirrorscope.chirality.findings import TEXT_SAMPLE, AuditSettings
 from mirrorscope.chirality.grouping import Grouping
 from mirrorscope.chirality.lettering import Lettering, lettering_job
+from mirrorscope.chirality.passes import SampledPass
 from mirrorscope.chirality.significance import MIN_GROUPS, Verdict, judge_fixed
-from mirrorscope.chirality.survey import draw_in_order
 from mirrorscope.engine.threads import Engine
 from mirrorscope.images.samples import Sample
 from mirrorscope.models.probe import equal_group_shares
@@ -21,19 +21,27 @@ class TextFindings:
     readings: dict[Sample, Lettering] = field(default_factory=dict)
 
 
-def probe_text(
-    positions: Mapping[Sample, int], grouping: Grouping, settings: AuditSettings, engine: Engine
-) -> TextFindings:
+def text_pass(settings: AuditSettings) -> SampledPass[Lettering] | None:
     if settings.text == "off":
-        return TextFindings()
+        return None
     most = TEXT_SAMPLE if settings.text == "sample" else 0
-    samples = draw_in_order(positions, most, settings.seed)
-    results = engine.run(lettering_job(settings.transform), samples)
-    readings = {s: r for s, r in zip(samples, results, strict=True) if isinstance(r, Lettering)}
+    return SampledPass(lettering_job(settings.transform), most, settings.seed)
+
+
+def probe_text(
+    reading: SampledPass[Lettering] | None,
+    positions: Mapping[Sample, int],
+    grouping: Grouping,
+    settings: AuditSettings,
+    engine: Engine,
+) -> TextFindings:
+    if reading is None:
+        return TextFindings()
+    readings = reading.results(positions, engine)
     read = [positions[sample] for sample in readings]
     if len(set(grouping.blocks[read])) < MIN_GROUPS:
         return TextFindings(None, readings)
-    scores = np.array([reading.score for reading in readings.values()], dtype=np.float32)
+    scores = np.array([lettering.score for lettering in readings.values()], dtype=np.float32)
     shares, blocks = equal_group_shares(grouping.groups[read]), grouping.blocks[read]
     verdict = judge_fixed(scores, shares, blocks, alpha=settings.alpha, seed=settings.seed)
     return TextFindings(verdict, readings)

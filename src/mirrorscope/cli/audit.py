@@ -47,12 +47,7 @@ def audit(
     ] = 288,
     weights: Weights = None,
     device: options.Device = "cpu",
-    precision: Annotated[
-        Literal["auto", "full"],
-        typer.Option(
-            help="auto runs the probe in 8-bit integers on the CPU.", rich_help_panel=NETWORK
-        ),
-    ] = "auto",
+    precision: options.Precision = "auto",
     engine: options.Engine = "local",
     address: options.Address = None,
     workers: Workers = None,

@@ -64,6 +64,10 @@ Subset: TypeAlias = Annotated[
 Device: TypeAlias = Annotated[
     str, typer.Option(help="cpu; with the torch extra cuda, mps or auto.", rich_help_panel=NETWORK)
 ]
+Precision: TypeAlias = Annotated[
+    Literal["auto", "int8", "full"],
+    typer.Option(help="8-bit integers are faster; full is floats.", rich_help_panel=NETWORK),
+]
 Transform: TypeAlias = Annotated[
     Literal["hflip", "vflip", "rot180"],
     typer.Option(help="Left-right flip, up-down flip or 180-degree turn."),

@@ -2,15 +2,18 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from mirrorscope.datasets import coco, records, voc, yolo
 from mirrorscope.datasets.model import Dataset
+from mirrorscope.datasets.packed import read_as_folder
 from mirrorscope.errors import MirrorscopeError
 from mirrorscope.images.folders import walk
 from mirrorscope.images.paths import absolute
 from mirrorscope.images.samples import Problem
 from mirrorscope.images.sources import Collection, PathLike, Source, collect
+from mirrorscope.images.stored import Stored
 from mirrorscope.images.tables import TABLE_SUFFIXES
 
 _YAML = (".yaml", ".yml")
@@ -24,6 +27,15 @@ def load_dataset(source: Source, labels: PathLike | None, *, strict: bool = Fals
         labels, collection = labels or source, _images_described_by(Path(source))
     else:
         collection = collect(source)
+    read = partial(_labelled, labels=labels, strict=strict)
+    if not any(isinstance(sample.content, Stored) for sample in collection.samples):
+        return read(collection)
+    # A table beside local archives names their images, and goes before any inside them.
+    beside = labels is not None or bool(collection.root and _label_files(collection.root))
+    return read_as_folder(collection, read, own_labels=not beside, strict=strict)
+
+
+def _labelled(collection: Collection, labels: PathLike | None, strict: bool) -> Dataset:
     unlabelled = Dataset(
         collection.samples,
         collection.title,

@@ -1,7 +1,7 @@
 """Run every part of `cues` over a collection."""
 
 from dataclasses import dataclass
-from typing import Literal, TypeAlias, get_args
+from typing import Literal, TypeAlias
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from mirrorscope.discovery.evaluation import EvaluateSettings, census_for, named
 from mirrorscope.discovery.hypothesis import Hypothesis, check_hypothesis
 from mirrorscope.discovery.sides import Sides
 from mirrorscope.engine.threads import Engine
-from mirrorscope.errors import UsageError, require_at_least
+from mirrorscope.errors import UsageError, require_at_least, require_choice
 from mirrorscope.images.samples import Problem
 from mirrorscope.models.examiner import Examiner
 from mirrorscope.models.model import Model, Subset
@@ -52,8 +52,7 @@ class CueSettings:
                 f"clusters must be from 1 to {4 * MOST_CLUSTERS}, not {self.clusters}."
             )
         for name, kind in {"maps": Maps, "features": Features, "colours": Colours}.items():
-            if (value := getattr(self, name)) not in get_args(kind):
-                raise UsageError(f"Unknown {name} {value!r}. Use {' or '.join(get_args(kind))}.")
+            require_choice(name, getattr(self, name), kind)
 
 
 @dataclass(frozen=True)

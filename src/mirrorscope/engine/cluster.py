@@ -12,7 +12,7 @@ from typing import Any
 from threadpoolctl import threadpool_limits
 
 from mirrorscope.engine.cache import ResultCache, code_digest
-from mirrorscope.engine.jobs import Details, Job, Result
+from mirrorscope.engine.jobs import Details, Result, Work
 from mirrorscope.engine.packing import pack, unpack
 from mirrorscope.errors import ImageError, MirrorscopeError, one_line
 from mirrorscope.images.decode import Content
@@ -21,7 +21,7 @@ _MOST_A_TASK, _TASKS_A_CORE, _TASKS_A_ROUND = 128, 4, 2000
 _QUIET = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_DATA_DISABLE_PROGRESS_BARS": "1"}
 _ON_LOOPBACK = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
 # A worker keeps the job that it last ran, so that a network is loaded once and not for each task.
-_held: dict[str, Job[Any]] = {}
+_held: dict[str, Work[Any]] = {}
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Cluster:
     cache_limit: int
 
     def run(
-        self, job: Job[Result], items: Sequence[tuple[Content, Details]]
+        self, job: Work[Result], items: Sequence[tuple[Content, Details]]
     ) -> Iterator[Result | ImageError]:
         import ray
 

@@ -1,21 +1,37 @@
 """A per-image function whose results may be kept, and computed on another machine."""
 
 import hashlib
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from importlib.metadata import version
-from typing import Generic, TypeAlias, TypeVar
+from typing import Any, Generic, Protocol, TypeAlias, TypeVar
+
+import xxhash
 
 from mirrorscope.engine.cache import ResultCache, code_digest
 from mirrorscope.engine.packing import pack, unpack
+from mirrorscope.errors import ImageError
 from mirrorscope.images.decode import Content
 from mirrorscope.images.formats import RAW_SUFFIXES
 from mirrorscope.images.identity import fetched
 from mirrorscope.images.stored import Blob
 
 Result = TypeVar("Result")
+Outcome = TypeVar("Outcome", covariant=True)
 Details: TypeAlias = tuple[object, ...]
+
+
+class Work(Protocol[Outcome]):
+    """What an engine runs on each image: a `Job` or a `Bundle`."""
+
+    @property
+    def step(self) -> str: ...
+
+    @property
+    def records(self) -> tuple[type, ...]: ...
+
+    def result(self, content: Content, details: Details, cache: ResultCache | None) -> Outcome: ...
 
 
 @dataclass(frozen=True)
@@ -41,9 +57,42 @@ class Job(Generic[Result]):
         content = fetched(content)
         if cache is None or not isinstance(content, Blob) or content.suffix.lower() in RAW_SUFFIXES:
             return self.function(content, *details)
-        key = hashlib.sha256(self._prefix + content.digest + repr(details).encode()).digest()
+        # SHA-256 of a camera's file would add a fifteenth to the time of decoding it.
+        digest = xxhash.xxh3_128_digest(content.data)
+        key = hashlib.sha256(self._prefix + digest + repr(details).encode()).digest()
         if (stored := cache.get(key)) is not None:
             return unpack(stored, self.records)
         result = self.function(content, *details)
         cache.put(key, pack(result))
         return result
+
+
+@dataclass(frozen=True)
+class Bundle:
+    """Jobs that share one reading of a file, and one decoding at each scale.
+
+    Its details are the leader's, then whether each rider is wanted. A rider's fault gives None.
+    """
+
+    leader: Job[Any]
+    riders: Sequence[Job[Any]]
+
+    @property
+    def step(self) -> str:
+        return self.leader.step
+
+    @property
+    def records(self) -> tuple[type, ...]:
+        return tuple(record for job in (self.leader, *self.riders) for record in job.records)
+
+    def result(self, content: Content, details: Details, cache: ResultCache | None) -> list[Any]:
+        content, own = fetched(content), len(details) - len(self.riders)
+        if isinstance(content, Blob):
+            content = replace(content, decoded={})
+        results = [self.leader.result(content, details[:own], cache)]
+        for rider, wanted in zip(self.riders, details[own:], strict=True):
+            try:
+                results.append(rider.result(content, (), cache) if wanted else None)
+            except ImageError:
+                results.append(None)
+        return results

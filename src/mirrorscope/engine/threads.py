@@ -12,7 +12,7 @@ from threadpoolctl import threadpool_limits
 
 from mirrorscope.engine.cache import ResultCache
 from mirrorscope.engine.cluster import Cluster
-from mirrorscope.engine.jobs import Details, Job
+from mirrorscope.engine.jobs import Details, Work
 from mirrorscope.errors import ImageError, require_at_least
 from mirrorscope.images.samples import Sample
 from mirrorscope.images.stored import Stored
@@ -48,7 +48,7 @@ class Engine:
 
     def run(
         self,
-        job: Job[Result],
+        job: Work[Result],
         samples: Sequence[Sample],
         details: Callable[[int], Details] = lambda _: (),
     ) -> Iterator[Result | ImageError]:
@@ -56,7 +56,7 @@ class Engine:
         places = [
             s.content.neighbourhood if isinstance(s.content, Stored) else ("", 0) for s in samples
         ]
-        if sum(a != b for a, b in pairwise(places)) < len(set(places)):
+        if sum(a != b for a, b in pairwise(places)) < max(1, len(set(places))):
             return self._run(job, samples, details)
         order = sorted(range(len(samples)), key=places.__getitem__)
         results = self._run(job, [samples[n] for n in order], lambda n: details(order[n]))
@@ -64,9 +64,9 @@ class Engine:
         return (by_position[n] for n in range(len(samples)))
 
     def _run(
-        self, job: Job[Result], samples: Sequence[Sample], details: Callable[[int], Details]
+        self, job: Work[Result], samples: Sequence[Sample], details: Callable[[int], Details]
     ) -> Iterator[Result | ImageError]:
-        if self.cluster:
+        if self.cluster and samples:
             items = [(sample.content, details(n)) for n, sample in enumerate(samples)]
             return self._counted(job.step, self.cluster.run(job, items), len(items))
         return self.map(

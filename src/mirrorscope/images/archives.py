@@ -2,36 +2,35 @@
 
 import io
 import json
-import re
 import struct
 import tarfile
-import warnings
 import zipfile
 from collections import defaultdict
-from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 from typing import BinaryIO
 
 from mirrorscope.errors import ImageError, MirrorscopeError, one_line
 from mirrorscope.images.folders import is_junk
-from mirrorscope.images.formats import has_image_suffix
-from mirrorscope.images.places import Place, reading, without_secrets
-from mirrorscope.images.samples import Sample, label_text
-from mirrorscope.images.stored import Stored, check_stored_size
+from mirrorscope.images.formats import has_image_suffix, may_hold_labels
+from mirrorscope.images.places import Place, reading
+from mirrorscope.images.samples import Listing, Sample, label_text
+from mirrorscope.images.stored import Member, check_stored_size
 
 _ZIP_HEADER = 30
 _ENCRYPTED = 0x1
-_LABEL_FILE = re.compile(r"(^|/)(labels|metadata)\.(csv|tsv|xlsx|jsonl)$", re.IGNORECASE)
 _SIDECARS, _MOST_SIDECAR = ("cls", "txt", "json"), 2**20
 
 
 @dataclass(frozen=True, slots=True)
-class TarMember(Stored):
+class TarMember(Member):
     archive: Place
     start: int
     size: int
     suffix: str
+
+    def length(self) -> int:
+        return self.size
 
     def read(self) -> bytes:
         check_stored_size(self.size)
@@ -39,14 +38,17 @@ class TarMember(Stored):
 
 
 @dataclass(frozen=True, slots=True)
-class ZipMember(Stored):
+class ZipMember(Member):
     archive: Place
     entry: zipfile.ZipInfo
     suffix: str
 
+    def length(self) -> int:
+        return max(self.entry.file_size, self.entry.compress_size)
+
     def read(self) -> bytes:
         entry = self.entry
-        check_stored_size(max(entry.file_size, entry.compress_size))
+        check_stored_size(self.length())
         if entry.flag_bits & _ENCRYPTED:
             raise ImageError("it has a password; unpack the archive first")
         # Other methods cannot be stopped from unpacking to more than they declare.
@@ -75,32 +77,27 @@ def _damaged(archive: Place, reason: str) -> MirrorscopeError:
     )
 
 
-def warn_of_labels(container: str, names: Iterable[str]) -> None:
-    if found := next(filter(_LABEL_FILE.search, names), None):
-        warnings.warn(
-            f"{PurePosixPath(found).name} in {without_secrets(container)} is not read. To use its "
-            "labels and groups, pass a local copy with --labels.",
-            stacklevel=1,
-        )
-
-
-def zip_samples(archive: Place) -> list[Sample]:
+def list_zip(archive: Place) -> Listing:
     with reading(archive.address), archive.open() as file:
         try:
             entries = zipfile.ZipFile(file).infolist()
         except zipfile.BadZipFile as error:
             raise _damaged(archive, one_line(error)) from None
-    warn_of_labels(archive.name, (entry.filename for entry in entries))
-    return [
-        Sample(str(path), ZipMember(archive, entry, path.suffix))
-        for entry in entries
-        if not entry.is_dir() and (path := _inner_path(entry.filename)) and has_image_suffix(path)
-    ]
+    found = Listing()
+    for entry in entries:
+        if entry.is_dir() or (path := _inner_path(entry.filename)) is None:
+            continue
+        if has_image_suffix(path):
+            found.samples.append(Sample(str(path), ZipMember(archive, entry, path.suffix)))
+        elif may_hold_labels(path):
+            found.documents[str(path)] = ZipMember(archive, entry, path.suffix)
+    return found
 
 
-def tar_samples(archive: Place) -> list[Sample]:
+def list_tar(archive: Place) -> Listing:
     """Files that share a name up to its first dot are one WebDataset sample."""
     images: list[tuple[PurePosixPath, TarMember]] = []
+    documents: dict[PurePosixPath, Member] = {}
     notes: dict[PurePosixPath, dict[str, str]] = defaultdict(dict)
 
     def key(path: PurePosixPath) -> PurePosixPath:
@@ -108,14 +105,15 @@ def tar_samples(archive: Place) -> list[Sample]:
 
     with reading(archive.address), archive.open() as file:
         for path, entry in _tar_entries(archive, file):
+            member = TarMember(archive, entry.offset_data, entry.size, path.suffix)
             if has_image_suffix(path):
-                images.append(
-                    (path, TarMember(archive, entry.offset_data, entry.size, path.suffix))
-                )
-            elif path.suffix[1:] in _SIDECARS and entry.size <= _MOST_SIDECAR:
+                images.append((path, member))
+            elif may_hold_labels(path):
+                documents[path] = member
+            if path.suffix[1:] in _SIDECARS and entry.size <= _MOST_SIDECAR:
                 file.seek(entry.offset_data)
                 notes[key(path)] |= _notes(path.suffix, file.read(entry.size))
-    return [
+    samples = [
         Sample(
             str(path),
             member,
@@ -124,6 +122,13 @@ def tar_samples(archive: Place) -> list[Sample]:
         )
         for path, member in images
     ]
+    if not any(path.suffix.lower() in (".yaml", ".yml") for path in documents):
+        # Outside a YOLO set these are a sample's own notes, and there may be millions.
+        own = {key(path) for path, _ in images}
+        documents = {
+            p: d for p, d in documents.items() if p.suffix[1:] not in _SIDECARS or key(p) not in own
+        }
+    return Listing(samples, {str(path): document for path, document in documents.items()})
 
 
 def _tar_entries(archive: Place, file: BinaryIO) -> list[tuple[PurePosixPath, tarfile.TarInfo]]:

@@ -10,10 +10,10 @@ from dataclasses import replace
 from pathlib import PurePosixPath
 
 from mirrorscope.errors import MirrorscopeError
-from mirrorscope.images.archives import tar_samples, warn_of_labels, zip_samples
+from mirrorscope.images.archives import list_tar, list_zip
 from mirrorscope.images.folders import classes_and_splits, is_junk, split_named
-from mirrorscope.images.formats import has_image_suffix
-from mirrorscope.images.parquet import NoImageColumnError, parquet_samples
+from mirrorscope.images.formats import has_image_suffix, may_hold_labels
+from mirrorscope.images.parquet import NoImageColumnError, list_parquet
 from mirrorscope.images.places import (
     Place,
     Remote,
@@ -22,12 +22,13 @@ from mirrorscope.images.places import (
     remote_place,
     without_secrets,
 )
-from mirrorscope.images.samples import Sample, table_name
+from mirrorscope.images.samples import Listing, Sample, table_name
+from mirrorscope.images.stored import Member
 
-_READERS: dict[str, Callable[[Place], list[Sample]]] = {
-    ".zip": zip_samples,
-    ".tar": tar_samples,
-    ".parquet": parquet_samples,
+_READERS: dict[str, Callable[[Place], Listing]] = {
+    ".zip": list_zip,
+    ".tar": list_tar,
+    ".parquet": list_parquet,
 }
 _COMPRESSED = (".tar.gz", ".tgz", ".tar.bz2", ".tar.xz", ".tar.zst")
 _A_FEW = 8
@@ -62,9 +63,10 @@ def numbered(pattern: str) -> list[str]:
     return [pattern.replace(found[0], str(n).zfill(len(found[1])), 1) for n in numbers]
 
 
-def contained_samples(containers: Sequence[tuple[str, Place]], *, prefixed: bool) -> list[Sample]:
+def list_containers(containers: Sequence[tuple[str, Place]], *, prefixed: bool) -> Listing:
     """Classes come from the folders inside, and a split also from the container's own name."""
     found, without_images = [], None
+    documents: dict[str, Member] = {}
     for name, place in containers:
         if (reader := _READERS.get(PurePosixPath(place.name).suffix.lower())) is None:
             raise MirrorscopeError(
@@ -72,7 +74,9 @@ def contained_samples(containers: Sequence[tuple[str, Place]], *, prefixed: bool
                 "Decompress it to a .tar first."
             )
         try:
-            found += [(name, sample) for sample in reader(place)]
+            listing = reader(place)
+            found += [(name, sample) for sample in listing.samples]
+            documents |= {f"{name}/" * prefixed + key: d for key, d in listing.documents.items()}
         except NoImageColumnError as error:  # img2dataset writes such a table beside each shard.
             without_images = error
     if without_images and not found:
@@ -93,7 +97,7 @@ def contained_samples(containers: Sequence[tuple[str, Place]], *, prefixed: bool
                 split=split or splits[container],
             )
         )
-    return samples
+    return Listing(samples, documents)
 
 
 def _split_of(container: PurePosixPath) -> str | None:
@@ -102,7 +106,7 @@ def _split_of(container: PurePosixPath) -> str | None:
     return next(filter(None, map(split_named, names)), None)
 
 
-def remote_samples(url: str, *, relative: bool) -> list[Sample]:
+def list_remote(url: str, *, relative: bool) -> Listing:
     """The images at a URL, below it or matching it; if there are none, those in its containers."""
     system, path = file_system(url)
     is_web = url.lower().startswith("http")
@@ -116,7 +120,7 @@ def remote_samples(url: str, *, relative: bool) -> list[Sample]:
             root, listing = posixpath.dirname(path.split("?")[0]), {path: system.info(path)}
         else:
             root, listing = path.rstrip("/"), system.find(path, detail=True)
-    images, containers = [], []
+    loose, containers = Listing(), []
     for key, info in sorted(listing.items()):
         inner = PurePosixPath(without_secrets(key).removeprefix(without_secrets(root)).lstrip("/"))
         if info.get("type") == "directory" or any(map(is_junk, inner.parts)):
@@ -131,10 +135,13 @@ def remote_samples(url: str, *, relative: bool) -> list[Sample]:
         place = remote_place(address, info)
         shown = str(inner) if relative else without_secrets(address)
         if has_image_suffix(inner):
-            images.append(Sample(table_name(shown), Remote(place, inner.suffix)))
+            loose.samples.append(Sample(table_name(shown), Remote(place, inner.suffix)))
         elif is_container(inner.name):
             containers.append((shown, place))
-    warn_of_labels(url, listing)
-    if images and containers:
-        warn_of_unread(len(images), [name for name, _ in containers])
-    return images or contained_samples(containers, prefixed=not relative or path not in listing)
+        elif may_hold_labels(inner):
+            loose.documents[shown] = Remote(place, inner.suffix)
+    if not loose.samples:
+        return list_containers(containers, prefixed=not relative or path not in listing)
+    if containers:
+        warn_of_unread(len(loose.samples), [name for name, _ in containers])
+    return loose

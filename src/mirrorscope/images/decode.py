@@ -14,7 +14,7 @@ from mirrorscope.images import codecs, formats
 from mirrorscope.images.limits import TOO_LARGE, check_size
 from mirrorscope.images.metadata import origin_of, pending_orientation, tiff_origin
 from mirrorscope.images.picture import Picture
-from mirrorscope.images.stored import Stored
+from mirrorscope.images.stored import Blob, Stored
 from mirrorscope.images.tones import from_samples, is_flat, to_srgb
 
 Content: TypeAlias = Path | Stored | Image.Image | NDArray[Any]
@@ -60,7 +60,11 @@ def _decode(content: Content, least_side: int | None) -> Picture:
             raise ImageError("not a regular file; list image files only")
         # Given a name, Pillow would memory-map a TIFF and scramble a turned one.
         with content.open("rb") as file:
-            return _decode_file(file, least_side)
+            if not isinstance(content, Blob) or content.decoded is None:
+                return _decode_file(file, least_side)
+            if (scale := _drafted_size(content, least_side)) not in content.decoded:
+                content.decoded[scale] = _decode_file(file, least_side)
+            return content.decoded[scale]
     if isinstance(content, Image.Image):
         check_size(*content.size)
         # The same lazily opened image may be in the collection twice.
@@ -70,6 +74,16 @@ def _decode(content: Content, least_side: int | None) -> Picture:
         return replace(Picture.whole(to_srgb(content)).oriented(orientation), origin=origin)
     check_size(content.shape[1], content.shape[0])
     return Picture.whole(to_srgb(from_samples(content)))
+
+
+def _drafted_size(content: Blob, least_side: int | None) -> tuple[int, int] | None:
+    """None for formats that are always decoded whole."""
+    if formats.sniff(content.data[: formats.HEADER_BYTES]) != "JPEG":
+        return None
+    with Image.open(content.open(), formats=["JPEG"]) as image:
+        if least_side:
+            image.draft(None, (least_side, least_side))
+        return image.size
 
 
 def _decode_file(file: BinaryIO, least_side: int | None) -> Picture:

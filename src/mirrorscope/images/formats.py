@@ -25,6 +25,7 @@ _PATTERNS = {
 }
 
 _READABLE = ".avif .bmp .dcm .gif .heic .heif .jfif .jp2 .jpe .jpeg .jpg .pbm .pgm .png .pnm .ppm"
+_LABEL_SUFFIXES = {".csv", ".tsv", ".xlsx", ".jsonl", ".json", ".yaml", ".yml", ".xml", ".txt"}
 RAW_SUFFIXES = frozenset({".arw", ".cr2", ".cr3", ".dng", ".nef", ".orf", ".raf", ".rw2"})
 _UNREADABLE = frozenset({".exr", ".jxl", ".psd", ".svg"})
 _IMAGE_SUFFIXES = {*_READABLE.split(), ".tif", ".tiff", ".webp", *RAW_SUFFIXES, *_UNREADABLE}
@@ -33,6 +34,10 @@ _IMAGE_SUFFIXES = {*_READABLE.split(), ".tif", ".tiff", ".webp", *RAW_SUFFIXES, 
 def sniff(header: bytes) -> str | None:
     """The name of the image format, as Pillow spells it, or None."""
     return next((name for name, pattern in _PATTERNS.items() if pattern.match(header)), None)
+
+
+def may_hold_labels(path: PurePath) -> bool:
+    return path.suffix.lower() in _LABEL_SUFFIXES
 
 
 def has_image_suffix(path: PurePath) -> bool:

@@ -28,7 +28,7 @@ def fetched(content: Content) -> Content:
 def short_id(content: Content) -> int:
     """63 bits of the SHA-256 of a file, or of the pixels of an image in memory."""
     if isinstance(content, Stored):
-        digest = (content if isinstance(content, Blob) else Blob(content.read())).digest
+        digest = hashlib.sha256(content.read()).digest()
     elif isinstance(content, Path):
         try:
             with content.open("rb") as file:

@@ -10,7 +10,7 @@ from typing import Any
 
 from mirrorscope.errors import ImageError, MirrorscopeError
 from mirrorscope.images.places import Place, reading
-from mirrorscope.images.samples import Sample, label_text
+from mirrorscope.images.samples import Listing, Sample, label_text
 from mirrorscope.images.stored import Stored, check_stored_size
 from mirrorscope.images.tables import column_names
 
@@ -56,7 +56,7 @@ def _leaf(table: Any) -> Any:
     return table.flatten().column(0)
 
 
-def parquet_samples(table: Place) -> list[Sample]:
+def list_parquet(table: Place) -> Listing:
     """Each is named by its row, then by the name that its file once had."""
     import pyarrow.parquet as pq
 
@@ -81,7 +81,7 @@ def parquet_samples(table: Place) -> list[Sample]:
         labels, given, captions = (values(spelled.get(k)) for k in ("label", "group", "caption"))
     classes = _class_names(schema, spelled.get("label"))
     cells = [Cell(table, column, n, row) for n, g in enumerate(groups) for row in range(g.num_rows)]
-    return [
+    samples = [
         Sample(
             "-".join(
                 filter(None, [str(n), PurePosixPath(label_text(names[n]).replace("\\", "/")).name])
@@ -93,6 +93,7 @@ def parquet_samples(table: Place) -> list[Sample]:
         )
         for n, cell in enumerate(cells)
     ]
+    return Listing(samples)
 
 
 def _image_column(schema: Any, table: Place) -> tuple[str, str | None]:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from mirrorscope.errors import ImageError, MirrorscopeError, one_line, require_extra
-from mirrorscope.images.stored import Stored, check_stored_size
+from mirrorscope.images.stored import Member, check_stored_size
 
 _URL = re.compile(r"[a-z][a-z0-9+]+://", re.IGNORECASE)
 
@@ -95,11 +95,14 @@ def remote_place(url: str, info: dict[str, Any]) -> Place:
 
 
 @dataclass(frozen=True, slots=True)
-class Remote(Stored):
-    """An image that is an object of its own."""
+class Remote(Member):
+    """A file that is an object of its own."""
 
     place: Place
     suffix: str
+
+    def length(self) -> int:
+        return self.place.size
 
     def read(self) -> bytes:
         check_stored_size(self.place.size)

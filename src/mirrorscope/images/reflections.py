@@ -5,7 +5,7 @@ from typing import Any, Literal, TypeAlias, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from mirrorscope.errors import UsageError
+from mirrorscope.errors import require_choice
 
 Transform: TypeAlias = Literal["hflip", "vflip", "rot180"]
 Axis: TypeAlias = Literal["left-right", "up-down", "both"]
@@ -20,8 +20,7 @@ TRANSFORM_OF_AXIS: dict[Axis, Transform] = {
 
 
 def check_transform(transform: Transform) -> None:
-    if transform not in _REVERSED_AXES:
-        raise UsageError(f"Unknown transform {transform!r}. Use hflip, vflip or rot180.")
+    require_choice("transform", transform, Transform)
 
 
 def reverses_x(transform: Transform) -> bool:

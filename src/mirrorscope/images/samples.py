@@ -1,12 +1,13 @@
 """The images of a collection, before any is decoded."""
 
 import unicodedata
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from mirrorscope.arrays import Floats
 from mirrorscope.images.decode import Content
 from mirrorscope.images.picture import Box
+from mirrorscope.images.stored import Member
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +46,14 @@ class Sample:
         if self.objects is None:
             return [self.label]
         return [*filter(None, [self.label]), *(found.label for found in self.objects)]
+
+
+@dataclass
+class Listing:
+    """What a container holds: its images, and by their names the files that may label them."""
+
+    samples: list[Sample] = field(default_factory=list)
+    documents: dict[str, Member] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

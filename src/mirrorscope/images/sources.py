@@ -3,7 +3,7 @@
 import glob
 import os
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Protocol, TypeAlias, runtime_checkable
 
@@ -13,10 +13,10 @@ from PIL import Image
 
 from mirrorscope.errors import MirrorscopeError, UsageError
 from mirrorscope.images.containers import (
-    contained_samples,
     is_container,
+    list_containers,
+    list_remote,
     numbered,
-    remote_samples,
     warn_of_unread,
 )
 from mirrorscope.images.folders import (
@@ -31,6 +31,7 @@ from mirrorscope.images.formats import is_sample
 from mirrorscope.images.paths import FileFinder, absolute, shared_depth, with_slashes
 from mirrorscope.images.places import Place, Remote, is_url, without_secrets
 from mirrorscope.images.samples import Sample, table_name
+from mirrorscope.images.stored import Member
 from mirrorscope.images.tables import TABLE_SUFFIXES, read_table
 
 
@@ -46,12 +47,16 @@ Source: TypeAlias = OneSource | Iterable[OneSource]
 
 @dataclass(frozen=True)
 class Collection:
-    """`root` is the folder that names are relative to; `tables` are the lists that were read."""
+    """`root` is the folder that names are relative to; `tables` are the lists that were read.
+
+    `documents` are the files in archives and buckets that may hold labels.
+    """
 
     samples: list[Sample]
     title: str
     root: Path | None = None
     tables: tuple[Path, ...] = ()
+    documents: dict[str, Member] = field(default_factory=dict)
 
     def common_folder(self) -> Path:
         """An absolute path that holds the root and every file."""
@@ -70,6 +75,7 @@ def collect(source: Source) -> Collection:
     alone = len(parts) == 1
     samples: list[Sample] = []
     containers: dict[str, Place] = {}
+    documents: dict[str, Member] = {}
     tables, root, seen = [], None, set()
     for part in parts:
         if not isinstance(part, str | os.PathLike):
@@ -79,7 +85,8 @@ def collect(source: Source) -> Collection:
         path = Path(given) if is_url(given) else Path(given).expanduser()
         packed: list[Path] = []
         if is_url(given):
-            found = remote_samples(given, relative=alone)
+            remote = list_remote(given, relative=alone)
+            found, documents = remote.samples, documents | remote.documents
         elif path.is_dir():
             root = path if alone else None
             files = list(walk(path))
@@ -116,16 +123,19 @@ def collect(source: Source) -> Collection:
                 seen.add(key)
                 samples.append(sample)
     samples = _with_layout(samples, root)
-    samples += contained_samples(
+    inside = list_containers(
         list(containers.items()), prefixed=len(containers) + len(parts) > 2 or bool(root)
     )
+    samples += inside.samples
     if not samples:
         raise MirrorscopeError(
             f"No images found in {next(iter(containers))}. Check the archive."
             if containers
             else "No images were given. Pass paths, PIL images, arrays or tensors."
         )
-    return Collection(samples, _title(given_parts), root, tuple(tables))
+    return Collection(
+        samples, _title(given_parts), root, tuple(tables), documents | inside.documents
+    )
 
 
 def _parts(source: Source) -> list[Any]:

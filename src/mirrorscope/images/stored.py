@@ -1,13 +1,12 @@
 """Image files that have no path of their own."""
 
-import hashlib
 import io
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import BinaryIO
 
 from mirrorscope.errors import ImageError
+from mirrorscope.images.picture import Picture
 
 MAX_STORED_BYTES = 512 * 2**20
 
@@ -31,17 +30,25 @@ class Stored(ABC):
         return io.BytesIO(self.read())
 
 
+class Member(Stored):
+    """One whose size is known before it is read."""
+
+    __slots__ = ()
+
+    @abstractmethod
+    def length(self) -> int: ...
+
+
 @dataclass(frozen=True)
 class Blob(Stored):
+    """If `decoded` is a dictionary, the decoder keeps its pictures there."""
+
     data: bytes = field(repr=False)
     suffix: str = ""
+    decoded: dict[object, Picture] | None = field(default=None, repr=False, compare=False)
 
     def read(self) -> bytes:
         return self.data
-
-    @cached_property
-    def digest(self) -> bytes:
-        return hashlib.sha256(self.data).digest()
 
 
 def check_stored_size(size: int) -> None:

@@ -3,11 +3,11 @@
 import random
 import sys
 from collections.abc import Mapping, Sequence
-from typing import Any, get_args
+from typing import Any
 
 import numpy as np
 
-from mirrorscope.errors import MirrorscopeError, UsageError
+from mirrorscope.errors import MirrorscopeError, UsageError, require_choice
 from mirrorscope.images.sources import PathLike
 from mirrorscope.policy import targets
 from mirrorscope.policy.rules import FlipPolicy, require_known
@@ -49,8 +49,7 @@ class PolicyFlip:
     ) -> None:
         if not 0 <= p <= 1:
             raise UsageError(f"p must be from 0 to 1, not {p}.")
-        if box_format not in get_args(BoxFormat):
-            raise UsageError(f"Unknown box_format {box_format!r}. Use xyxy, xywh or cxcywh.")
+        require_choice("box_format", box_format, BoxFormat)
         self._policy = policy if isinstance(policy, FlipPolicy) else FlipPolicy.load(policy)
         self._p, self._box_format, self._normalized = p, box_format, normalized
         listed = () if classes is None else classes

@@ -7,8 +7,12 @@ import numpy as np
 
 from mirrorscope._version import __version__
 from mirrorscope.arrays import Floats
+from mirrorscope.backbones.catalogue import architecture
+from mirrorscope.backbones.pooling import cell_edges
+from mirrorscope.backbones.precision import OnDemand, check_precision
 from mirrorscope.backbones.runtime import load_backbone
 from mirrorscope.images.decode import Content, decode
+from mirrorscope.images.limits import MAX_PIXELS
 from mirrorscope.images.picture import Picture
 from mirrorscope.symmetry.measure import asymmetry_map, responses
 from mirrorscope.symmetry.parts import Part
@@ -37,9 +41,14 @@ class Scorer:
         self._least_side = None
         self.versions = {"mirrorscope": __version__}
         if isinstance(settings, SymmetrySettings):
-            self._network = load_backbone(settings.backbone, [settings.layer], weights, device)
+            check_precision(settings.precision, settings.backbone, device)
+            network = (settings.backbone, [settings.layer], weights, device)
+            self._floats = load_backbone(*network, bands=_bands(settings))
+            self._integers = (
+                OnDemand(*network, integers=True) if settings.in_integers(MAX_PIXELS) else None
+            )
             self._least_side = None if part else settings.least_side
-            self.versions = self._network.versions()
+            self.versions = self._floats.versions()
 
     def score_only(self, content: Content) -> float:
         return self.score(content).score
@@ -50,6 +59,16 @@ class Scorer:
         if isinstance(self._settings, PixelSettings):
             shares = mismatch_map(picture, self._settings)
         else:
-            pair = responses(picture, self._network, self._settings)[self._settings.layer]
+            quick = self._settings.in_integers(picture.width * picture.height)
+            network = self._integers() if quick and self._integers else self._floats
+            pair = responses(picture, network, self._settings)[self._settings.layer]
             shares = asymmetry_map(pair, self._settings.grid)
         return Scored(max(0.0, round(1 - float(shares.sum(dtype=np.float64)), 6)), picture, shares)
+
+
+def _bands(settings: SymmetrySettings) -> tuple[int, ...]:
+    """Only Caffe's conv1 has a map so large that pooling it inside the graph pays."""
+    if not (settings.is_caffe and settings.layer == "conv1"):
+        return ()
+    side = architecture(settings.backbone).map_side(settings.layer, settings.size)
+    return tuple(cell_edges(side, settings.grid).tolist())

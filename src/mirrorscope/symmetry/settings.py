@@ -1,17 +1,19 @@
 """The settings of the symmetry measure, and their presets."""
 
-from dataclasses import dataclass
-from typing import Literal, TypeAlias, get_args
+from dataclasses import dataclass, replace
+from typing import Literal, TypeAlias
 
 from mirrorscope.backbones.catalogue import CaffeNetwork, architecture
-from mirrorscope.errors import UsageError
-from mirrorscope.images.reflections import TRANSFORM_OF_AXIS, Axis
+from mirrorscope.backbones.precision import NetworkPrecision, check_precision
+from mirrorscope.errors import UsageError, require_choice
+from mirrorscope.images.reflections import Axis
 
 Preset: TypeAlias = Literal["default", "paper", "toolbox"]
 
 PIXELS = "pixels"
 PIXEL_THRESHOLD = 0.05
 _MOST_SIZE = 2048
+_CAMERA_PIXELS = 4_000_000
 _PAPER_SIZE = 512
 _PAPER_GRIDS = {"conv1": 17, "conv2": 11, "conv3": 8, "conv4": 8, "conv5": 6}
 
@@ -23,6 +25,7 @@ class SymmetrySettings:
     layer: str = "layer2"
     size: int = 128
     grid: int = 8
+    precision: NetworkPrecision = "full"
 
     @property
     def is_caffe(self) -> bool:
@@ -33,8 +36,14 @@ class SymmetrySettings:
         """Decoding a JPEG at a smaller scale than this would show in the score."""
         return self.size * (4 if self.is_caffe else 2)
 
+    def in_integers(self, pixels: int) -> bool:
+        """Integers move a score by about 0.002, so "auto" keeps them for camera-size photos."""
+        usual = replace(self, axis="left-right") == SymmetrySettings(precision="auto")
+        return self.precision == "int8" or (usual and pixels >= _CAMERA_PIXELS)
+
     def check(self) -> None:
         check_axis(self.axis)
+        check_precision(self.precision, self.backbone)
         least = 64 if self.is_caffe else 32
         if not least <= self.size <= _MOST_SIZE:
             raise UsageError(f"size must be from {least} to {_MOST_SIZE}, not {self.size}.")
@@ -59,8 +68,7 @@ class PixelSettings:
 
 
 def check_axis(axis: Axis) -> None:
-    if axis not in TRANSFORM_OF_AXIS:
-        raise UsageError(f"Unknown axis {axis!r}. Use left-right, up-down or both.")
+    require_choice("axis", axis, Axis)
 
 
 def choose_settings(
@@ -70,10 +78,10 @@ def choose_settings(
     layer: str | None,
     size: int | None,
     grid: int | None,
+    precision: NetworkPrecision = "full",
 ) -> SymmetrySettings:
     """Checked settings, with the preset's value in place of each None."""
-    if preset not in get_args(Preset):
-        raise UsageError(f"Unknown preset {preset!r}. Use default, paper or toolbox.")
+    require_choice("preset", preset, Preset)
     default = SymmetrySettings()
     backbone = backbone or {"paper": "caffenet", "toolbox": "alexnet"}.get(preset, default.backbone)
     network = architecture(backbone)
@@ -88,6 +96,6 @@ def choose_settings(
         layer, usual_size, usual_grid = layer or default.layer, default.size, default.grid
     size = usual_size if size is None else size
     grid = min(usual_grid, network.map_side(layer, size)) if grid is None else grid
-    settings = SymmetrySettings(axis, backbone, layer, size, grid)
+    settings = SymmetrySettings(axis, backbone, layer, size, grid, precision)
     settings.check()
     return settings

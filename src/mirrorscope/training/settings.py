@@ -2,12 +2,12 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any, Literal, TypeAlias, get_args
+from typing import Any, Literal, TypeAlias
 
 from mirrorscope.backbones.catalogue import check_four_stages
 from mirrorscope.chirality.subsets import check_subset
 from mirrorscope.discovery.accuracy import Accuracy
-from mirrorscope.errors import UsageError, require_at_least
+from mirrorscope.errors import UsageError, require_at_least, require_choice
 from mirrorscope.images.reflections import Transform, check_transform
 from mirrorscope.images.samples import Problem
 from mirrorscope.models.model import Subset
@@ -63,8 +63,7 @@ class TrainSettings:
         check_four_stages(self.backbone)
         kinds = {"preprocess": Mode, "start": Start, "batches": Batches, "precision": Precision}
         for name, kind in kinds.items():
-            if (value := getattr(self, name)) not in get_args(kind):
-                raise UsageError(f"Unknown {name} {value!r}. Use {', '.join(get_args(kind))}.")
+            require_choice(name, getattr(self, name), kind)
         for name, least in (("epochs", 1), ("batch", 1), ("seed", 0)):
             if getattr(self, name) is not None:
                 require_at_least(name, getattr(self, name), least)
@@ -80,8 +79,7 @@ class TrainSettings:
 
 def choose_settings(preset: Preset, on_gpu: bool, **given: Any) -> TrainSettings:
     """Checked settings, with the preset's value in place of each None."""
-    if preset not in get_args(Preset):
-        raise UsageError(f"Unknown preset {preset!r}. Use auto, photos or faces.")
+    require_choice("preset", preset, Preset)
     usual = _PRESETS[preset if preset != "auto" else "gpu" if on_gpu else "cpu"]
     settings = TrainSettings(**usual | {name: v for name, v in given.items() if v is not None})
     settings.check()

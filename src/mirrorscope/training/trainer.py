@@ -19,6 +19,7 @@ from mirrorscope.discovery.evaluation import EvaluateSettings, census_for, named
 from mirrorscope.engine.threads import Engine
 from mirrorscope.errors import MirrorscopeError, UsageError
 from mirrorscope.images.samples import Problem
+from mirrorscope.images.staging import staged
 from mirrorscope.models.calibration import fit_slope, known_looks, representatives
 from mirrorscope.models.model import CARD, Model, ModelCard
 from mirrorscope.models.probe import equal_group_shares
@@ -72,8 +73,8 @@ def train_model(
         )
     team.wait()
     plan = _checked(load_plan(folder), settings, dataset, folder)
-    feed = Feed(plan, {sample.name: sample for sample in dataset.samples}, team, engine)
-    with _advice(settings), torch.random.fork_rng(devices=[]):
+    with staged(dataset.samples) as samples, _advice(settings), torch.random.fork_rng(devices=[]):
+        feed = Feed(plan, {sample.name: sample for sample in samples}, team, engine)
         learner = Learner(plan, None if resumed else weights, team, feed, settings.batch)
         # An unfamiliar network that cannot be saved should fail before its training.
         if not resumed and isinstance(architecture(settings.backbone), TimmNetwork):
