@@ -4,7 +4,9 @@ import pytest
 from benchmarks import drawn_sets
 from mirrorscope import audit
 from mirrorscope.images.drawn import draw_classes
+from mirrorscope.policy import derive
 from mirrorscope.policy.decide import Decider
+from mirrorscope.policy.families import families
 from mirrorscope.policy.geometry import ClassGeometry
 from mirrorscope.policy.names import name_warnings
 from mirrorscope.policy.rules import Rule
@@ -31,6 +33,28 @@ def test_letters_get_the_rules_of_their_shapes(tmp_path, transform, expected):
     policy = audit(tmp_path, transform=transform, sample=8, text="off").policy
     assert told(policy) == {**expected, "rare": "unsure"}
     assert "At least 5" in policy.classes["rare"].reason
+
+
+def test_classes_beyond_the_limit_are_judged_in_families_that_keep_partners_together(
+    tmp_path, monkeypatch
+):
+    glyphs = {"1": "b", "2": "←", "3": "H", "4": "d", "5": "→", "6": "R"}
+    for name, image in draw_classes(glyphs, 30, side=64):
+        save(image, tmp_path / name)
+    sizes, real = [], derive.Decider
+    monkeypatch.setattr(derive, "MOST_CLASSES", 4)
+    monkeypatch.setattr(derive, "Decider", lambda g, names: sizes.append(g.count) or real(g, names))
+    policy = audit(tmp_path, sample=8, text="off").policy
+    assert (sum(sizes), max(sizes) <= 4) == (6, True)
+    assert told(policy) == {"1": "4", "4": "1", "2": "5", "5": "2", "3": "flip", "6": "never"}
+
+
+def test_families_cover_every_class_once_and_part_no_twins():
+    random = np.random.default_rng(0)
+    looks = random.normal(size=(150, 20)).repeat(2, axis=0) + random.normal(0, 0.2, (300, 20))
+    found = families(looks, 50)
+    assert sorted(np.concatenate(found)) == list(range(300))
+    assert all(len(own) <= 50 and set(own) == set(own ^ 1) for own in found)
 
 
 def test_boxes_are_judged_and_an_image_may_flip_only_if_all_its_objects_may(tmp_path):

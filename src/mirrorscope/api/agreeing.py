@@ -4,6 +4,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from mirrorscope.api.progress import running_engine
+from mirrorscope.api.reports import Reported
 from mirrorscope.errors import require_at_least
 from mirrorscope.images.reflections import Axis
 from mirrorscope.images.sources import PathLike, Source, collect
@@ -11,62 +12,45 @@ from mirrorscope.ratings.findings import AgreementSummary, RatedImage, SweepRow
 from mirrorscope.ratings.reading import read_ratings
 from mirrorscope.ratings.sweep import compare
 from mirrorscope.report.agreement_page import agreement_lines, agreement_page
-from mirrorscope.report.pages import framed
-from mirrorscope.storage.atomic import check_writable, write_files
 from mirrorscope.storage.documents import (
-    as_record,
-    check_own_folder,
     encode_document,
-    read_document,
-    read_stored,
 )
 from mirrorscope.storage.tables import encode_csv, read_csv
 from mirrorscope.symmetry import mapping
 from mirrorscope.symmetry.mapping import RatingMapping
 from mirrorscope.symmetry.settings import Preset, SymmetrySettings, choose_settings
 
-_KIND = "agreement"
-_FILES = ("sweep.csv", "images.csv", "mapping.json", "report.html", "summary.json")
-
 
 @dataclass(frozen=True)
-class AgreementResult:
+class AgreementResult(Reported):
     """`print` gives the findings, and a notebook shows the report."""
+
+    _KIND, _TABLES = "agreement", ("sweep.csv", "images.csv", "mapping.json")
 
     summary: AgreementSummary
     sweep: tuple[SweepRow, ...] = field(repr=False)
     images: tuple[RatedImage, ...] = field(repr=False)
     mapping: RatingMapping = field(repr=False)
-    report_html: str = field(repr=False)
 
-    def save(self, folder: PathLike) -> None:
-        """Write the report, the summary, the tables and the mapping into a folder."""
-        contents = (
-            encode_csv(SweepRow, self.sweep),
-            encode_csv(RatedImage, self.images),
-            encode_document(mapping.KIND, asdict(self.mapping)),
-            self.report_html.encode(),
-            encode_document(_KIND, asdict(self.summary)),
-        )
-        write_files({Path(folder, name): data for name, data in zip(_FILES, contents, strict=True)})
+    def _tables(self) -> dict[str, bytes]:
+        return {
+            "sweep.csv": encode_csv(SweepRow, self.sweep),
+            "images.csv": encode_csv(RatedImage, self.images),
+            "mapping.json": encode_document(mapping.KIND, asdict(self.mapping)),
+        }
 
     @classmethod
     def load(cls, folder: PathLike) -> "AgreementResult":
         """Read a folder that `save` or the `agree` command wrote."""
-        sweep, images, curve, report, summary = (Path(folder, name) for name in _FILES)
         return cls(
-            as_record(AgreementSummary, read_document(summary, _KIND), summary),
-            read_csv(SweepRow, sweep),
-            read_csv(RatedImage, images),
-            mapping.load_mapping(curve),
-            read_stored(report).decode(errors="replace"),
+            *cls._stored(folder, AgreementSummary),
+            read_csv(SweepRow, Path(folder, "sweep.csv")),
+            read_csv(RatedImage, Path(folder, "images.csv")),
+            mapping.load_mapping(Path(folder, "mapping.json")),
         )
 
     def __str__(self) -> str:
         return "\n".join(agreement_lines(self.summary))
-
-    def _repr_html_(self) -> str:
-        return framed(self.report_html)
 
 
 def agree(
@@ -96,17 +80,13 @@ def agree(
     require_at_least("seed", seed, 0)
     collection = collect(source)
     table = read_ratings(Path(ratings), collection)
-    if out is not None:
-        check_own_folder(Path(out), _KIND)
-        check_writable(
-            [Path(out, name) for name in _FILES], inputs=[Path(ratings), *collection.tables]
-        )
+    AgreementResult._check_writable(out, Path(ratings), *collection.tables)
     with running_engine(workers, progress) as engine:
         found = compare(
             table, collection.title, settings, Path(weights) if weights else None, engine, seed
         )
     result = AgreementResult(
-        found.summary, found.sweep, found.images, found.mapping, agreement_page(found)
+        found.summary, agreement_page(found), found.sweep, found.images, found.mapping
     )
     if out is not None:
         result.save(out)

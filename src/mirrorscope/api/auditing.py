@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from mirrorscope.api.progress import EngineName, running_engine
+from mirrorscope.api.reports import Reported
 from mirrorscope.backbones.precision import NetworkPrecision
 from mirrorscope.chirality.auditor import run_audit
 from mirrorscope.chirality.findings import (
@@ -26,11 +27,9 @@ from mirrorscope.images.sources import PathLike, Source
 from mirrorscope.models.model import CARD, Model, Subset, model_files
 from mirrorscope.policy.rules import FlipPolicy, encode_policy, policy_file
 from mirrorscope.report.audit_page import audit_page
-from mirrorscope.report.pages import framed
 from mirrorscope.report.sentences import verdict_lines
-from mirrorscope.storage.atomic import check_writable, write_files
+from mirrorscope.storage.atomic import write_files
 from mirrorscope.storage.documents import (
-    as_record,
     check_own_folder,
     encode_document,
     read_document,
@@ -39,18 +38,18 @@ from mirrorscope.storage.documents import (
 from mirrorscope.storage.tables import encode_csv, read_csv
 
 _KIND = "audit"
-_FILES = ("images.csv", "duplicates.csv", "report.html", "policy.json", "summary.json")
 
 
 @dataclass(frozen=True)
-class AuditResult:
+class AuditResult(Reported):
     """An audit's files as objects. `print` gives the verdict, and a notebook shows the report."""
+
+    _KIND, _TABLES = _KIND, ("images.csv", "duplicates.csv", "policy.json")
 
     summary: Summary
     policy: FlipPolicy | None = field(repr=False)
     images: tuple[ImageRow, ...] = field(repr=False)
     duplicates: tuple[Duplicate, ...] = field(repr=False)
-    report_html: str = field(repr=False)
     model: Model | None = field(default=None, repr=False, compare=False)
 
     def save(self, folder: PathLike) -> None:
@@ -81,11 +80,10 @@ class AuditResult:
         folder = Path(folder)
         summary = read_document(folder / "summary.json", _KIND)
         return cls(
-            as_record(Summary, summary, folder / "summary.json"),
+            *cls._stored(folder, Summary),
             FlipPolicy.load(folder) if summary.get("policy_sha256") else None,
             read_csv(ImageRow, folder / "images.csv"),
             read_csv(Duplicate, folder / "duplicates.csv"),
-            read_stored(folder / "report.html").decode(errors="replace"),
             Model.load(folder)
             if summary.get("has_model") and (folder / "model").exists()
             else None,
@@ -93,9 +91,6 @@ class AuditResult:
 
     def __str__(self) -> str:
         return "\n".join(verdict_lines(self.summary, self.policy))
-
-    def _repr_html_(self) -> str:
-        return framed(self.report_html)
 
 
 def _check_own_folder(folder: Path) -> None:
@@ -213,12 +208,12 @@ def _audit(
     saved = None if check is None else _policy_to_check(check, dataset, settings)
     if out is not None:
         _check_own_folder(Path(out))
-        check_writable([Path(out, name) for name in _FILES], inputs=dataset.label_files)
+        AuditResult._check_writable(out, *dataset.label_files)
     with engine as running:
         found = run_audit(dataset, settings, Path(weights) if weights else None, running, saved)
         page = audit_page(found, dataset.samples)
     result = AuditResult(
-        found.summary, found.labelled.policy, found.images, found.duplicates, page, found.model
+        found.summary, page, found.labelled.policy, found.images, found.duplicates, found.model
     )
     if out is not None:
         # The policy being checked is never replaced by the one that it is checked against.

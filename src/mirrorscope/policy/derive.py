@@ -1,7 +1,7 @@
 """Derive a policy from labelled images or boxes."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -17,12 +17,15 @@ from mirrorscope.images.reflections import Transform
 from mirrorscope.images.samples import Sample
 from mirrorscope.policy.decide import MIN_GROUPS, Decider, too_small
 from mirrorscope.policy.examples import Example, describe, details_of, within_budget
+from mirrorscope.policy.families import families
 from mirrorscope.policy.geometry import ClassGeometry
 from mirrorscope.policy.keypoints import Pairing, find_pairing
 from mirrorscope.policy.names import name_warnings
 from mirrorscope.policy.rules import Rule
 
+MOST_CLASSES = 1000
 _SHOWN = 3
+_GLANCED = 6
 
 
 @dataclass(frozen=True)
@@ -49,12 +52,14 @@ def derive_rules(
     typical: dict[str, list[Example]] = {name: [] for name in rules}
     for example in examples:
         typical[example.label] = [*typical[example.label], example][:_SHOWN]
-    judged = _in_large_classes(examples)
-    features = _features(within_budget(judged), network, engine, transform, seed) if judged else {}
-    if judged := _in_large_classes(list(features)):
+    describing = partial(_features, network=network, engine=engine, transform=transform, seed=seed)
+    for family in _families(_in_large_classes(examples), describing):
+        features = describing(within_budget(family))
+        if not (judged := _in_large_classes(list(features))):
+            continue
         names, labels = np.unique([example.label for example in judged], return_inverse=True)
         geometry = ClassGeometry(
-            np.array([features[e] for e in judged]), labels, np.array([e.group for e in judged])
+            np.array([features.pop(e) for e in judged]), labels, np.array([e.group for e in judged])
         )
         decider = Decider(geometry, names.tolist())
         for number, name in enumerate(names.tolist()):
@@ -77,6 +82,29 @@ def _group_counts(examples: Sequence[Example]) -> Counter[str]:
 def _in_large_classes(examples: Sequence[Example]) -> list[Example]:
     groups = _group_counts(examples)
     return [example for example in examples if groups[example.label] >= MIN_GROUPS]
+
+
+def _families(
+    examples: list[Example], describing: Callable[[list[Example]], dict[Example, Floats]]
+) -> Iterator[list[Example]]:
+    """The examples of at most `MOST_CLASSES` classes at a time, in the order that they came in."""
+    by_class: dict[str, list[Example]] = defaultdict(list)
+    for example in examples:
+        by_class[example.label].append(example)
+    if len(by_class) <= MOST_CLASSES:
+        yield from [examples] if examples else []
+        return
+    names, looks = sorted(by_class), {}
+    for start in range(0, len(names), MOST_CLASSES):
+        glanced = {name: by_class[name][:_GLANCED] for name in names[start : start + MOST_CLASSES]}
+        features = describing([example for own in glanced.values() for example in own])
+        for name, own in glanced.items():
+            if read := [features[example] for example in own if example in features]:
+                looks[name] = np.mean(read, axis=(0, 1), dtype=np.float32)
+    names = list(looks)
+    for family in families(np.array(list(looks.values())), MOST_CLASSES) if looks else ():
+        chosen = {names[number] for number in family}
+        yield [example for example in examples if example.label in chosen]
 
 
 def _features(

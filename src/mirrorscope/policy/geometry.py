@@ -4,17 +4,19 @@ Distances are squared, in the metric of linear discriminant analysis. It discoun
 within classes anyway, such as light and viewpoint, and magnifies what tells them apart.
 """
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 from scipy import linalg
 
-from mirrorscope.arrays import Floats, Ints
+from mirrorscope.arrays import Bools, Floats, Ints
 
 REAL, MIRRORED = 0, 1
 _FOLDS = 5
 _SHRINKAGE = 0.3
+_AT_ONCE = 2048
 
 
 @dataclass(frozen=True)
@@ -96,7 +98,7 @@ class ClassGeometry:
     @cached_property
     def _lean(self) -> Floats:
         """(class, view, class, view): mean distance to a centre, beyond that to the own."""
-        weighted = [(self._distances[m], self._weights[m]) for m in self.members]
+        weighted = ((self._distances[m], self._weights[m]) for m in self.members)
         means = np.array([np.average(d, axis=0, weights=w) for d, w in weighted])
         return means - np.einsum("cvcv->cv", means)[:, :, None, None]
 
@@ -104,23 +106,22 @@ class ClassGeometry:
         return np.bincount(self._units[c], values * self._weights[self.members[c]]).astype(float)
 
     def _held_out_distances(self, features: Floats, folds: Ints) -> Floats:
-        features = features.astype(np.float32)
-        features -= features.mean(axis=(0, 1))
-        features /= features.std(axis=(0, 1)) + 0.05
+        standard = _standardiser(features)
         distances = np.zeros((len(features), 2, self.count, 2), np.float32)
         noise = np.zeros((len(features), self.count), np.float32)
         for fold in np.unique(folds):
             held = folds == fold
             # A class whose groups all share this fold has no others to learn from.
             training = [m[~held[m]] if not held[m].all() else m for m in self.members]
-            centres = np.array([np.average(features[m], 0, self._weights[m]) for m in training])
-            factor = _covariance_factor(features[~held] - centres[self.labels[~held]])
-            points, centres = (
-                linalg.solve_triangular(factor, x.reshape(-1, len(factor)).T, lower=True).T
-                for x in (features[held], centres)
+            centres = np.array([np.average(standard(m), 0, self._weights[m]) for m in training])
+            factor = _covariance_factor(
+                standard(some) - centres[self.labels[some]] for some in _chunks(~held)
             )
-            squared = (points**2).sum(1)[:, None] - 2 * points @ centres.T + (centres**2).sum(1)
-            distances[held] = squared.reshape(-1, 2, self.count, 2)
+            goals = _whitened(centres, factor)
+            for some in _chunks(held):
+                points = _whitened(standard(some), factor)
+                squared = (points**2).sum(1)[:, None] - 2 * points @ goals.T + (goals**2).sum(1)
+                distances[some] = squared.reshape(-1, 2, self.count, 2)
             noise[held] = [
                 (self._weights[m] ** 2).sum() / self._weights[m].sum() ** 2 for m in training
             ]
@@ -142,9 +143,32 @@ def _folds(members: list[Ints], groups: Ints) -> Ints:
     return np.array([fold_of[group] for group in groups.tolist()])
 
 
-def _covariance_factor(residuals: Floats) -> Floats:
-    rows = residuals.reshape(-1, residuals.shape[-1])
-    covariance = rows.T @ rows / len(rows)
+def _chunks(chosen: Bools) -> list[Ints]:
+    """Only so many examples are held in full precision at a time."""
+    positions = np.flatnonzero(chosen)
+    return np.array_split(positions, len(positions) // _AT_ONCE + 1)
+
+
+def _standardiser(features: Floats) -> Callable[[Ints], Floats]:
+    """It gives some examples' features, centred and scaled by those of all."""
+    mean = features.mean(axis=(0, 1), dtype=np.float64).astype(np.float32)
+    chunks = _chunks(np.full(len(features), True))
+    power = sum(np.square(features[some] - mean).sum(axis=(0, 1)) for some in chunks)
+    spread = np.sqrt(power / (2 * len(features))) + 0.05
+    return lambda some: ((features[some] - mean) / spread).astype(np.float32)
+
+
+def _whitened(values: Floats, factor: Floats) -> Floats:
+    return linalg.solve_triangular(factor, values.reshape(-1, len(factor)).T, lower=True).T
+
+
+def _covariance_factor(residuals: Iterable[Floats]) -> Floats:
+    scatter: Floats = np.zeros((), np.float32)
+    count = 0
+    for chunk in residuals:
+        rows = chunk.reshape(-1, chunk.shape[-1])
+        scatter, count = scatter + rows.T @ rows, count + len(rows)
+    covariance = scatter / count
     covariance[np.diag_indices_from(covariance)] += _SHRINKAGE * covariance.diagonal().mean() + 1e-4
     return linalg.cholesky(covariance, lower=True, overwrite_a=True)
 
