@@ -1,8 +1,7 @@
-"""Growth from 5,000 to 50,000 images, a million synthetic rows, and a repeated audit."""
+"""Growth from 5,000 to 50,000 images, and a repeated audit."""
 
 import io
 import os
-import resource
 import subprocess
 import sys
 import tarfile
@@ -16,13 +15,7 @@ from PIL import Image
 import mirrorscope
 from benchmarks.common import data_set, photos
 from benchmarks.content import show
-from mirrorscope.chirality.content import fit_probe, judge_probe
-from mirrorscope.chirality.copies import find_copies
-from mirrorscope.chirality.fingerprints import Fingerprint
 from mirrorscope.storage.places import cache_folder
-from mirrorscope.storage.spill import SpilledRows
-
-FEATURES = 3840
 
 
 def audit(name: str, *arguments, **environment) -> float:
@@ -75,33 +68,8 @@ def growth(scratch: Path) -> None:
     print(f"growth: {seconds[1] / seconds[0]:.1f} times")
 
 
-def million(scratch: Path, count: int = 1_000_000) -> None:
-    """Noise with a faint lean, and smooth random thumbnails of which 1,000 repeat mirrored."""
-    random, rows, prints = np.random.default_rng(0), SpilledRows(), []
-    stretch = np.kron(np.eye(8, dtype=np.float32), np.ones(4, np.float32))
-    for _ in range(count // 1000):
-        for row in random.random((1000, FEATURES), np.float32) - 0.497:
-            rows.append(row)
-        greys = (stretch.T @ (255 * random.random((1000, 8, 8), np.float32)) @ stretch).astype(
-            np.uint8
-        )
-        greys[1] = greys[0, :, ::-1]
-        for grey in greys:
-            colours = np.repeat(grey.reshape(4, 8, 4, 8).mean((1, 3))[..., None], 3, 2)
-            prints.append(
-                Fingerprint(np.ones(448, np.float16), grey.copy(), colours.astype(np.uint8), 32)
-            )
-    start, alone = time.perf_counter(), np.arange(count)
-    show("a million rows", judge_probe(fit_probe(rows.take, alone, alone), alpha=0.05, seed=0))
-    print(f"statistics: {time.perf_counter() - start:.0f} s")
-    start, copies = time.perf_counter(), find_copies(prints, "hflip")
-    planted = sum(c.mirrored and (c.first % 1000, c.second - c.first) == (0, 1) for c in copies)
-    print(f"search: {time.perf_counter() - start:.0f} s, {len(copies)} found, {planted} planted")
-    print(f"peak {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9:.1f} GB")
-
-
 if __name__ == "__main__":
-    for part in (repeated, growth, million):
+    for part in (repeated, growth):
         if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
             with tempfile.TemporaryDirectory() as temporary:
                 part(Path(temporary))

@@ -1,5 +1,7 @@
 """Where each command's time goes: beside its bare networks, and the processor's matrix rate."""
 
+import os
+import sys
 import tempfile
 import threading
 import time
@@ -21,6 +23,7 @@ from mirrorscope.backbones.catalogue import STAGES
 from mirrorscope.backbones.runtime import load_backbone
 from mirrorscope.engine.threads import Engine, available_cores
 from mirrorscope.images import decode
+from mirrorscope.storage.places import cache_folder
 
 # Multiply-adds of ResNet-18 for each input pixel, up to the end of each stage.
 ADDS_A_PIXEL = dict(zip(STAGES, (11_568, 19_760, 27_952, 36_144), strict=True))
@@ -64,7 +67,8 @@ def bare_rates(peak: float) -> None:
         "the audit's probe, int8": ("layer4", (96, 1, 352, 224), True),
         "the same in batches of 8": ("layer4", (12, 8, 352, 224), True),
         "the audit's probe, floats": ("layer4", (48, 1, 352, 224), False),
-        "symmetry and axes": ("layer2", (200, 2, 128, 128), False),
+        "symmetry and axes, floats": ("layer2", (200, 2, 128, 128), False),
+        "symmetry and axes, int8": ("layer2", (400, 2, 128, 128), True),
     }
     for name, (last, shape, integers) in cases.items():
         network = load_backbone("resnet18", STAGES[: STAGES.index(last) + 1], integers=integers)
@@ -90,14 +94,24 @@ def threads_against_processes() -> None:
         show_rates(race(runners), len(files))
 
 
-def large_photos(folder: Path) -> None:
-    """Mosaics of real photos at their own scale, so that every pixel carries a photo's detail."""
-    tiles = [Image.open(path).copy() for path in photos("everyday")[:100]]
-    for number in range(40):
-        large = Image.new("RGB", (4000, 3000))
-        for cell, tile in enumerate(np.random.default_rng(number).permutation(100)[:25]):
-            large.paste(tiles[tile], (cell % 5 * 800 - 3, cell // 5 * 600 - 3))
-        large.save(folder / f"{number}.jpg", quality=92)
+def mosaic(number: int) -> Image.Image:
+    """Real photos at their own scale, so that every pixel carries a photo's detail."""
+    large = Image.new("RGB", (4000, 3000))
+    for cell, path in enumerate(np.random.default_rng(number).permutation(photos("everyday"))[:25]):
+        large.paste(Image.open(path), (cell % 5 * 800 - 3, cell // 5 * 600 - 3))
+    return large
+
+
+def enlarged(number: int) -> Image.Image:
+    """Smoother than any camera's file, and so the quickest to decode."""
+    return Image.open(photos("everyday")[number]).resize((4000, 3000), Image.Resampling.BICUBIC)
+
+
+def large_photos(scratch: Path, make: Callable[[int], Image.Image]) -> None:
+    """With the cache on and empty, as in a user's first run."""
+    (folder := scratch / make.__name__).mkdir()
+    for number in range(60):
+        make(number).save(folder / f"{number}.jpg", quality=92)
     files = sorted(folder.iterdir())
 
     def draft(path: Path) -> None:
@@ -105,15 +119,34 @@ def large_photos(folder: Path) -> None:
             image.draft("RGB", (256, 256))
             image.load()
 
+    def score(precision: str) -> None:
+        for file in scratch.glob("results-*"):
+            file.unlink()
+        mirrorscope.score_symmetry(folder, precision=precision)
+
     runners = {
-        "mirrorscope": lambda: mirrorscope.score_symmetry(folder),
+        "mirrorscope": partial(score, "auto"),
+        "--precision full": partial(score, "full"),
         "draft decoding alone": lambda: list(Engine().map("", draft, files)),
     }
-    print(f"12 megapixels, {np.mean([file.stat().st_size for file in files]) / 1e6:.1f} MB a file")
-    show_rates(race(runners, rounds=7), len(files))
+    megabytes = np.mean([file.stat().st_size for file in files]) / 1e6
+    print(f"12 megapixels, {make.__name__}, {megabytes:.1f} MB a file")
+    with patch.dict(os.environ, MIRRORSCOPE_CACHE=str(scratch), MIRRORSCOPE_CACHE_LIMIT="1GB"):
+        seconds = race(runners, rounds=9)
+    for name, taken in seconds.items():
+        ratio = taken / seconds["draft decoding alone"]
+        print(f"{name}: {len(files) / taken:.1f} images/s, {ratio:.2f}x the time")
 
 
-if __name__ == "__main__":
+def twelve_megapixels() -> None:
+    with tempfile.TemporaryDirectory() as temporary:
+        for name in ("hub", "graphs"):
+            Path(temporary, name).symlink_to(cache_folder() / name)
+        for make in (mosaic, enlarged):
+            large_photos(Path(temporary), make)
+
+
+def profile() -> None:
     peak = matrix_rate()
     print(f"matrix product: {peak / 1e9:.0f} billion operations a second")
     bare_rates(peak)
@@ -125,6 +158,9 @@ if __name__ == "__main__":
     }
     for name, command in commands.items():
         print(f"{name}: {shares(command)}")
-    threads_against_processes()
-    with tempfile.TemporaryDirectory() as temporary:
-        large_photos(Path(temporary))
+
+
+if __name__ == "__main__":
+    for part in (profile, threads_against_processes, twelve_megapixels):
+        if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
+            part()

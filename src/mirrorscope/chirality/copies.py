@@ -11,9 +11,8 @@ from mirrorscope.chirality.fingerprints import (
     Fingerprint,
     greys,
     in_batches,
-    neighbour_pairs,
-    unit_rows,
 )
+from mirrorscope.chirality.neighbours import neighbour_pairs, unit_rows
 from mirrorscope.images.reflections import Transform, reflect
 
 # Root mean square differences between thumbnails: in grey levels, and as a share of their detail.

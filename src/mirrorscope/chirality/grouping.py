@@ -18,9 +18,8 @@ from mirrorscope.chirality.fingerprints import (
     Fingerprint,
     greys,
     in_batches,
-    neighbour_pairs,
-    unit_rows,
 )
+from mirrorscope.chirality.neighbours import neighbour_pairs, unit_rows
 from mirrorscope.images.reflections import Transform, reflect
 
 _SHRINKAGE = 5.0

@@ -1,0 +1,98 @@
+"""A whole audit of a million rows with sampling off, in which only the features are synthetic.
+
+The rows are noise with a faint lean, and the thumbnails smooth random fields. One in a thousand is
+the mirrored copy of the one before it.
+"""
+
+import io
+import resource
+import sys
+import tarfile
+import tempfile
+import time
+from collections.abc import Callable
+from contextlib import ExitStack
+from pathlib import Path
+from unittest.mock import patch
+
+import numpy as np
+from PIL import Image
+
+import mirrorscope
+from benchmarks.content import show
+from mirrorscope.api import auditing
+from mirrorscope.chirality import auditor, census
+from mirrorscope.chirality.fingerprints import Fingerprint
+from mirrorscope.chirality.survey import Measures, Surveyor
+from mirrorscope.images.stored import Blob
+
+FEATURES, LOOK, LAST_LAYER = 3840, 448, 512
+SHARD = 10_000
+STRETCH = np.kron(np.eye(8, dtype=np.float32), np.ones(4, np.float32))
+STEPS = {
+    "listing": (auditing, "load_dataset"),
+    "the search for copies": (census, "find_copies"),
+    "grouping": (census, "group_images"),
+    "the probe and its test": (auditor, "probe_content"),
+    "the report": (auditing, "audit_page"),
+}
+
+
+def write_shards(folder: Path, count: int) -> None:
+    """Every file is one small picture, followed by its number."""
+    picture = io.BytesIO()
+    Image.radial_gradient("L").resize((16, 16)).save(picture, "JPEG")
+    for start in range(0, count, SHARD):
+        with tarfile.open(folder / f"{start // SHARD:03}.tar", "w") as shard:
+            for number in range(start, min(count, start + SHARD)):
+                entry, content = tarfile.TarInfo(f"{number}.jpg"), picture.getvalue()
+                entry.size = len(content) + 4
+                shard.addfile(entry, io.BytesIO(content + number.to_bytes(4)))
+
+
+def synthetic_survey(_: Surveyor, content: Blob, for_probe: bool) -> Measures:
+    number = int.from_bytes(content.data[-4:])
+    is_copy = number % 1000 == 1
+    random, side = np.random.default_rng(number - is_copy), -1 if is_copy else 1
+    grey = (STRETCH.T @ (255 * random.random((8, 8), np.float32)) @ STRETCH)[:, ::side]
+    colours = np.repeat(grey.reshape(4, 8, 4, 8).mean((1, 3))[..., None], 3, 2)
+    look = random.random(LOOK, np.float32).astype(np.float16)
+    fingerprint = Fingerprint(look, grey.astype(np.uint8), colours.astype(np.uint8), 256)
+    difference = side * (random.random(FEATURES, np.float32) - 0.497)
+    features = difference, random.random(LAST_LAYER, np.float32)
+    return number, (16, 16), random.random(), fingerprint, features if for_probe else None
+
+
+def peak() -> str:
+    return f"peak {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9:.1f} GB"
+
+
+def timed(name: str, function: Callable) -> Callable:
+    def call(*arguments, **options):
+        start, result = time.perf_counter(), function(*arguments, **options)
+        print(f"{name}: {time.perf_counter() - start:.0f} s, {peak()}", flush=True)
+        return result
+
+    return call
+
+
+def main(count: int) -> None:
+    with tempfile.TemporaryDirectory() as temporary, ExitStack() as patches:
+        shards, out = Path(temporary, "shards"), Path(temporary, "report")
+        shards.mkdir()
+        write_shards(shards, count)
+        patches.enter_context(patch.object(Surveyor, "survey", synthetic_survey))
+        for name, (module, step) in STEPS.items():
+            patches.enter_context(patch.object(module, step, timed(name, getattr(module, step))))
+        result = timed("the whole audit", mirrorscope.audit)(shards, out=out, sample=0, text="off")
+        for file in sorted(path for path in out.rglob("*") if path.is_file()):
+            print(f"{file.relative_to(out)}: {file.stat().st_size / 1e6:.2f} MB")
+    show("content", result.summary.chirality.content)
+    pairs = [sorted(int(Path(n).stem) for n in (d.file, d.other)) for d in result.duplicates]
+    planted = sum((first % 1000, second - first) == (0, 1) for first, second in pairs)
+    print(f"{result.summary.duplicates}: {planted} of the {count // 1000} planted")
+    print(result.summary.images)
+
+
+if __name__ == "__main__":
+    main(int(sys.argv[1]) if sys.argv[1:] else 1_000_000)

@@ -1,0 +1,41 @@
+import numpy as np
+import pytest
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+from sklearn.neighbors import NearestNeighbors
+
+from mirrorscope.chirality import neighbours
+from mirrorscope.chirality.neighbours import neighbour_pairs, unit_rows
+
+
+def scattered(count):
+    return unit_rows(np.random.default_rng(0).normal(size=(count, 32)))
+
+
+def as_set(pairs):
+    return {tuple(sorted(pair)) for pair in np.asarray(pairs).tolist()}
+
+
+@pytest.mark.parametrize("count", [2, 11, 3000])
+def test_a_small_set_gets_its_true_neighbours(count):
+    vectors = scattered(count)
+    nearest = NearestNeighbors(n_neighbors=min(10, count - 1)).fit(vectors).kneighbors()[1]
+    expected = [(row, other) for row, others in enumerate(nearest) for other in others]
+    assert as_set(neighbour_pairs(vectors)) == as_set(expected)
+
+
+def test_the_search_by_cells_finds_every_near_copy(monkeypatch):
+    monkeypatch.setattr(neighbours, "MOST_EXACT", 1000)
+    vectors = scattered(8000)
+    vectors[:300] = unit_rows(vectors[-300:] + 0.2 * vectors[:300])
+    assert as_set(neighbour_pairs(vectors, 0.95)) == {(n, 7700 + n) for n in range(300)}
+
+
+def test_thousands_of_identical_rows_are_joined_by_few_pairs(monkeypatch):
+    monkeypatch.setattr(neighbours, "MOST_EXACT", 1000)
+    vectors = scattered(6000)
+    vectors[:5000] = vectors[0]
+    pairs = neighbour_pairs(vectors, 0.95)
+    graph = coo_array((np.ones(len(pairs)), tuple(pairs.T)), shape=(6000, 6000))
+    assert connected_components(graph, directed=False)[0] == 1 + 1000
+    assert len(pairs) < 5000
