@@ -61,7 +61,7 @@ def test_a_damaged_cached_graph_is_rebuilt(weights, tmp_path, monkeypatch):
     load_backbone("resnet18", ["conv1"], weights)
     (cached,) = (tmp_path / "graphs").iterdir()
     intact = cached.read_bytes()
-    cached.write_bytes(intact[:1000])
+    cached.write_bytes(intact[:8192] + bytes(4096) + intact[12288:])
     runtime._load.cache_clear()
     load_backbone("resnet18", ["conv1"], weights)
     assert cached.read_bytes() == intact

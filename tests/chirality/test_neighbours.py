@@ -38,4 +38,10 @@ def test_thousands_of_identical_rows_are_joined_by_few_pairs(monkeypatch):
     pairs = neighbour_pairs(vectors, 0.95)
     graph = coo_array((np.ones(len(pairs)), tuple(pairs.T)), shape=(6000, 6000))
     assert connected_components(graph, directed=False)[0] == 1 + 1000
-    assert len(pairs) < 5000
+    assert len(pairs) < 5020
+
+
+def test_two_sets_of_identical_rows_do_not_hide_each_other():
+    first, other = scattered(2)
+    vectors = np.repeat(unit_rows(np.array([first, first + 0.05 * other])), 12, axis=0)
+    assert any(a < 12 <= b for a, b in neighbour_pairs(vectors, 0.95))

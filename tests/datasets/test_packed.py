@@ -87,3 +87,38 @@ def test_nothing_is_left_behind_or_written_outside(pets, tmp_path, monkeypatch):
         archive.writestr("../metadata.csv", "file_name,label\n0.jpg,bird")
     assert load_dataset(path, None).samples[0].label == "cat"
     assert list(scratch.iterdir()) == []
+
+
+def test_annotations_in_an_archive_of_their_own_are_found_by_any_path(tmp_path):
+    folder = written(tmp_path / "set", "coco")
+    for part in ("images", "annotations"):
+        shutil.make_archive(tmp_path / "zips" / part, "zip", folder, part)
+    dataset = load_dataset(str(tmp_path / "zips/*.zip"), None)
+    assert described(dataset) == described(load_dataset(folder, None))
+
+
+def test_a_table_beside_an_archive_at_a_url_is_read(pets):
+    expected = described(load_dataset(pets, None))
+    shutil.make_archive(pets / "images", "zip", pets / "images")
+    shutil.rmtree(pets / "images")
+    assert described(load_dataset(f"file://{pets}", None)) == expected
+
+
+def test_stray_files_and_the_path_of_the_original_change_no_yolo_label(tmp_path):
+    folder = written(tmp_path / "set", "yolo")
+    with (folder / "data.yaml").open("a") as config:
+        config.write(f"\npath: {folder}\n")
+    path = shutil.make_archive(tmp_path / "packed", "zip", tmp_path, "set")
+    with zipfile.ZipFile(path, "a") as archive:
+        archive.writestr("dataset-metadata.json", "{}")
+        archive.writestr("x" * 300 + ".txt", "")
+    assert described(load_dataset(path, None)) == described(load_dataset(folder, None))
+
+
+def test_a_label_file_that_is_damaged_in_the_archive_ends_the_run(pets):
+    with zipfile.ZipFile(path := pets.with_suffix(".zip"), "w") as archive:
+        for file in sorted(pets.rglob("*.*")):
+            archive.write(file, file.relative_to(pets))
+    path.write_bytes(path.read_bytes().replace(b"0.jpg,cat", b"0.jpg,cow"))
+    with pytest.raises(MirrorscopeError, match=r"labels\.csv: damaged in the archive"):
+        load_dataset(path, None)

@@ -142,7 +142,7 @@ def test_a_huge_or_damaged_member_costs_one_row_and_no_name_leads_outside(tmp_pa
         archive.writestr("__MACOSX/._good.jpg", b"")
     (tmp_path / "a.zip").write_bytes((tmp_path / "a.zip").read_bytes().replace(b"tail", b"fail"))
     monkeypatch.setattr(stored, "MAX_STORED_BYTES", 2**20)
-    good, huge, damaged = mirrorscope.score_symmetry(
+    damaged, good, huge = mirrorscope.score_symmetry(
         tmp_path / "a.zip", maps=tmp_path / "maps"
     ).rows
     assert (good.file, (tmp_path / "maps/good.jpg.png").exists()) == ("good.jpg", True)
@@ -174,3 +174,39 @@ def test_each_row_group_is_read_once_whatever_the_order(packed):
     job = Job("", lambda content: read.append(content.read()) or content.read(), None)
     assert list(Engine(workers=1).run(job, shuffled)) == [s.content.read() for s in shuffled]
     assert read == [samples[n].content.read() for n in (0, 1, 2, 3, 3)]
+
+
+def test_names_are_utf_8_in_a_zip_that_does_not_say_so(packed):
+    with zipfile.ZipFile(path := packed / "plain.zip", "w") as archive:
+        archive.write(packed / "pets" / NAMES[0], "cafXX.jpg")
+    path.write_bytes(path.read_bytes().replace(b"cafXX", "café".encode()))
+    assert [sample.name for sample in collect(path).samples] == ["café.jpg"]
+
+
+def test_links_in_a_tar_are_followed_inside_it_and_keep_a_row_outside(packed):
+    (packed / "pets/dog/inside.jpg").symlink_to("../cat/0.jpg")
+    (packed / "pets/dog/outside.jpg").symlink_to(packed / "pets/cat/0.jpg")
+    shard = shutil.make_archive(packed / "links", "tar", packed / "pets")
+    rows = {row.file: row for row in mirrorscope.score_symmetry(shard).rows}
+    assert rows["dog/inside.jpg"].symmetry == rows["cat/0.jpg"].symmetry
+    assert "outside the archive" in rows["dog/outside.jpg"].error
+
+
+def test_a_sidecar_belongs_to_the_image_of_its_whole_name(tmp_path):
+    notes = {"a.0.cls": b"cat", "a.1.cls": b"dog", "b.cls": b"bird"}
+    images = dict.fromkeys(["a.0.jpg", "a.1.jpg", "a.2.jpg", "b.left.jpg"], b"")
+    write_shard(tmp_path / "dots.tar", images | notes)
+    assert [s.label for s in collect(tmp_path / "dots.tar").samples] == ["cat", "dog", None, "bird"]
+
+
+def test_drawings_stay_in_their_folder_whatever_the_archives_path(packed, monkeypatch):
+    monkeypatch.chdir(packed / "pets")
+    mirrorscope.score_symmetry("../shards/*.tar", maps="maps")
+    assert len(list((packed / "pets/maps").rglob("*.png"))) == 4
+
+
+def test_a_class_column_of_another_name_labels_a_parquet_file(packed):
+    table = pq.read_table(packed / "test-00000-of-00001.parquet").rename_columns(["img", "fine"])
+    about = {"huggingface": json.dumps({"info": {"features": {"fine": {"names": ["a", "b"]}}}})}
+    pq.write_table(table.replace_schema_metadata(about), packed / "fine.parquet")
+    assert [s.label for s in collect(packed / "fine.parquet").samples] == list("aabb")

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from PIL import Image
 
-from mirrorscope.images.paths import absolute
+from mirrorscope.images.paths import absolute, contained
 from mirrorscope.images.samples import Sample
 from mirrorscope.images.sources import Collection, PathLike
 from mirrorscope.storage.atomic import new_folder
@@ -30,7 +30,7 @@ def drawings(folder: PathLike | None, collection: Collection) -> Iterator[Save |
             place = (
                 Path(absolute(content)).relative_to(root)
                 if isinstance(content, Path)
-                else sample.name.split("://")[-1].lstrip("/")
+                else contained(sample.name.split("://")[-1])
             )
             write(Path(f"{place}.png"), as_png(drawing))
 

@@ -1,5 +1,6 @@
 """Load a network, and run it on ONNX Runtime."""
 
+import tempfile
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from contextlib import suppress
@@ -10,6 +11,7 @@ from typing import Self
 import numpy as np
 import onnxruntime
 import PIL
+import xxhash
 
 from mirrorscope._version import __version__
 from mirrorscope.arrays import Floats, Pixels
@@ -21,12 +23,12 @@ from mirrorscope.backbones.catalogue import (
     architecture,
 )
 from mirrorscope.backbones.weights import checksum, download, read_tensors
-from mirrorscope.errors import MirrorscopeError, UsageError, require_extra
+from mirrorscope.errors import MirrorscopeError, UsageError, one_line, require_extra
 from mirrorscope.storage.atomic import write_file
 from mirrorscope.storage.places import cache_folder
 
 # Part of a cached graph's name: raise it when a `build_graph` changes what it builds.
-_GRAPH_FORMAT = 2
+_GRAPH_FORMAT = 3
 
 
 def library_versions() -> dict[str, str]:
@@ -127,7 +129,7 @@ def load_backbone(
         digest,
         integers,
         bands,
-        cache_folder() / "graphs" / f"{stem}.onnx",
+        cache_folder() / "graphs" / f"{stem}.graph",
     )
 
 
@@ -141,15 +143,23 @@ def _load(
     bands: tuple[int, ...],
     cached: Path,
 ) -> Backbone:
-    with suppress(Exception):  # A missing or damaged graph is built again.
-        return OnnxBackbone(cached.read_bytes(), digest)
+    with suppress(OSError):  # A missing or damaged graph is built again.
+        stored = cached.read_bytes()
+        if xxhash.xxh3_128_digest(graph := stored[:-16]) == stored[-16:]:
+            return OnnxBackbone(graph, digest)
     graph = _build(network, weights or download(network), layers, bands)
     if integers:
         from mirrorscope.backbones.quantise import quantised
 
-        graph = quantised(graph)
+        try:
+            graph = quantised(graph)
+        except OSError as error:
+            raise MirrorscopeError(
+                f"Cannot build the 8-bit network in {tempfile.gettempdir()}: {one_line(error)}. "
+                "Free some space, set TMPDIR, or use --precision full."
+            ) from None
     with suppress(MirrorscopeError):  # A read-only cache costs only time.
-        write_file(cached, graph)
+        write_file(cached, graph + xxhash.xxh3_128_digest(graph))
     return OnnxBackbone(graph, digest)
 
 

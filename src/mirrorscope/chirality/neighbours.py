@@ -7,6 +7,7 @@ import math
 import warnings
 
 import numpy as np
+import xxhash
 from scipy.cluster.vq import kmeans2
 
 from mirrorscope.arrays import Floats, Ints
@@ -15,7 +16,7 @@ NEIGHBOURS = 10
 MOST_EXACT = 20_000
 _CELLS_SEARCHED = 32
 _FITTED_A_CELL = 40
-_CROWDED_CELL = 4000
+_MOST_IDENTICAL = 5
 _PRODUCTS_AT_ONCE = 2**22
 
 
@@ -26,14 +27,28 @@ def unit_rows(vectors: Floats) -> Floats:
 def neighbour_pairs(vectors: Floats, least_cosine: float = -1) -> Ints:
     """Distinct pairs (pairs, 2) that join each unit row to its nearest rows."""
     vectors, count = np.ascontiguousarray(vectors, np.float32), len(vectors)
-    if count <= MOST_EXACT:
+    searched, spares = _without_repeats(vectors)
+    vectors = vectors[searched] if len(spares) else vectors
+    if len(vectors) <= MOST_EXACT:
         others, cosines = _nearest(vectors, vectors, NEIGHBOURS + 1)
     else:
         others, cosines = _nearest_by_cells(vectors, NEIGHBOURS + 1)
     near = cosines >= least_cosine - 1e-3
-    first, second = np.nonzero(near)[0], others[near]
+    first, second = searched[np.nonzero(near)[0]], searched[others[near]]
     codes = (np.minimum(first, second) * count + np.maximum(first, second))[first != second]
-    return np.column_stack(np.divmod(np.unique(codes), count))
+    return np.column_stack(np.divmod(np.unique(np.append(codes, spares @ (count, 1))), count))
+
+
+def _without_repeats(vectors: Floats) -> tuple[Ints, Ints]:
+    """The rows to search, and pairs that join the others to the first row that they equal.
+
+    Many identical rows would take all of each other's places, and no centres could part them.
+    """
+    digests = np.array([xxhash.xxh3_64_intdigest(row.data) for row in vectors], np.uint64)
+    order = np.argsort(digests, kind="stable")
+    starts = np.searchsorted(digests[order], digests[order])
+    spare = np.arange(len(order)) - starts >= _MOST_IDENTICAL
+    return np.sort(order[~spare]), np.column_stack([order[starts[spare]], order[spare]])
 
 
 def _nearest(queries: Floats, known: Floats, most: int) -> tuple[Ints, Floats]:
@@ -64,8 +79,6 @@ def _nearest_by_cells(vectors: Floats, most: int) -> tuple[Ints, Floats]:
     for members, visits in zip(*cells, strict=True):
         if not len(members):
             continue
-        if len(members) > _CROWDED_CELL:  # No centres can part identical rows; one stands for all.
-            members = members[np.unique(vectors[members], axis=0, return_index=True)[1]]
         visitors = visits // searched.shape[1]
         found, nearness = _nearest(vectors[visitors], vectors[members], most)
         kept, cosines[visitors] = _largest(np.hstack([cosines[visitors], nearness]), most)

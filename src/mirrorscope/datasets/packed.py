@@ -1,21 +1,26 @@
 """Let the label readers treat an archive or a bucket as the folder that it would unpack to."""
 
-import os
+import errno
 import posixpath
 import tempfile
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
+from mirrorscope.datasets.coco import looks_like_coco
 from mirrorscope.datasets.model import Dataset
-from mirrorscope.errors import MirrorscopeError, one_line
+from mirrorscope.datasets.yolo import looks_like_yolo
+from mirrorscope.errors import ImageError, MirrorscopeError, one_line
+from mirrorscope.images.paths import contained
 from mirrorscope.images.samples import Problem, table_name
 from mirrorscope.images.sources import Collection
 from mirrorscope.images.stored import Member, Stored
 
 MAX_LABEL_BYTES = 2**31
-_DEEPEST_INDEX = 4
+_YAML = (".yaml", ".yml")
+_BAD_NAME = (errno.ENAMETOOLONG, errno.ENOTDIR, errno.EISDIR, errno.EEXIST, errno.EINVAL)
 _READERS = 8
 
 
@@ -27,56 +32,50 @@ def read_as_folder(
     documents = _likely_labels(collection.documents, stored) if own_labels else {}
     if own_labels and not documents:
         return read(collection)
+    if sum(document.length() for document in documents.values()) > MAX_LABEL_BYTES:
+        fault = "The label files are over the limit of 2 GiB. Unpack the data set first."
+        if strict:
+            raise MirrorscopeError(fault)
+        return replace(read(collection), problems=(Problem(collection.title, fault),))
     with tempfile.TemporaryDirectory() as temporary:
         top = Path(temporary).resolve()
 
         def as_named_inside(text: str) -> str:
             return text.replace(f"{top}/", "").replace(str(top), collection.title)
 
-        try:
-            _unpack(documents, list(stored), top)
-        except MirrorscopeError as error:
-            if strict:
-                raise
-            problem = Problem(collection.title, f"not used for labels: {error}")
-            return replace(read(collection), problems=(problem,))
+        _unpack(documents, list(stored), top)
         samples = [
-            replace(s, content=top / _inner(s.name)) if s.name in stored else s
+            replace(s, content=top / contained(s.name)) if s.name in stored else s
             for s in collection.samples
         ]
-        indexes = [name for name in documents if not name.lower().endswith(".txt")]
-        root = top / posixpath.commonpath([_inner(n).parent for n in (*stored, *indexes)])
+        indexes = [name for name in documents if _is_index(top / contained(name))]
+        annotations = [name for name in documents if name.lower().endswith(".xml")]
+        folders = {contained(name).parent for name in (*stored, *(indexes or annotations))}
+        root = top / posixpath.commonpath(list(folders)) if own_labels else collection.root or top
         try:
-            dataset = read(
-                replace(
-                    collection, samples=samples, root=root if own_labels else collection.root or top
-                )
-            )
+            dataset = read(replace(collection, samples=samples, root=root))
         except MirrorscopeError as error:
             raise MirrorscopeError(as_named_inside(str(error))) from None
-    unused = [
-        Problem(
-            table_name(name), "not used for labels, as it is not at the top; pass it as --labels"
-        )
-        for name in documents
-        if PurePosixPath(name.lower()).stem == "labels" and not dataset.label_files
-    ]
+    problems = [replace(p, reason=as_named_inside(p.reason)) for p in dataset.problems]
+    if not dataset.label_files:
+        advice = "not used for labels; to learn why, unpack the data set and pass it as --labels"
+        problems += [Problem(table_name(name), advice) for name in indexes]
     return replace(
         dataset,
         samples=[replace(s, content=stored.get(s.name, s.content)) for s in dataset.samples],
-        problems=(
-            *(replace(p, reason=as_named_inside(p.reason)) for p in dataset.problems),
-            *unused,
-        ),
+        problems=tuple(problems),
         label_files=tuple(file for file in dataset.label_files if not file.is_relative_to(top)),
     )
 
 
-def _inner(name: str) -> PurePosixPath:
-    """A name may begin with its archive's path or URL, and must not lead out of the folder."""
-    name = name.replace(":", "_") if os.name == "nt" else name
-    parts = name.replace("\\", "/").split("/")
-    return PurePosixPath(*(part for part in parts if part not in ("", ".", "..")))
+def _is_index(path: Path) -> bool:
+    """Whether it labels many images at once."""
+    suffix = path.suffix.lower()
+    if suffix in _YAML:
+        return looks_like_yolo(path)
+    if suffix == ".json":
+        return looks_like_coco(path)
+    return suffix not in (".txt", ".xml")
 
 
 def _likely_labels(
@@ -85,42 +84,50 @@ def _likely_labels(
     """Leaves out what would only cost time, such as a JSON file beside each image."""
     stems = {name.rpartition(".")[0] for name in images} if documents else set()
     paths = {name: PurePosixPath(name.lower()) for name in documents}
-    yolo = any(path.suffix in (".yaml", ".yml") for path in paths.values())
+    yolo = any(path.suffix in _YAML for path in paths.values())
 
     def wanted(name: str) -> bool:
         path = paths[name]
         if path.suffix == ".txt":
             return yolo or path.parent.name == "main"
         if path.suffix == ".json":
-            return name.rpartition(".")[0] not in stems and len(path.parts) <= _DEEPEST_INDEX
-        return path.suffix in (".xml", ".yaml", ".yml") or path.stem in ("labels", "metadata")
+            return name.rpartition(".")[0] not in stems
+        return path.suffix in (".xml", *_YAML) or path.stem in ("labels", "metadata")
 
     return {name: document for name, document in documents.items() if wanted(name)}
 
 
 def _unpack(documents: Mapping[str, Member], images: list[str], top: Path) -> None:
-    if sum(document.length() for document in documents.values()) > MAX_LABEL_BYTES:
-        raise MirrorscopeError(
-            "The label files are over the limit of 2 GiB. Unpack the data set first."
-        )
-    if not documents:
-        return
-
     def write(name: str) -> None:
-        (top / _inner(name)).write_bytes(documents[name].read())
+        try:
+            content = documents[name].read()
+        except ImageError as error:
+            raise MirrorscopeError(f"Cannot read the label file {name}: {error}.") from None
+        with _writing():
+            (top / contained(name)).write_bytes(content)
 
+    for folder in {contained(name).parent for name in (*documents, *images)} if documents else ():
+        with _writing():
+            (top / folder).mkdir(parents=True, exist_ok=True)
     pool = ThreadPoolExecutor(_READERS)
     try:
-        for folder in {_inner(name).parent for name in (*documents, *images)}:
-            (top / folder).mkdir(parents=True, exist_ok=True)
         list(pool.map(write, documents))
-        if any(name.lower().endswith((".yaml", ".yml")) for name in documents):
-            for name in images:  # YOLO's splits are whatever images its folders hold.
-                (top / _inner(name)).touch()
-    except (OSError, ValueError) as error:
-        raise MirrorscopeError(
-            f"Cannot unpack the label files to {tempfile.gettempdir()}: {one_line(error)}. "
-            "Free some space, or unpack the data set first."
-        ) from None
     finally:
         pool.shutdown(cancel_futures=True)
+    if any(name.lower().endswith(_YAML) for name in documents):
+        for name in images:  # YOLO's splits are whatever images its folders hold.
+            with _writing():
+                (top / contained(name)).touch()
+
+
+@contextmanager
+def _writing() -> Iterator[None]:
+    """A name that no folder could hold is left out, as unpacking would leave it out."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in _BAD_NAME:
+            raise MirrorscopeError(
+                f"Cannot unpack the label files to {tempfile.gettempdir()}: {one_line(error)}. "
+                "Free some space, or set TMPDIR."
+            ) from None

@@ -60,10 +60,13 @@ def looks_like_yolo(path: Path) -> bool:
         return False
 
 
-def read_config(path: Path) -> Config:
+def read_config(path: Path, *, moved: bool = False) -> Config:
+    """With `moved`, the data set is looked for beside the file, whatever its `path` says."""
     try:
         content = _load(path) or {}
         listed = content["names"]
+        if moved:
+            content.pop("path", None)
         pairs = enumerate(listed) if isinstance(listed, list) else listed.items()
         names = {int(number): label_text(name.strip()) for number, name in pairs}
         count, stride = map(int, content.get("kpt_shape") or (0, 3))
@@ -106,6 +109,9 @@ def _label_path(image: Path) -> Path:
 def read(collection: Collection, path: Path) -> Dataset:
     config, matcher, finder = read_config(path), Matcher(collection, [path]), FileFinder()
     split_of, used = config.images(), set()
+    if not any(image and absolute(image) in split_of for image in collection.paths()):
+        beside = read_config(path, moved=True)
+        config, split_of = (beside, listed) if (listed := beside.images()) else (config, split_of)
     for position, sample in enumerate(collection.samples):
         if not isinstance(sample.content, Path):
             continue
@@ -136,7 +142,8 @@ def read(collection: Collection, path: Path) -> Dataset:
         )
     if not used:
         raise MirrorscopeError(
-            f"No label files found for {path}. Keep them in labels/, beside images/."
+            f"No label files found for {path}. Keep them in labels/, beside images/. "
+            "For an archive, this file must be inside it too."
         )
     for folder in sorted({file.parent for file in used if "labels" in file.parts}):
         for orphan in sorted(set(folder.glob("*.txt")) - used - {folder / "classes.txt"}):

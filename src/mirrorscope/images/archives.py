@@ -2,10 +2,12 @@
 
 import io
 import json
+import posixpath
 import struct
 import tarfile
 import zipfile
 from collections import defaultdict
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 from typing import BinaryIO
@@ -15,10 +17,10 @@ from mirrorscope.images.folders import is_junk
 from mirrorscope.images.formats import has_image_suffix, may_hold_labels
 from mirrorscope.images.places import Place, reading
 from mirrorscope.images.samples import Listing, Sample, label_text
-from mirrorscope.images.stored import Member, check_stored_size
+from mirrorscope.images.stored import Member, Stored, check_stored_size
 
 _ZIP_HEADER = 30
-_ENCRYPTED = 0x1
+_ENCRYPTED, _UTF8 = 0x1, 0x800
 _SIDECARS, _MOST_SIDECAR = ("cls", "txt", "json"), 2**20
 
 
@@ -65,6 +67,14 @@ class ZipMember(Member):
             raise ImageError(f"damaged in the archive ({one_line(error)}); copy it again") from None
 
 
+@dataclass(frozen=True, slots=True)
+class LinkOut(Stored):
+    suffix: str
+
+    def read(self) -> bytes:
+        raise ImageError("a link to a file outside the archive; pack it with tar --dereference")
+
+
 def _inner_path(name: str) -> PurePosixPath | None:
     """None for junk. No name leads out of the archive, since drawings are saved under it."""
     parts = [part for part in name.replace("\\", "/").split("/") if part not in ("", ".", "..")]
@@ -77,6 +87,14 @@ def _damaged(archive: Place, reason: str) -> MirrorscopeError:
     )
 
 
+def _name_of(entry: zipfile.ZipInfo) -> str:
+    """Info-ZIP and macOS write UTF-8 without the flag that says so."""
+    if not entry.flag_bits & _UTF8:
+        with suppress(UnicodeError):
+            return entry.filename.encode("cp437").decode()
+    return entry.filename
+
+
 def list_zip(archive: Place) -> Listing:
     with reading(archive.address), archive.open() as file:
         try:
@@ -84,9 +102,8 @@ def list_zip(archive: Place) -> Listing:
         except zipfile.BadZipFile as error:
             raise _damaged(archive, one_line(error)) from None
     found = Listing()
-    for entry in entries:
-        if entry.is_dir() or (path := _inner_path(entry.filename)) is None:
-            continue
+    named = [(path, e) for e in entries if not e.is_dir() and (path := _inner_path(_name_of(e)))]
+    for path, entry in sorted(named, key=lambda pair: pair[0].parts):
         if has_image_suffix(path):
             found.samples.append(Sample(str(path), ZipMember(archive, entry, path.suffix)))
         elif may_hold_labels(path):
@@ -95,40 +112,38 @@ def list_zip(archive: Place) -> Listing:
 
 
 def list_tar(archive: Place) -> Listing:
-    """Files that share a name up to its first dot are one WebDataset sample."""
-    images: list[tuple[PurePosixPath, TarMember]] = []
-    documents: dict[PurePosixPath, Member] = {}
-    notes: dict[PurePosixPath, dict[str, str]] = defaultdict(dict)
-
-    def key(path: PurePosixPath) -> PurePosixPath:
-        return path.with_name(path.name.split(".")[0])
-
     with reading(archive.address), archive.open() as file:
+        images: list[tuple[PurePosixPath, Stored]] = []
+        documents: dict[PurePosixPath, TarMember] = {}
         for path, entry in _tar_entries(archive, file):
             member = TarMember(archive, entry.offset_data, entry.size, path.suffix)
             if has_image_suffix(path):
-                images.append((path, member))
-            elif may_hold_labels(path):
+                images.append((path, member if entry.isfile() else LinkOut(path.suffix)))
+            elif entry.isfile() and (may_hold_labels(path) or path.suffix[1:] in _SIDECARS):
                 documents[path] = member
-            if path.suffix[1:] in _SIDECARS and entry.size <= _MOST_SIDECAR:
-                file.seek(entry.offset_data)
-                notes[key(path)] |= _notes(path.suffix, file.read(entry.size))
-    samples = [
-        Sample(
-            str(path),
-            member,
-            notes[key(path)].get("label") or None,
-            caption=notes[key(path)].get("caption"),
+        # In a YOLO set, the text file beside an image holds its boxes.
+        yolo = any(path.suffix.lower() in (".yaml", ".yml") for path in documents)
+        stems, keys = {p.with_suffix("") for p, _ in images}, {_key(p) for p, _ in images}
+        notes: dict[PurePosixPath, dict[str, str]] = defaultdict(dict)
+        for path in [p for p in documents if p.suffix[1:] in _SIDECARS and _key(p) in keys]:
+            if documents[path].size <= _MOST_SIDECAR and not (yolo and path.suffix == ".txt"):
+                sidecar, stem = documents.pop(path), path.with_suffix("")
+                file.seek(sidecar.start)
+                notes[stem if stem in stems else _key(path)] |= _notes(
+                    path.suffix, file.read(sidecar.size)
+                )
+    samples = []
+    for path, content in images:
+        own = notes.get(_key(path), {}) | notes.get(path.with_suffix(""), {})
+        samples.append(
+            Sample(str(path), content, own.get("label") or None, caption=own.get("caption"))
         )
-        for path, member in images
-    ]
-    if not any(path.suffix.lower() in (".yaml", ".yml") for path in documents):
-        # Outside a YOLO set these are a sample's own notes, and there may be millions.
-        own = {key(path) for path, _ in images}
-        documents = {
-            p: d for p, d in documents.items() if p.suffix[1:] not in _SIDECARS or key(p) not in own
-        }
     return Listing(samples, {str(path): document for path, document in documents.items()})
+
+
+def _key(path: PurePosixPath) -> PurePosixPath:
+    """Files that share a name up to its first dot are one WebDataset sample."""
+    return path.with_name(path.name.split(".")[0])
 
 
 def _tar_entries(archive: Place, file: BinaryIO) -> list[tuple[PurePosixPath, tarfile.TarInfo]]:
@@ -141,9 +156,17 @@ def _tar_entries(archive: Place, file: BinaryIO) -> list[tuple[PurePosixPath, ta
     # tarfile takes a cut between two members, or a damaged header, for the end.
     if file.read(tarfile.BLOCKSIZE) != bytes(tarfile.BLOCKSIZE):
         raise _damaged(archive, "its end marker is missing")
-    files = {entry.name: entry for entry in entries if entry.isfile()}
-    named = ((e.name, files.get(e.linkname, e) if e.islnk() else e) for e in entries)
-    return [(path, e) for name, e in named if e.isfile() and (path := _inner_path(name))]
+    files = {posixpath.normpath(entry.name): entry for entry in entries if entry.isfile()}
+
+    def target(entry: tarfile.TarInfo) -> tarfile.TarInfo:
+        base = posixpath.dirname(entry.name) if entry.issym() else ""
+        return files.get(posixpath.normpath(posixpath.join(base, entry.linkname)), entry)
+
+    return [
+        (path, entry if entry.isfile() else target(entry))
+        for entry in entries
+        if (entry.isfile() or entry.islnk() or entry.issym()) and (path := _inner_path(entry.name))
+    ]
 
 
 def _notes(suffix: str, content: bytes) -> dict[str, str]:

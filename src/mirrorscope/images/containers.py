@@ -141,7 +141,8 @@ def list_remote(url: str, *, relative: bool) -> Listing:
         elif may_hold_labels(inner):
             loose.documents[shown] = Remote(place, inner.suffix)
     if not loose.samples:
-        return list_containers(containers, prefixed=not relative or path not in listing)
+        inside = list_containers(containers, prefixed=not relative or path not in listing)
+        return Listing(inside.samples, loose.documents | inside.documents)
     if containers:
         warn_of_unread(len(loose.samples), [name for name, _ in containers])
     return loose

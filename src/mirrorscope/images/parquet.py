@@ -2,6 +2,7 @@
 
 import json
 import threading
+import warnings
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
@@ -71,6 +72,8 @@ def list_parquet(table: Place) -> Listing:
                 "Write it with about 100 images a row group."
             )
         spelled = dict(zip(column_names(schema.names), schema.names, strict=True))
+        classes = _class_names(schema)
+        spelled["label"] = spelled.get("label") or next(iter(classes), None)
         spelled["caption"] = next((spelled[name] for name in _CAPTIONS if name in spelled), None)
 
         def values(name: str | None) -> list[Any]:
@@ -79,7 +82,13 @@ def list_parquet(table: Place) -> Listing:
 
         names = values(paths)
         labels, given, captions = (values(spelled.get(k)) for k in ("label", "group", "caption"))
-    classes = _class_names(schema, spelled.get("label"))
+    if "objects" in spelled:
+        warnings.warn(
+            "Boxes in a Parquet file are not read. For a policy from them, save the data set as "
+            "a folder with a metadata.jsonl.",
+            stacklevel=1,
+        )
+    named = classes.get(spelled["label"])
     cells = [Cell(table, column, n, row) for n, g in enumerate(groups) for row in range(g.num_rows)]
     samples = [
         Sample(
@@ -87,7 +96,7 @@ def list_parquet(table: Place) -> Listing:
                 filter(None, [str(n), PurePosixPath(label_text(names[n]).replace("\\", "/")).name])
             ),
             cell,
-            label_text(classes.get(labels[n]) if classes else labels[n]) or None,
+            label_text(named.get(labels[n]) if named else labels[n]) or None,
             label_text(given[n]) or None,
             caption=label_text(captions[n]) or None,
         )
@@ -112,8 +121,13 @@ def _image_column(schema: Any, table: Place) -> tuple[str, str | None]:
     )
 
 
-def _class_names(schema: Any, column: str | None) -> dict[int, str]:
-    with suppress(LookupError, TypeError, ValueError):
+def _class_names(schema: Any) -> dict[str, dict[int, str]]:
+    """By column, for those that Hugging Face has marked as classes."""
+    with suppress(LookupError, TypeError, ValueError, AttributeError):
         features = json.loads(schema.metadata[b"huggingface"])["info"]["features"]
-        return dict(enumerate(features[column]["names"]))
+        return {
+            column: dict(enumerate(feature["names"]))
+            for column, feature in features.items()
+            if column in schema.names and isinstance(feature, dict) and "names" in feature
+        }
     return {}

@@ -6,11 +6,18 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import takewhile
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 
 def with_slashes(written: str) -> str:
     return posixpath.normpath(written.replace("\\", "/"))
+
+
+def contained(name: str) -> PurePosixPath:
+    """A name that may begin with an archive's path or URL, as a path that leaves no folder."""
+    name = name.replace(":", "_") if os.name == "nt" else name
+    parts = name.replace("\\", "/").split("/")
+    return PurePosixPath(*(part for part in parts if part not in ("", ".", "..")))
 
 
 def _loose(text: str) -> str:
