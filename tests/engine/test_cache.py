@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 import mirrorscope
+from mirrorscope.chirality import auditor
 from mirrorscope.engine.cache import ResultCache
 from mirrorscope.engine.jobs import Job
 from mirrorscope.engine.threads import Engine
@@ -115,3 +116,47 @@ def test_kept_axes_take_the_name_of_the_file_at_hand(cache_folder, tmp_path):
     shutil.move(tmp_path / "a/one.png", tmp_path / "a/two.png")
     second = mirrorscope.find_axes(tmp_path / "a").rows
     assert [(row.file, row.x1) for row in second] == [("two.png", row.x1) for row in first]
+
+
+def test_a_step_over_the_collection_is_recalled_only_for_the_same_inputs(calls, cache_folder):
+    def total(values, offset):
+        with closing(ResultCache(10**6)) as cache:
+            return Engine(cache=cache).recall(
+                lambda: calls.append(1) or (values + offset).sum(axis=0), ["sum", values, offset]
+            )
+
+    values = np.arange(6)
+    assert (total(values, 0), total(values.copy(), 0), len(calls)) == (15, 15, 1)
+    assert (total(values, 1), total(values + 2, 0)) == (21, 27)
+    assert total(values.reshape(3, 2), 0).tolist() == [6, 9]
+
+
+def test_a_repeated_audit_fits_nothing_and_writes_the_same(
+    letters, cache_folder, tmp_path, monkeypatch
+):
+    mirrorscope.audit(letters, text="off", out=tmp_path / "first")
+    with monkeypatch.context() as patched:
+        for step in (
+            "chirality.census.find_copies",
+            "chirality.content.fit_probe",
+            "chirality.cues.cluster_cues",
+            "policy.derive.ClassGeometry",
+        ):
+            patched.setattr(f"mirrorscope.{step}", None)
+        mirrorscope.audit(letters, text="off", out=tmp_path / "again")
+    for file in (tmp_path / "first").rglob("*.*"):
+        again = tmp_path / "again" / file.relative_to(tmp_path / "first")
+        assert again.read_bytes() == file.read_bytes()
+
+
+def test_files_that_go_before_the_policy_is_judged_end_the_audit(letters, tmp_path, monkeypatch):
+    folder, real = shutil.copytree(letters, tmp_path / "letters"), auditor.find_policy
+
+    def after_removal(*given):
+        shutil.rmtree(folder / "00")
+        return real(*given)
+
+    monkeypatch.setattr(auditor, "find_policy", after_removal)
+    with pytest.raises(mirrorscope.MirrorscopeError, match="went or changed during the audit"):
+        mirrorscope.audit(folder, text="off", out=tmp_path / "out")
+    assert not (tmp_path / "out").exists()

@@ -92,7 +92,7 @@ def score_symmetry(
         mapping: A `mapping.json` from `agree`. It brings its settings, and adds a predicted rating.
         weights: A safetensors, npz or ONNX file to use in place of the download.
         device: "cpu", or with the torch extra "cuda", "mps" or "auto".
-        precision: "full" for floats, or "int8" for twice the speed and an error of about 0.002.
+        precision: "full" for floats, or "int8" for more speed and an error of about 0.003.
             "auto" uses int8 for images of 4 megapixels or more, at the default setting.
         out: A `.csv`, `.json` or `.parquet` file to save the result to.
         maps: A new folder for pictures of where each image's symmetry breaks.

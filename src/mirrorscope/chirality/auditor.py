@@ -69,7 +69,7 @@ def run_audit(
         dataset.samples, surveyor, engine, job="an audit", probe=True, riders=riders
     )
     images, errors, grouping = census.images, census.errors, census.grouping
-    content = probe_content(census, surveyor)
+    content = probe_content(census, surveyor, engine)
     labelled = find_policy(dataset, images, grouping.groups, settings, weights, engine)
     text = probe_text(
         reading, {i.sample: n for n, i in enumerate(images)}, grouping, settings, engine
@@ -84,14 +84,18 @@ def run_audit(
     read = list(by_sample.values())
     duplicates = rows.duplicate_rows(images, census.copies)
     verdicts = with_holm(
-        {"content": content.verdict, "processing": processing.verdict, "text": text.verdict},
+        {
+            "content": content.fitted.verdict if content.fitted else None,
+            "processing": processing.verdict,
+            "text": text.verdict,
+        },
         settings.alpha,
     )
     parts = name_the_cause(verdicts["processing"], processing.parts, settings.alpha)
     model = None
-    if content.probe and (verdict := verdicts["content"]):
+    if content.fitted and (verdict := verdicts["content"]):
         try:
-            model = probe_as_model(content.probe, census, verdict, surveyor, dataset.title)
+            model = probe_as_model(content.fitted, census, verdict, surveyor, dataset.title)
         except MirrorscopeError as error:
             warnings.warn(f"The audit saves no model and shows no cues. {error}", stacklevel=1)
     cues = _top_cues(model, census, surveyor, engine)

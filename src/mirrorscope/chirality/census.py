@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from mirrorscope.chirality.survey import Surveyed, Surveyor, draw_sample
 from mirrorscope.engine.jobs import Bundle
 from mirrorscope.engine.threads import Engine
 from mirrorscope.errors import ImageError, TooFewImagesError
+from mirrorscope.images.reflections import Transform
 from mirrorscope.images.samples import Problem, Sample
 from mirrorscope.storage.spill import SpilledRows
 
@@ -35,6 +37,11 @@ class Census:
     def probed(self) -> list[int]:
         """The positions of the images in the probe's sample."""
         return [n for n, image in enumerate(self.images) if image.row is not None]
+
+    def probe_inputs(self) -> list[object]:
+        """All that a probe's result owes to the images."""
+        rows = [image.row for image in self.images]
+        return [self._differences.digest(), rows, self.grouping.groups, self.grouping.blocks]
 
     def differences(self, positions: Iterable[int]) -> Floats:
         """f(x) - f(T(x)) of the inner crops."""
@@ -88,10 +95,22 @@ def take_census(
             i.sample.name,
         )
     )
-    prints = [image.fingerprint for image in images]
-    copies = find_copies(prints, settings.transform)
-    grouping = group_images(prints, copies, [i.sample.group for i in images], settings.transform)
+    copies, grouping = _relate(images, settings.transform, engine)
     return Census(images, errors, copies, grouping, differences, looks)
+
+
+def _relate(
+    images: list[Surveyed], transform: Transform, engine: Engine
+) -> tuple[list[Copy], Grouping]:
+    prints, given = [image.fingerprint for image in images], [i.sample.group for i in images]
+    parts = ((p.look, p.grey, p.colours, p.short_side) for p in prints)
+
+    def relate() -> tuple[list[Copy], Grouping]:
+        copies = find_copies(prints, transform)
+        return copies, group_images(prints, copies, given, transform)
+
+    inputs = chain(["relations", transform, given], chain.from_iterable(parts))
+    return engine.recall(relate, inputs, (Copy, Grouping))
 
 
 def require_enough(count: int, errors: dict[Sample, str], job: str) -> None:

@@ -1,7 +1,7 @@
 """Test whether what images show differs from its reflection, overall and per class."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
@@ -9,9 +9,10 @@ import numpy as np
 
 from mirrorscope.arrays import Floats, Ints, Pixels
 from mirrorscope.chirality.census import Census
+from mirrorscope.chirality.findings import AuditSettings
 from mirrorscope.chirality.significance import MIN_GROUPS, Verdict, judge, judge_fixed, with_holm
 from mirrorscope.chirality.survey import Surveyor
-from mirrorscope.errors import ImageError
+from mirrorscope.engine.threads import Engine
 from mirrorscope.images.samples import Sample
 from mirrorscope.models.probe import PairedProbe
 from mirrorscope.models.streamed import StreamedProbe
@@ -33,13 +34,30 @@ class Explanation:
     shares: Floats
 
 
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    """What is kept of a probe: its test, its weights, and its arrays of a value for each image.
+
+    `best` are the images to show, and `best_weights` the held-out weights that scored them.
+    """
+
+    verdict: Verdict
+    directions: Floats
+    scale: Floats
+    scores: Floats
+    shares: Floats
+    blocks: Ints
+    folds: Ints
+    best: list[int]
+    best_weights: list[Floats]
+
+
 @dataclass(frozen=True)
 class ContentFindings:
-    verdict: Verdict | None = None
+    fitted: Fitted | None = None
     classes: dict[str, Verdict | None] = field(default_factory=dict)
     scores: dict[Sample, float] = field(default_factory=dict)
     examples: list[Explanation] = field(default_factory=list)
-    probe: Probe | None = None
 
 
 def fit_probe(read: Callable[[Ints], Floats], groups: Ints, blocks: Ints) -> Probe | None:
@@ -68,49 +86,74 @@ def judge_probe(probe: Probe, *, alpha: float, seed: int) -> Verdict:
     return judge_fixed(scores, shares / shares.sum(), probe.blocks[tested], alpha=alpha, seed=seed)
 
 
-def probe_content(census: Census, surveyor: Surveyor) -> ContentFindings:
-    settings, images, sampled = surveyor.settings, census.images, census.probed
+def fit_content(census: Census, settings: AuditSettings, engine: Engine) -> Fitted | None:
+    """One probe for the census's whole sample."""
+    labels = [census.images[n].sample.label for n in census.probed]
 
-    def verdict_of(probe: Probe | None) -> Verdict | None:
+    def fit() -> Fitted | None:
+        if (probe := fit_to(census, census.probed)) is None:
+            return None
+        scores = probe.held_out_scores()[:, 0]
+        best = _best(scores, probe.blocks, labels)
+        return Fitted(
+            judge_probe(probe, alpha=settings.alpha, seed=settings.seed),
+            probe.directions,
+            probe.fitted().scale,
+            scores,
+            probe.shares,
+            probe.blocks,
+            probe.folds,
+            best,
+            [probe.held_out_weights(position) for position in best],
+        )
+
+    inputs = ["content", labels, settings.alpha, settings.seed, *census.probe_inputs()]
+    return engine.recall(fit, inputs, (Fitted, Verdict))
+
+
+def probe_content(census: Census, surveyor: Surveyor, engine: Engine) -> ContentFindings:
+    if (fitted := fit_content(census, surveyor.settings, engine)) is None:
+        return ContentFindings()
+    samples = [census.images[n].sample for n in census.probed]
+    scores = dict(zip(samples, fitted.scores.tolist(), strict=True))
+
+    def explained(number: int) -> Explanation:
+        sample = samples[fitted.best[number]]
+        crop, shares = surveyor.explain(sample, fitted.best_weights[number])
+        return Explanation(sample.name, scores[sample], crop.pixels, shares)
+
+    # A file may have gone since it was scored.
+    results = engine.map("Drawing maps", explained, range(len(fitted.best)))
+    examples = [result for result in results if isinstance(result, Explanation)]
+    return ContentFindings(fitted, _by_class(census, surveyor.settings, engine), scores, examples)
+
+
+def _by_class(census: Census, settings: AuditSettings, engine: Engine) -> dict[str, Verdict | None]:
+    """Each class gets a probe of its own: b and d are both chiral, yet cancel in a shared one."""
+    by_label: dict[str, list[int]] = {}
+    for position in census.probed:
+        if (label := census.images[position].sample.label) is not None:
+            by_label.setdefault(label, []).append(position)
+
+    def verdict_of(positions: list[int]) -> Verdict | None:
+        probe = fit_to(census, positions)
         return judge_probe(probe, alpha=settings.alpha, seed=settings.seed) if probe else None
 
-    by_label: dict[str, list[int]] = {}
-    for position in sampled:
-        if (label := images[position].sample.label) is not None:
-            by_label.setdefault(label, []).append(position)
-    # Each class gets a probe of its own: b and d are both chiral, yet cancel in a shared one.
-    classes = {label: verdict_of(fit_to(census, own)) for label, own in by_label.items()}
-    probe = fit_to(census, sampled)
-    if probe is None:
-        return ContentFindings()
-    samples = [images[i].sample for i in sampled]
-    scores = probe.held_out_scores()[:, 0]
-    return ContentFindings(
-        verdict_of(probe),
-        with_holm(classes, settings.alpha),
-        dict(zip(samples, scores.tolist(), strict=True)),
-        _explain_best(samples, scores, probe, surveyor),
-        probe,
+    return engine.recall(
+        lambda: with_holm({c: verdict_of(own) for c, own in by_label.items()}, settings.alpha),
+        ["classes", by_label, settings.alpha, settings.seed, *census.probe_inputs()],
+        (Verdict,),
     )
 
 
-def _explain_best(
-    samples: list[Sample], scores: Floats, probe: Probe, surveyor: Surveyor
-) -> list[Explanation]:
+def _best(scores: Floats, blocks: Ints, labels: Sequence[str | None]) -> list[int]:
     """The top scorers, one per block, and no class filling the page while others have some."""
     best_of_block: dict[int, int] = {}
-    for position in np.argsort(-scores, kind="stable")[: int((scores > 0).sum())]:
-        best_of_block.setdefault(probe.blocks[position], position)
-    shown_of: dict[str | None, int] = {}
+    for position in np.argsort(-scores, kind="stable")[: int((scores > 0).sum())].tolist():
+        best_of_block.setdefault(blocks[position], position)
+    shown_of = Counter[str | None]()
     turn = {}
     for position in best_of_block.values():
-        label = samples[position].label
-        shown_of[label] = shown_of.get(label, 0) + 1
-        turn[position] = (shown_of[label] - 1) // 2
-    examples = []
-    for position in sorted(turn, key=turn.__getitem__)[:_EXAMPLES]:
-        with suppress(ImageError):  # The file may have gone since it was scored.
-            crop, shares = surveyor.explain(samples[position], probe.held_out_weights(position))
-            score = float(scores[position])
-            examples.append(Explanation(samples[position].name, score, crop.pixels, shares))
-    return examples
+        turn[position] = shown_of[labels[position]] // 2
+        shown_of[labels[position]] += 1
+    return sorted(turn, key=turn.__getitem__)[:_EXAMPLES]

@@ -10,7 +10,7 @@ from scipy import ndimage
 
 from mirrorscope.arrays import Bools, Ints
 from mirrorscope.backbones.runtime import Backbone
-from mirrorscope.chirality.clusters import Tally, cluster_cues, usual_clusters
+from mirrorscope.chirality.clusters import Clustering, Tally, cluster_cues, usual_clusters
 from mirrorscope.chirality.lettering import Lettering, lettering_job
 from mirrorscope.chirality.significance import MIN_GROUPS
 from mirrorscope.engine.jobs import Job
@@ -78,12 +78,13 @@ def find_cues(
             f"Only {len(cues)} images could be mapped. Give at least {MIN_GROUPS}."
         )
     read, mapped = list(cues), [sample in cues for sample in samples]
-    clustering = cluster_cues(
-        np.array([cue.vectors for cue in cues.values()]),
-        blocks[mapped],
-        held_out[mapped],
+    vectors, count = (
+        np.array([c.vectors for c in cues.values()]),
         clusters or usual_clusters(len(cues)),
-        seed,
+    )
+    arguments = (vectors, blocks[mapped], held_out[mapped], count, seed)
+    clustering = engine.recall(
+        lambda: cluster_cues(*arguments), ["clusters", *arguments], (Clustering, Tally)
     )
     members: list[list[Sample]] = [[] for _ in clustering.tallies]
     for position in np.argsort(clustering.distances, kind="stable"):

@@ -5,7 +5,7 @@ from dataclasses import asdict
 import numpy as np
 
 from mirrorscope.chirality.census import Census
-from mirrorscope.chirality.content import Probe
+from mirrorscope.chirality.content import Fitted
 from mirrorscope.chirality.significance import Verdict
 from mirrorscope.chirality.survey import Surveyor
 from mirrorscope.models.calibration import fit_slope, known_looks, representatives
@@ -14,13 +14,13 @@ from mirrorscope.models.preprocessing import Preprocessing
 
 
 def probe_as_model(
-    probe: Probe, census: Census, verdict: Verdict, surveyor: Surveyor, title: str
+    probe: Fitted, census: Census, verdict: Verdict, surveyor: Surveyor, title: str
 ) -> Model:
     settings, positions = surveyor.settings, np.array(census.probed)
     identities = np.array([census.images[n].identity for n in positions], np.int64)
     order = np.argsort(identities, kind="stable")
     looks, least_likeness = known_looks(census.looks(positions[representatives(probe.blocks)]))
-    slope = fit_slope(probe.held_out_scores()[:, 0], probe.shares, verdict.groups)
+    slope = fit_slope(probe.scores, probe.shares, verdict.groups)
     card = ModelCard(
         type="probe",
         architecture=settings.backbone,
@@ -37,7 +37,7 @@ def probe_as_model(
     )
     tensors = {
         "directions": probe.directions,
-        "scale": probe.fitted().scale,
+        "scale": probe.scale,
         "seen": identities[order],
         "folds": (1 + probe.folds[order]).astype(np.uint8),
         "looks": looks,

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from mirrorscope.chirality.census import take_census
-from mirrorscope.chirality.content import fit_to, judge_probe
+from mirrorscope.chirality.content import fit_content
 from mirrorscope.chirality.findings import AuditSettings
 from mirrorscope.chirality.probe_model import probe_as_model
 from mirrorscope.chirality.survey import Surveyor, draw_sample
@@ -51,10 +51,9 @@ class References:
                 return
             self._note_skipped(len(census.errors), "reference")
             usable = len(set(census.grouping.blocks))
-            probe = fit_to(census, census.probed)
+            probe = fit_content(census, settings, engine)
             if probe and usable >= LEAST_REFERENCE:
-                verdict = judge_probe(probe, alpha=settings.alpha, seed=seed)
-                model = probe_as_model(probe, census, verdict, surveyor, dataset.title)
+                model = probe_as_model(probe, census, probe.verdict, surveyor, dataset.title)
                 self.add_model(model, "reference")
                 return
         self.warnings.append(

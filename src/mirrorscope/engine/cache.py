@@ -11,6 +11,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
+from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 
 from mirrorscope.errors import UsageError, one_line
@@ -18,6 +19,7 @@ from mirrorscope.storage.places import cache_folder
 
 DEFAULT_LIMIT = "5GB"
 _FORMAT = 1
+_LIBRARIES = ("numpy", "onnxruntime", "opencv-python-headless", "pillow", "scikit-learn", "scipy")
 _UNITS = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9, "t": 10**12}
 _WRITES_BETWEEN_CHECKS = 64
 _TOUCH_AFTER_SECONDS = 3600
@@ -50,6 +52,15 @@ def code_digest() -> bytes:
     package = Path(__file__).parents[1]
     files = sorted(path for path in package.rglob("*") if path.suffix in (".py", ".onnx"))
     return hashlib.sha256(b"".join(path.read_bytes() for path in files)).digest()
+
+
+@cache
+def software_digest() -> bytes:
+    versions = []
+    for name in _LIBRARIES:
+        with suppress(PackageNotFoundError):  # conda names some of them otherwise.
+            versions.append(version(name))
+    return code_digest() + repr(versions).encode()
 
 
 class ResultCache:

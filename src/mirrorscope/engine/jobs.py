@@ -4,12 +4,11 @@ import hashlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from importlib.metadata import version
 from typing import Any, Generic, Protocol, TypeAlias, TypeVar
 
 import xxhash
 
-from mirrorscope.engine.cache import ResultCache, code_digest
+from mirrorscope.engine.cache import ResultCache, software_digest
 from mirrorscope.engine.packing import pack, unpack
 from mirrorscope.errors import ImageError
 from mirrorscope.images.decode import Content
@@ -49,8 +48,7 @@ class Job(Generic[Result]):
 
     @cached_property
     def _prefix(self) -> bytes:
-        libraries = [version(name) for name in ("numpy", "onnxruntime", "pillow")]
-        return code_digest() + repr((self.step, self.depends_on, libraries)).encode()
+        return software_digest() + repr((self.step, self.depends_on)).encode()
 
     def result(self, content: Content, details: Details, cache: ResultCache | None) -> Result:
         """Only results for files are kept, and no faults, which may pass."""

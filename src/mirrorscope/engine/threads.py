@@ -2,17 +2,20 @@
 
 import os
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import TypeAlias, TypeVar
 
+import numpy as np
+import xxhash
 from threadpoolctl import threadpool_limits
 
-from mirrorscope.engine.cache import ResultCache
+from mirrorscope.engine.cache import ResultCache, software_digest
 from mirrorscope.engine.cluster import Cluster
 from mirrorscope.engine.jobs import Details, Work
+from mirrorscope.engine.packing import pack, unpack
 from mirrorscope.errors import ImageError, require_at_least
 from mirrorscope.images.samples import Sample
 from mirrorscope.images.stored import Stored
@@ -74,6 +77,26 @@ class Engine:
             lambda n: job.result(samples[n].content, details(n), self.cache),
             range(len(samples)),
         )
+
+    def recall(
+        self, compute: Callable[[], Result], inputs: Iterable[object], records: Sequence[type] = ()
+    ) -> Result:
+        """A step over the whole collection, through the cache.
+
+        `inputs` are its name, and the arrays and plain values that its result depends on.
+        """
+        if self.cache is None:
+            return compute()
+        key = xxhash.xxh3_128(software_digest())
+        for part in inputs:
+            if isinstance(part, np.ndarray):
+                key.update(np.ascontiguousarray(part).data)
+            key.update(pack([part.dtype.str, part.shape] if isinstance(part, np.ndarray) else part))
+        if (stored := self.cache.get(key.digest())) is not None:
+            return unpack(stored, records)
+        result = compute()
+        self.cache.put(key.digest(), pack(result))
+        return result
 
     def _counted(self, step: str, results: Iterator[Result], total: int) -> Iterator[Result]:
         for done, result in enumerate(results, 1):

@@ -1,5 +1,6 @@
 """Derive a policy from labelled images or boxes."""
 
+import warnings
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -12,7 +13,7 @@ from mirrorscope.backbones.runtime import Backbone
 from mirrorscope.datasets.model import Skeleton
 from mirrorscope.engine.jobs import Job
 from mirrorscope.engine.threads import Engine
-from mirrorscope.errors import ImageError
+from mirrorscope.errors import ImageError, MirrorscopeError
 from mirrorscope.images.reflections import Transform
 from mirrorscope.images.samples import Sample
 from mirrorscope.policy.decide import MIN_GROUPS, Decider, too_small
@@ -21,11 +22,12 @@ from mirrorscope.policy.families import families
 from mirrorscope.policy.geometry import ClassGeometry
 from mirrorscope.policy.keypoints import Pairing, find_pairing
 from mirrorscope.policy.names import name_warnings
-from mirrorscope.policy.rules import Rule
+from mirrorscope.policy.rules import Evidence, Rule
 
 MOST_CLASSES = 1000
 _SHOWN = 3
 _GLANCED = 6
+_MOST_LOST_SHARE = 0.1
 
 
 @dataclass(frozen=True)
@@ -55,24 +57,39 @@ def derive_rules(
     describing = partial(_features, network=network, engine=engine, transform=transform, seed=seed)
     for family in _families(_in_large_classes(examples), describing):
         features = describing(within_budget(family))
-        if not (judged := _in_large_classes(list(features))):
-            continue
-        names, labels = np.unique([example.label for example in judged], return_inverse=True)
-        geometry = ClassGeometry(
-            np.array([features.pop(e) for e in judged]), labels, np.array([e.group for e in judged])
-        )
-        decider = Decider(geometry, names.tolist())
-        for number, name in enumerate(names.tolist()):
-            rules[name] = decider.rule(number, counts[name])
-            typical[name] = [judged[position] for position in geometry.typical(number)[:_SHOWN]]
+        readable = _group_counts(list(features))
+        rules |= {n: too_small(counts[n], readable[n]) for n in {e.label for e in family}}
+        if judged := _in_large_classes(list(features)):
+            held = np.array([features.pop(example) for example in judged])
+            for name, (rule, shown) in _judge(judged, held, counts, engine).items():
+                rules[name], typical[name] = rule, [judged[position] for position in shown]
     for name, warning in name_warnings(rules, transform).items():
         rules[name] = replace(rules[name], warnings=(warning,))
     for skeleton in skeletons:
         pairing = _pairing(skeleton, examples, transform)
         for name in rules.keys() & skeleton.classes:
-            warnings = (*rules[name].warnings, *filter(None, [pairing.warning]))
-            rules[name] = replace(rules[name], flip_idx=pairing.flip_idx, warnings=warnings)
+            notes = (*rules[name].warnings, *filter(None, [pairing.warning]))
+            rules[name] = replace(rules[name], flip_idx=pairing.flip_idx, warnings=notes)
     return Derived(rules, typical)
+
+
+def _judge(
+    examples: Sequence[Example], features: Floats, counts: Counter[str], engine: Engine
+) -> dict[str, tuple[Rule, list[int]]]:
+    """Each class's rule, and the positions of its most typical examples."""
+    distinct, labels = np.unique([example.label for example in examples], return_inverse=True)
+    names, groups = distinct.tolist(), np.array([example.group for example in examples])
+
+    def judge() -> dict[str, tuple[Rule, list[int]]]:
+        geometry = ClassGeometry(features, labels, groups)
+        decider = Decider(geometry, names)
+        return {
+            name: (decider.rule(c, counts[name]), geometry.typical(c)[:_SHOWN].tolist())
+            for c, name in enumerate(names)
+        }
+
+    inputs = ["rules", features, labels, groups, [(name, counts[name]) for name in names]]
+    return engine.recall(judge, inputs, (Rule, Evidence))
 
 
 def _group_counts(examples: Sequence[Example]) -> Counter[str]:
@@ -118,9 +135,17 @@ def _features(
     job = Job("Comparing classes", function, (transform, seed, network.identity()))
     results = engine.run(job, list(by_image), lambda n: details_of(batches[n]))
     features: dict[Example, Floats] = {}
+    lost = []
     for batch, result in zip(batches, results, strict=True):
-        if not isinstance(result, ImageError):
+        if isinstance(result, ImageError):
+            lost.append(f"{batch[0].sample.name}: {result}")
+        else:
             features.update(zip(batch, result, strict=True))
+    if lost:
+        fault = f"{len(lost)} of the files went or changed during the audit, such as {lost[0]}."
+        if len(lost) > _MOST_LOST_SHARE * len(batches):
+            raise MirrorscopeError(f"{fault} Run it again; finished work is kept.")
+        warnings.warn(f"{fault} The policy is judged without them.", stacklevel=1)
     return features
 
 

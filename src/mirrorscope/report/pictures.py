@@ -20,7 +20,7 @@ _BLUR_SHARE = 0.04
 
 def data_uri(pixels: Pixels, *, lossless: bool = False) -> str:
     buffer = io.BytesIO()
-    Image.fromarray(pixels).save(buffer, "WEBP", quality=80, lossless=lossless)
+    Image.fromarray(pixels).save(buffer, "WEBP", quality=80, lossless=lossless, method=2)
     return "data:image/webp;base64," + base64.b64encode(buffer.getvalue()).decode()
 
 

@@ -4,6 +4,7 @@ import tempfile
 import weakref
 
 import numpy as np
+import xxhash
 
 from mirrorscope.arrays import Floats, Ints
 from mirrorscope.errors import MirrorscopeError, one_line
@@ -18,13 +19,15 @@ class SpilledRows:
         self._file = tempfile.SpooledTemporaryFile(_IN_MEMORY_BYTES)  # noqa: SIM115
         weakref.finalize(self, self._file.close)
         self.width = self._count = 0
+        self._hash = xxhash.xxh3_128()
 
     def append(self, row: Floats) -> int:
         """Returns the row's number."""
-        self.width = len(row)
+        self.width, content = len(row), row.astype(np.float16).tobytes()
+        self._hash.update(content)
         try:
             self._file.seek(2 * self.width * self._count)
-            self._file.write(row.astype(np.float16).tobytes())
+            self._file.write(content)
         except OSError as error:
             raise MirrorscopeError(
                 f"Cannot write temporary features to {tempfile.gettempdir()}: {one_line(error)}. "
@@ -32,6 +35,9 @@ class SpilledRows:
             ) from None
         self._count += 1
         return self._count - 1
+
+    def digest(self) -> bytes:
+        return self._hash.digest()
 
     def take(self, numbers: Ints) -> Floats:
         rows = np.empty((len(numbers), self.width), np.float16)
