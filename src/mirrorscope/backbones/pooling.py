@@ -1,7 +1,5 @@
 """Reduce feature maps to grids of cells."""
 
-from itertools import pairwise
-
 import numpy as np
 
 from mirrorscope.arrays import Floats, Ints
@@ -14,13 +12,15 @@ def cell_edges(size: int, grid: int) -> Ints:
 
 def grid_max(maps: Floats, grid: int) -> Floats:
     """Maxima (..., grid, grid) of disjoint cells."""
-    # Whole rows, then a column of every cell at a time: reduceat is several times slower.
-    bands = pairwise(cell_edges(maps.shape[-2], grid))
-    rows = np.stack([maps[..., start:end, :].max(axis=-2) for start, end in bands], axis=-2)
-    edges = cell_edges(maps.shape[-1], grid)
-    cells = rows.take(edges[:-1], axis=-1)
+    return _cell_maxima(_cell_maxima(maps, grid, axis=-2), grid, axis=-1)
+
+
+def _cell_maxima(maps: Floats, grid: int, axis: int) -> Floats:
+    # One line of every cell at a time: reduceat is several times slower.
+    edges = cell_edges(maps.shape[axis], grid)
+    cells = maps.take(edges[:-1], axis)
     for offset in range(1, np.diff(edges).max()):
         np.maximum(
-            cells, rows.take(np.minimum(edges[:-1] + offset, edges[1:] - 1), axis=-1), out=cells
+            cells, maps.take(np.minimum(edges[:-1] + offset, edges[1:] - 1), axis), out=cells
         )
     return cells
