@@ -20,6 +20,7 @@ from mirrorscope.images.tones import from_samples, is_flat, to_srgb
 Content: TypeAlias = Path | Stored | Image.Image | NDArray[Any]
 
 _HUGE_PIXELS = 64_000_000
+_JPEG_BLOCK_BYTES = 2**24
 _one_huge_image = threading.Lock()
 _callers_image = threading.Lock()
 
@@ -99,13 +100,15 @@ def _decode_file(file: BinaryIO, least_side: int | None) -> Picture:
     if kind == "TIFF" and (deep := codecs.read_deep_tiff(file)):
         return Picture.whole(to_srgb(deep[0])).oriented(deep[1])
     file.seek(0)
-    image: Image.Image = Image.open(file, formats=[kind])
+    image = Image.open(file, formats=[kind])
     check_size(*image.size)
     if kind == "PNG" and codecs.is_deep_colour_png(header):
         orientation, profile = pending_orientation(image), image.info.get("icc_profile")
-        image = codecs.read_deep_png(file)
-        image.info["icc_profile"] = profile
-        return Picture.whole(to_srgb(image)).oriented(orientation)
+        reduced = codecs.read_deep_png(file)
+        reduced.info["icc_profile"] = profile
+        return Picture.whole(to_srgb(reduced)).oriented(orientation)
+    if kind == "JPEG":  # libjpeg leaves its fast path near the end of every block.
+        image.decodermaxblock = _JPEG_BLOCK_BYTES
     return _load(image, least_side if kind == "JPEG" else None)
 
 
