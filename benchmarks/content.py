@@ -33,7 +33,9 @@ def jpeg_trap(folder: Path, side: int) -> None:
             turned = ImageOps.mirror(face) if random.integers(2) else face
             turned.resize((side, side)).save(folder / path.name, quality=60)
     name = f"faces mirrored at random, {side} px JPEG"
-    show(name, mirrorscope.audit(folder, text="off").summary.chirality.content)
+    for precision in ("auto", "full"):
+        result = mirrorscope.audit(folder, text="off", precision=precision)
+        show(f"{name}, {precision}", result.summary.chirality.content)
     network = load_backbone("resnet18", STAGES)
     whole = Engine().map(
         "",

@@ -6,6 +6,7 @@ import tempfile
 import time
 from functools import partial
 from importlib.resources import files
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -18,9 +19,16 @@ import mirrorscope
 from benchmarks.axes import marked_axes
 from benchmarks.axis_hit import hits
 from benchmarks.common import data_set, photos, race
+from benchmarks.content import show
 from mirrorscope.backbones.catalogue import STAGES
 from mirrorscope.backbones.quiet import without_logs
 from mirrorscope.backbones.runtime import load_backbone, single_thread_session
+
+
+def audit() -> None:
+    for seed, kind in product(range(3), ("auto", "full")):
+        result = mirrorscope.audit(data_set("street"), text="off", seed=seed, precision=kind)
+        show(f"street, seed {seed}, {kind}", result.summary.chirality.content)
 
 
 def symmetry() -> None:
@@ -115,6 +123,6 @@ def text_finder() -> None:
 
 
 if __name__ == "__main__":
-    for part in (symmetry, axes, bfloat16, text_finder):
+    for part in (audit, symmetry, axes, bfloat16, text_finder):
         if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
             part()

@@ -43,8 +43,6 @@ def repeated(scratch: Path) -> None:
     summary = mirrorscope.AuditResult.load(scratch / "again").summary
     for name, verdict in (vars(summary.chirality) | vars(summary.processing)).items():
         show(f"street, {name}", verdict)
-    full = mirrorscope.audit(data_set("street"), text="off", precision="full")
-    show("street in floats", full.summary.chirality.content)
 
 
 def growth(scratch: Path) -> None:
