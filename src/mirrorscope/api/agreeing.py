@@ -12,9 +12,7 @@ from mirrorscope.ratings.findings import AgreementSummary, RatedImage, SweepRow
 from mirrorscope.ratings.reading import read_ratings
 from mirrorscope.ratings.sweep import compare
 from mirrorscope.report.agreement_page import agreement_lines, agreement_page
-from mirrorscope.storage.documents import (
-    encode_document,
-)
+from mirrorscope.storage.documents import encode_document
 from mirrorscope.storage.tables import encode_csv, read_csv
 from mirrorscope.symmetry import mapping
 from mirrorscope.symmetry.mapping import RatingMapping

@@ -78,10 +78,8 @@ def find_cues(
             f"Only {len(cues)} images could be mapped. Give at least {MIN_GROUPS}."
         )
     read, mapped = list(cues), [sample in cues for sample in samples]
-    vectors, count = (
-        np.array([c.vectors for c in cues.values()]),
-        clusters or usual_clusters(len(cues)),
-    )
+    vectors = np.array([cue.vectors for cue in cues.values()])
+    count = clusters or usual_clusters(len(cues))
     arguments = (vectors, blocks[mapped], held_out[mapped], count, seed)
     clustering = engine.recall(
         lambda: cluster_cues(*arguments), ["clusters", *arguments], (Clustering, Tally)

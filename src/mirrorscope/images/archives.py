@@ -15,6 +15,7 @@ from typing import BinaryIO
 from mirrorscope.errors import ImageError, MirrorscopeError, one_line
 from mirrorscope.images.folders import is_junk
 from mirrorscope.images.formats import has_image_suffix, may_hold_labels
+from mirrorscope.images.paths import inner_parts
 from mirrorscope.images.places import Place, reading
 from mirrorscope.images.samples import Listing, Sample, label_text
 from mirrorscope.images.stored import Member, Stored, check_stored_size
@@ -77,7 +78,7 @@ class LinkOut(Stored):
 
 def _inner_path(name: str) -> PurePosixPath | None:
     """None for junk. No name leads out of the archive, since drawings are saved under it."""
-    parts = [part for part in name.replace("\\", "/").split("/") if part not in ("", ".", "..")]
+    parts = inner_parts(name)
     return PurePosixPath(*parts) if parts and not any(map(is_junk, parts)) else None
 
 

@@ -13,11 +13,15 @@ def with_slashes(written: str) -> str:
     return posixpath.normpath(written.replace("\\", "/"))
 
 
+def inner_parts(name: str) -> list[str]:
+    """The steps of a written path, without those that stay in place or lead up."""
+    return [part for part in name.replace("\\", "/").split("/") if part not in ("", ".", "..")]
+
+
 def contained(name: str) -> PurePosixPath:
     """A name that may begin with an archive's path or URL, as a path that leaves no folder."""
     name = name.replace(":", "_") if os.name == "nt" else name
-    parts = name.replace("\\", "/").split("/")
-    return PurePosixPath(*(part for part in parts if part not in ("", ".", "..")))
+    return PurePosixPath(*inner_parts(name))
 
 
 def _loose(text: str) -> str:
