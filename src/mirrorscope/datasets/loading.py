@@ -10,20 +10,20 @@ from mirrorscope.datasets.model import Dataset
 from mirrorscope.datasets.packed import read_as_folder
 from mirrorscope.errors import MirrorscopeError
 from mirrorscope.images.folders import walk
+from mirrorscope.images.formats import YAML_SUFFIXES
 from mirrorscope.images.paths import absolute
 from mirrorscope.images.samples import Problem
 from mirrorscope.images.sources import Collection, PathLike, Source, collect
 from mirrorscope.images.stored import Stored
 from mirrorscope.images.tables import TABLE_SUFFIXES
 
-_YAML = (".yaml", ".yml")
 _DEEPEST_LABEL_FILE = 3
 
 
 def load_dataset(source: Source, labels: PathLike | None, *, strict: bool = False) -> Dataset:
     """Labels come from `labels`, else the source's own columns, else label files in its folder,
     else the folders themselves. If `strict`, a damaged label file fails even if only found."""
-    if isinstance(source, str | Path) and Path(source).suffix.lower() in (*_YAML, ".json"):
+    if isinstance(source, str | Path) and Path(source).suffix.lower() in (*YAML_SUFFIXES, ".json"):
         labels, collection = labels or source, _images_described_by(Path(source))
     else:
         collection = collect(source)
@@ -64,7 +64,7 @@ def _labelled(collection: Collection, labels: PathLike | None, strict: bool) -> 
 
 def _images_described_by(path: Path) -> Collection:
     folder = Path(absolute(path)).parent
-    if path.suffix.lower() not in _YAML:
+    if path.suffix.lower() not in YAML_SUFFIXES:
         return collect(folder.parent if folder.name.casefold() == "annotations" else folder)
     images = list(map(Path, yolo.read_config(path).images()))
     if all(image.is_relative_to(folder) for image in images):
@@ -83,7 +83,7 @@ def _label_files(root: Path) -> list[Path]:
     return (
         having(TABLE_SUFFIXES, lambda p: p.parent == root and p.stem.casefold() == "labels")[:1]
         or having([".csv", ".jsonl"], lambda p: p.stem.casefold() == "metadata")
-        or having(_YAML, lambda p: p.parent == root and yolo.looks_like_yolo(p))[:1]
+        or having(YAML_SUFFIXES, lambda p: p.parent == root and yolo.looks_like_yolo(p))[:1]
         or having([".json"], coco.looks_like_coco)
         or (documents if any(map(voc.looks_like_voc, documents[:20])) else [])
     )
@@ -91,7 +91,7 @@ def _label_files(root: Path) -> list[Path]:
 
 def _read(collection: Collection, files: list[Path], *, required: bool) -> Dataset | None:
     suffix = files[0].suffix.lower()
-    if suffix in _YAML:
+    if suffix in YAML_SUFFIXES:
         return yolo.read(collection, files[0])
     if suffix == ".json":
         return coco.read(collection, files)

@@ -13,13 +13,13 @@ from mirrorscope.datasets.coco import looks_like_coco
 from mirrorscope.datasets.model import Dataset
 from mirrorscope.datasets.yolo import looks_like_yolo
 from mirrorscope.errors import ImageError, MirrorscopeError, one_line
+from mirrorscope.images.formats import YAML_SUFFIXES
 from mirrorscope.images.paths import contained
 from mirrorscope.images.samples import Problem, table_name
 from mirrorscope.images.sources import Collection
 from mirrorscope.images.stored import Member, Stored
 
 MAX_LABEL_BYTES = 2**31
-_YAML = (".yaml", ".yml")
 _BAD_NAME = (errno.ENAMETOOLONG, errno.ENOTDIR, errno.EISDIR, errno.EEXIST, errno.EINVAL)
 _READERS = 8
 
@@ -71,7 +71,7 @@ def read_as_folder(
 def _is_index(path: Path) -> bool:
     """Whether it labels many images at once."""
     suffix = path.suffix.lower()
-    if suffix in _YAML:
+    if suffix in YAML_SUFFIXES:
         return looks_like_yolo(path)
     if suffix == ".json":
         return looks_like_coco(path)
@@ -84,7 +84,7 @@ def _likely_labels(
     """Leaves out what would only cost time, such as a JSON file beside each image."""
     stems = {name.rpartition(".")[0] for name in images} if documents else set()
     paths = {name: PurePosixPath(name.lower()) for name in documents}
-    yolo = any(path.suffix in _YAML for path in paths.values())
+    yolo = any(path.suffix in YAML_SUFFIXES for path in paths.values())
 
     def wanted(name: str) -> bool:
         path = paths[name]
@@ -92,7 +92,7 @@ def _likely_labels(
             return yolo or path.parent.name == "main"
         if path.suffix == ".json":
             return name.rpartition(".")[0] not in stems
-        return path.suffix in (".xml", *_YAML) or path.stem in ("labels", "metadata")
+        return path.suffix in (".xml", *YAML_SUFFIXES) or path.stem in ("labels", "metadata")
 
     return {name: document for name, document in documents.items() if wanted(name)}
 
@@ -114,7 +114,7 @@ def _unpack(documents: Mapping[str, Member], images: list[str], top: Path) -> No
         list(pool.map(write, documents))
     finally:
         pool.shutdown(cancel_futures=True)
-    if any(name.lower().endswith(_YAML) for name in documents):
+    if any(name.lower().endswith(YAML_SUFFIXES) for name in documents):
         for name in images:  # YOLO's splits are whatever images its folders hold.
             with _writing():
                 (top / contained(name)).touch()

@@ -14,7 +14,7 @@ from typing import BinaryIO
 
 from mirrorscope.errors import ImageError, MirrorscopeError, one_line
 from mirrorscope.images.folders import is_junk
-from mirrorscope.images.formats import has_image_suffix, may_hold_labels
+from mirrorscope.images.formats import YAML_SUFFIXES, has_image_suffix, may_hold_labels
 from mirrorscope.images.paths import inner_parts
 from mirrorscope.images.places import Place, reading
 from mirrorscope.images.samples import Listing, Sample, label_text
@@ -123,7 +123,7 @@ def list_tar(archive: Place) -> Listing:
             elif entry.isfile() and (may_hold_labels(path) or path.suffix[1:] in _SIDECARS):
                 documents[path] = member
         # In a YOLO set, the text file beside an image holds its boxes.
-        yolo = any(path.suffix.lower() in (".yaml", ".yml") for path in documents)
+        yolo = any(path.suffix.lower() in YAML_SUFFIXES for path in documents)
         stems, keys = {p.with_suffix("") for p, _ in images}, {_key(p) for p, _ in images}
         notes: dict[PurePosixPath, dict[str, str]] = defaultdict(dict)
         for path in [p for p in documents if p.suffix[1:] in _SIDECARS and _key(p) in keys]:

@@ -25,7 +25,8 @@ _PATTERNS = {
 }
 
 _READABLE = ".avif .bmp .dcm .gif .heic .heif .jfif .jp2 .jpe .jpeg .jpg .pbm .pgm .png .pnm .ppm"
-_LABEL_SUFFIXES = {".csv", ".tsv", ".xlsx", ".jsonl", ".json", ".yaml", ".yml", ".xml", ".txt"}
+YAML_SUFFIXES = (".yaml", ".yml")
+_LABEL_SUFFIXES = {".csv", ".tsv", ".xlsx", ".jsonl", ".json", ".xml", ".txt", *YAML_SUFFIXES}
 RAW_SUFFIXES = frozenset({".arw", ".cr2", ".cr3", ".dng", ".nef", ".orf", ".raf", ".rw2"})
 _UNREADABLE = frozenset({".exr", ".jxl", ".psd", ".svg"})
 _IMAGE_SUFFIXES = {*_READABLE.split(), ".tif", ".tiff", ".webp", *RAW_SUFFIXES, *_UNREADABLE}
