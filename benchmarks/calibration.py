@@ -14,10 +14,10 @@ from PIL import Image
 import mirrorscope
 from benchmarks.common import data_set, given_groups, photos, survey
 from mirrorscope.arrays import Floats, Ints
-from mirrorscope.chirality.copies import find_copies
-from mirrorscope.chirality.grouping import group_images
-from mirrorscope.chirality.significance import Verdict, group_signs, judge
-from mirrorscope.models.probe import PairedProbe
+from mirrorscope.duplicates.copies import find_copies
+from mirrorscope.duplicates.grouping import group_images
+from mirrorscope.stats.permutation import Verdict, group_signs, judge
+from mirrorscope.stats.ridge import PairedProbe
 
 DRAWS = 2000
 SUBSET_GROUPS = 100

@@ -9,10 +9,10 @@ from PIL import Image
 
 import mirrorscope
 from benchmarks.common import photos
-from mirrorscope.detection.camera import trace_log_odds
 from mirrorscope.images.decode import decode
-from mirrorscope.imaging.compression import jpeg
-from mirrorscope.imaging.geometry import random_crop
+from mirrorscope.processing.camera import trace_log_odds
+from mirrorscope.processing.steps.compression import jpeg
+from mirrorscope.processing.steps.geometry import random_crop
 
 CAMERAS = ("canon-sx260", "canon-xsi")
 

@@ -9,11 +9,11 @@ from pathlib import Path
 import numpy as np
 
 from mirrorscope.arrays import Ints
-from mirrorscope.chirality.census import Census, take_census
-from mirrorscope.chirality.findings import AuditSettings
-from mirrorscope.chirality.survey import Surveyed, Surveyor
+from mirrorscope.chirality.extractor import Surveyed, Surveyor
+from mirrorscope.chirality.scan import Census, take_census
 from mirrorscope.datasets.loading import load_dataset
-from mirrorscope.engine.threads import Engine
+from mirrorscope.engine.runner import Engine
+from mirrorscope.workflows.audit.summary import AuditSettings
 
 DATA = Path(os.environ.get("MIRRORSCOPE_DATA", Path(__file__).parents[2] / "shared" / "data"))
 # Kept results would flatter every timing.

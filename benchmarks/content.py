@@ -10,11 +10,11 @@ import mirrorscope
 from benchmarks.common import photos
 from mirrorscope.backbones.catalogue import STAGES
 from mirrorscope.backbones.runtime import load_backbone
-from mirrorscope.chirality.significance import Verdict, judge
-from mirrorscope.engine.threads import Engine
+from mirrorscope.chirality.features import describe
+from mirrorscope.engine.runner import Engine
 from mirrorscope.images.decode import decode
-from mirrorscope.models.features import describe
-from mirrorscope.models.probe import PairedProbe
+from mirrorscope.stats.permutation import Verdict, judge
+from mirrorscope.stats.ridge import PairedProbe
 
 
 def show(name: str, verdict: Verdict | None) -> None:

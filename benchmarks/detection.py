@@ -12,8 +12,8 @@ from scipy import special
 import mirrorscope
 from benchmarks.common import photos, race, show_rates
 from benchmarks.mirrored_sets import half_mirrored, resave
-from mirrorscope.chirality.lettering import read_lettering
-from mirrorscope.engine.threads import Engine
+from mirrorscope.engine.runner import Engine
+from mirrorscope.ocr.lettering import read_lettering
 
 SPLITS = 4
 

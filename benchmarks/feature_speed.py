@@ -11,12 +11,12 @@ from torchvision.transforms import v2
 
 from benchmarks.common import photos, race, show_rates
 from mirrorscope.backbones.catalogue import IMAGENET_MEAN, IMAGENET_STD
-from mirrorscope.chirality.findings import AuditSettings
-from mirrorscope.chirality.survey import Surveyor
-from mirrorscope.engine.threads import Engine, available_cores
+from mirrorscope.chirality.crops import inner_crop
+from mirrorscope.chirality.extractor import Surveyor
+from mirrorscope.engine.runner import Engine, available_cores
 from mirrorscope.images.decode import decode
-from mirrorscope.images.sources import collect
-from mirrorscope.models.crops import inner_crop
+from mirrorscope.images.sources.collection import collect
+from mirrorscope.workflows.audit.summary import AuditSettings
 
 
 class Crops(Dataset):

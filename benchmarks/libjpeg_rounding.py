@@ -12,8 +12,8 @@ from PIL import Image
 
 import mirrorscope
 from mirrorscope.arrays import Ints, Pixels
-from mirrorscope.imaging.compression import jpeg, quantisation_steps
-from mirrorscope.imaging.noise import noise
+from mirrorscope.processing.noise import noise
+from mirrorscope.processing.steps.compression import jpeg, quantisation_steps
 
 QUALITY = 25
 # JFIF's colour conversions in libjpeg's 16-bit fixed point.

@@ -20,11 +20,12 @@ from PIL import Image
 
 import mirrorscope
 from benchmarks.content import show
-from mirrorscope.api import auditing
-from mirrorscope.chirality import auditor, census
-from mirrorscope.chirality.fingerprints import Fingerprint
-from mirrorscope.chirality.survey import Measures, Surveyor
+from mirrorscope.api import audit as auditing
+from mirrorscope.chirality import scan as census
+from mirrorscope.chirality.extractor import Measures, Surveyor
+from mirrorscope.duplicates.fingerprints import Fingerprint
 from mirrorscope.images.stored import Blob
+from mirrorscope.workflows.audit import run as auditor
 
 FEATURES, LOOK, LAST_LAYER = 3840, 448, 512
 SHARD = 10_000

@@ -14,9 +14,9 @@ from PIL import Image, ImageOps
 import mirrorscope
 from benchmarks.common import photos
 from benchmarks.content import show
-from mirrorscope.imaging.geometry import OpenCVFilter, PillowFilter
-from mirrorscope.imaging.processes import parse_process
-from mirrorscope.imaging.residuals import residual
+from mirrorscope.processing.pipeline import parse_process
+from mirrorscope.processing.residuals import residual
+from mirrorscope.processing.steps.geometry import OpenCVFilter, PillowFilter
 
 RESIDUAL_TABLE = (
     "demosaic",

@@ -12,8 +12,8 @@ from onnx import TensorProto, helper, numpy_helper
 import mirrorscope
 from benchmarks.common import data_set, race
 from mirrorscope.backbones.runtime import load_backbone
-from mirrorscope.engine.threads import Engine
-from mirrorscope.images.reflections import TRANSFORM_OF_AXIS
+from mirrorscope.engine.runner import Engine
+from mirrorscope.transforms import TRANSFORM_OF_AXIS
 
 MEAN_BGR = (104.00698793, 116.66876762, 122.67891434)
 

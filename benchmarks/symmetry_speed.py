@@ -10,7 +10,7 @@ import imgsym
 
 import mirrorscope
 from benchmarks.common import photos, race, show_rates
-from mirrorscope.engine.threads import available_cores
+from mirrorscope.engine.runner import available_cores
 
 
 def hog(path: Path) -> float:

@@ -8,9 +8,9 @@ from scipy import optimize, special
 
 from benchmarks.common import photos
 from benchmarks.mirrored_sets import half_mirrored
-from mirrorscope.detection.text import judge_words, text_log_odds
-from mirrorscope.engine.threads import Engine
+from mirrorscope.engine.runner import Engine
 from mirrorscope.images.decode import decode
+from mirrorscope.ocr.direction import judge_words, text_log_odds
 
 
 def signs_of(name: str, step: int, scratch: str) -> np.ndarray:

@@ -21,7 +21,7 @@ import mirrorscope
 from benchmarks.common import photos, race, show_rates
 from mirrorscope.backbones.catalogue import STAGES
 from mirrorscope.backbones.runtime import load_backbone
-from mirrorscope.engine.threads import Engine, available_cores
+from mirrorscope.engine.runner import Engine, available_cores
 from mirrorscope.images import decode
 from mirrorscope.storage.places import cache_folder
 

@@ -8,8 +8,8 @@ from matplotlib import get_data_path
 from PIL import Image, ImageDraw
 
 from mirrorscope.images.drawn import draw_background, draw_glyph
-from mirrorscope.imaging.bayer import demosaic
 from mirrorscope.policy.rules import FlipPolicy, Rule
+from mirrorscope.processing.steps.bayer import demosaic
 
 
 def portrait():

@@ -10,23 +10,23 @@ from mirrorscope._version import __version__
 from mirrorscope.errors import MirrorscopeError, UsageError
 
 if TYPE_CHECKING:
-    from mirrorscope.api.agreeing import AgreementResult, agree
-    from mirrorscope.api.auditing import AuditResult, audit, demo
-    from mirrorscope.api.caching import CacheInfo, cache
-    from mirrorscope.api.commuting import CommuteResult, ConfirmResult, commute, confirm
-    from mirrorscope.api.detecting import DetectResult, detect
-    from mirrorscope.api.discovering import CuesResult, EvaluateResult, cues, evaluate
-    from mirrorscope.api.exporting import ExportResult, export
-    from mirrorscope.api.finding import AxesResult, find_axes
-    from mirrorscope.api.profiling import fit_camera
-    from mirrorscope.api.scoring import SymmetryResult, score_symmetry
-    from mirrorscope.api.studying import Study, study
-    from mirrorscope.api.training import TrainResult, train
-    from mirrorscope.api.unmirroring import UnmirrorResult, unmirror
-    from mirrorscope.detection.camera import CameraProfile
-    from mirrorscope.models.model import Model
+    from mirrorscope.api.agree import AgreementResult, agree
+    from mirrorscope.api.audit import AuditResult, audit, demo
+    from mirrorscope.api.axes import AxesResult, find_axes
+    from mirrorscope.api.cache import CacheInfo, cache
+    from mirrorscope.api.camera import fit_camera
+    from mirrorscope.api.commute import CommuteResult, ConfirmResult, commute, confirm
+    from mirrorscope.api.cues import CuesResult, EvaluateResult, cues, evaluate
+    from mirrorscope.api.detect import DetectResult, detect
+    from mirrorscope.api.export import ExportResult, export
+    from mirrorscope.api.study import Study, study
+    from mirrorscope.api.symmetry import SymmetryResult, score_symmetry
+    from mirrorscope.api.train import TrainResult, train
+    from mirrorscope.api.unmirror import UnmirrorResult, unmirror
+    from mirrorscope.chirality.model import Model
     from mirrorscope.policy.augment import PolicyFlip
     from mirrorscope.policy.rules import FlipPolicy
+    from mirrorscope.processing.camera import CameraProfile
 
 __all__ = [
     "AgreementResult",
@@ -70,21 +70,21 @@ __all__ = [
 
 # Imported on first use, so that scoring one image does not wait for SciPy.
 _MODULES = {
-    **dict.fromkeys(("AuditResult", "audit", "demo"), "api.auditing"),
-    **dict.fromkeys(("ExportResult", "export"), "api.exporting"),
-    **dict.fromkeys(("SymmetryResult", "score_symmetry"), "api.scoring"),
-    **dict.fromkeys(("AxesResult", "find_axes"), "api.finding"),
-    **dict.fromkeys(("AgreementResult", "agree"), "api.agreeing"),
-    **dict.fromkeys(("Study", "study"), "api.studying"),
-    **dict.fromkeys(("CommuteResult", "ConfirmResult", "commute", "confirm"), "api.commuting"),
-    "fit_camera": "api.profiling",
-    "CameraProfile": "detection.camera",
-    **dict.fromkeys(("TrainResult", "train"), "api.training"),
-    **dict.fromkeys(("CuesResult", "EvaluateResult", "cues", "evaluate"), "api.discovering"),
-    "Model": "models.model",
-    **dict.fromkeys(("DetectResult", "detect"), "api.detecting"),
-    **dict.fromkeys(("UnmirrorResult", "unmirror"), "api.unmirroring"),
-    **dict.fromkeys(("CacheInfo", "cache"), "api.caching"),
+    **dict.fromkeys(("AuditResult", "audit", "demo"), "api.audit"),
+    **dict.fromkeys(("ExportResult", "export"), "api.export"),
+    **dict.fromkeys(("SymmetryResult", "score_symmetry"), "api.symmetry"),
+    **dict.fromkeys(("AxesResult", "find_axes"), "api.axes"),
+    **dict.fromkeys(("AgreementResult", "agree"), "api.agree"),
+    **dict.fromkeys(("Study", "study"), "api.study"),
+    **dict.fromkeys(("CommuteResult", "ConfirmResult", "commute", "confirm"), "api.commute"),
+    "fit_camera": "api.camera",
+    "CameraProfile": "processing.camera",
+    **dict.fromkeys(("TrainResult", "train"), "api.train"),
+    **dict.fromkeys(("CuesResult", "EvaluateResult", "cues", "evaluate"), "api.cues"),
+    "Model": "chirality.model",
+    **dict.fromkeys(("DetectResult", "detect"), "api.detect"),
+    **dict.fromkeys(("UnmirrorResult", "unmirror"), "api.unmirror"),
+    **dict.fromkeys(("CacheInfo", "cache"), "api.cache"),
     "FlipPolicy": "policy.rules",
     "PolicyFlip": "policy.augment",
 }

@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 from PIL import ImageOps
 
-from mirrorscope.chirality.copies import find_copies
-from mirrorscope.chirality.findings import AuditSettings
-from mirrorscope.chirality.grouping import group_images
-from mirrorscope.chirality.survey import Surveyed, Surveyor
+from mirrorscope.chirality.extractor import Surveyed, Surveyor
+from mirrorscope.duplicates.copies import find_copies
+from mirrorscope.duplicates.grouping import group_images
 from mirrorscope.images.samples import Sample
+from mirrorscope.workflows.audit.summary import AuditSettings
 from tests.helpers import save, scene
 
 

@@ -4,8 +4,8 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from sklearn.neighbors import NearestNeighbors
 
-from mirrorscope.chirality import neighbours
-from mirrorscope.chirality.neighbours import neighbour_pairs, unit_rows
+from mirrorscope.duplicates import neighbours
+from mirrorscope.duplicates.neighbours import neighbour_pairs, unit_rows
 
 
 def scattered(count):

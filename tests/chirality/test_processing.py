@@ -3,10 +3,10 @@ import pytest
 from PIL import Image, ImageOps
 
 import mirrorscope
-from mirrorscope.images.reflections import reflect
-from mirrorscope.imaging.edges import edge_difference
-from mirrorscope.imaging.noise import noise
-from mirrorscope.imaging.traces import trace_difference
+from mirrorscope.processing.edges import edge_difference
+from mirrorscope.processing.noise import noise
+from mirrorscope.processing.traces import trace_difference
+from mirrorscope.transforms import reflect
 from tests.helpers import check_page, save, scene
 
 

@@ -3,10 +3,10 @@ import pytest
 from PIL import ImageOps
 
 from mirrorscope import audit
-from mirrorscope.chirality import text
-from mirrorscope.chirality.lettering import read_lettering
 from mirrorscope.images.drawn import draw_background, draw_glyph
-from mirrorscope.images.reflections import reflect
+from mirrorscope.ocr.lettering import read_lettering
+from mirrorscope.transforms import reflect
+from mirrorscope.workflows.audit import text
 from tests.helpers import save, scene
 
 WORDS = ["Bakery", "Parking", "Garden", "Express", "Refresh", "Special"]

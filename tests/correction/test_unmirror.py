@@ -8,8 +8,8 @@ import tifffile
 from PIL import Image, ImageCms, ImageOps, PngImagePlugin
 
 import mirrorscope
-from mirrorscope.correction.lossless import reflected_file
 from mirrorscope.errors import ImageError
+from mirrorscope.images.lossless.reflect import reflected_file
 from tests.helpers import run, save
 
 PROFILE = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()

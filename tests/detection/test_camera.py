@@ -5,8 +5,8 @@ import pytest
 from PIL import Image
 
 import mirrorscope
-from mirrorscope.detection.camera import trace_log_odds
 from mirrorscope.images.decode import decode
+from mirrorscope.processing.camera import trace_log_odds
 from tests.helpers import camera_shot, run, save
 
 

@@ -6,8 +6,8 @@ from PIL import Image
 
 import mirrorscope
 from mirrorscope import MirrorscopeError
-from mirrorscope.chirality.clusters import cluster_cues
-from mirrorscope.discovery.accuracy import measure
+from mirrorscope.chirality.cues.clusters import cluster_cues
+from mirrorscope.stats.accuracy import measure
 from tests.chirality.test_text import poster
 from tests.helpers import check_page, marked_scene, run, scene
 

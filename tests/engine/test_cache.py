@@ -10,11 +10,11 @@ import numpy as np
 import pytest
 
 import mirrorscope
-from mirrorscope.chirality import auditor
 from mirrorscope.engine.cache import ResultCache
 from mirrorscope.engine.jobs import Job
-from mirrorscope.engine.threads import Engine
+from mirrorscope.engine.runner import Engine
 from mirrorscope.images.samples import Sample
+from mirrorscope.workflows.audit import run as auditor
 from tests.helpers import run, save, scene
 
 
@@ -137,9 +137,9 @@ def test_a_repeated_audit_fits_nothing_and_writes_the_same(
     mirrorscope.audit(letters, text="off", out=tmp_path / "first")
     with monkeypatch.context() as patched:
         for step in (
-            "chirality.census.find_copies",
+            "chirality.scan.find_copies",
             "chirality.content.fit_probe",
-            "chirality.cues.cluster_cues",
+            "chirality.cues.discovery.cluster_cues",
             "policy.derive.ClassGeometry",
         ):
             patched.setattr(f"mirrorscope.{step}", None)

@@ -1,6 +1,6 @@
 import pytest
 
-from mirrorscope.engine.threads import Engine
+from mirrorscope.engine.runner import Engine
 from mirrorscope.errors import ImageError
 
 

@@ -11,13 +11,13 @@ import pytest
 import mirrorscope
 from mirrorscope import MirrorscopeError
 from mirrorscope.engine.jobs import Job
-from mirrorscope.engine.threads import Engine
+from mirrorscope.engine.runner import Engine
 from mirrorscope.errors import ImageError
 from mirrorscope.images import stored
 from mirrorscope.images.decode import decode
-from mirrorscope.images.parquet import Cell
-from mirrorscope.images.sources import collect
-from mirrorscope.images.staging import staged
+from mirrorscope.images.sources.collection import collect
+from mirrorscope.images.sources.parquet import Cell
+from mirrorscope.images.sources.staging import staged
 from tests.helpers import save, scene
 
 NAMES = ["cat/0.jpg", "cat/1.png", "dog/2.jpg", "dog/3.jpg"]

@@ -5,7 +5,7 @@ import torch
 from mirrorscope.datasets.loading import load_dataset
 from mirrorscope.errors import MirrorscopeError, UsageError
 from mirrorscope.images.decode import decode
-from mirrorscope.images.sources import collect
+from mirrorscope.images.sources.collection import collect
 from tests.helpers import gap, save
 
 

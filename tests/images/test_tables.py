@@ -2,7 +2,7 @@ import openpyxl
 import pytest
 
 from mirrorscope.errors import MirrorscopeError
-from mirrorscope.images.tables import read_table
+from mirrorscope.storage.spreadsheets import read_table
 
 CLEAN = "file,label,group\ncafé.jpg,00,0.5\nb.jpg,01,2\n"
 EXPECTED = [

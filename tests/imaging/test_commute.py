@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 import mirrorscope
-from mirrorscope.imaging.processes import parse_process
-from mirrorscope.imaging.residuals import residual
+from mirrorscope.processing.pipeline import parse_process
+from mirrorscope.processing.residuals import residual
 from tests.helpers import check_page, read_rows, run
 
 

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 from mirrorscope import MirrorscopeError, UsageError
-from mirrorscope.imaging.bayer import demosaic
-from mirrorscope.imaging.compression import exact_jpeg, jpeg
-from mirrorscope.imaging.geometry import random_crop
-from mirrorscope.imaging.noise import noise
-from mirrorscope.imaging.processes import parse_process
+from mirrorscope.processing.noise import noise
+from mirrorscope.processing.pipeline import parse_process
+from mirrorscope.processing.steps.bayer import demosaic
+from mirrorscope.processing.steps.compression import exact_jpeg, jpeg
+from mirrorscope.processing.steps.geometry import random_crop
 from tests.helpers import gap
 
 RANDOM = np.random.default_rng(0)

@@ -5,10 +5,10 @@ from hypothesis import strategies as st
 
 from mirrorscope.backbones.catalogue import STAGES
 from mirrorscope.backbones.runtime import load_backbone
+from mirrorscope.chirality.crops import inner_crop
+from mirrorscope.chirality.features import activation_map, describe, pool, score_shares
 from mirrorscope.images.decode import decode
-from mirrorscope.images.reflections import reflect
-from mirrorscope.models.crops import inner_crop
-from mirrorscope.models.features import activation_map, describe, pool, score_shares
+from mirrorscope.transforms import reflect
 from tests.helpers import gap, scene
 
 TRANSFORMS = ["hflip", "vflip", "rot180"]

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
+from mirrorscope.chirality.preprocessing import Preprocessing
 from mirrorscope.images.decode import decode
-from mirrorscope.images.reflections import reflect
-from mirrorscope.models.preprocessing import Preprocessing
+from mirrorscope.transforms import reflect
 from tests.helpers import gap
 
 

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from mirrorscope.chirality.significance import Verdict, judge, with_holm
-from mirrorscope.models.probe import PairedProbe
+from mirrorscope.stats.permutation import Verdict, judge, with_holm
+from mirrorscope.stats.ridge import PairedProbe
 
 
 def refitted_scores(differences, groups):

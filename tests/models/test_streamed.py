@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from mirrorscope.chirality.content import judge_probe
-from mirrorscope.models.probe import PairedProbe
-from mirrorscope.models.streamed import StreamedProbe
+from mirrorscope.stats.ridge import PairedProbe
+from mirrorscope.stats.streamed_ridge import StreamedProbe
 from mirrorscope.storage import spill
 
 

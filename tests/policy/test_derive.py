@@ -6,8 +6,8 @@ from mirrorscope import audit
 from mirrorscope.images.drawn import draw_classes
 from mirrorscope.policy import derive
 from mirrorscope.policy.decide import Decider
+from mirrorscope.policy.discriminant import ClassGeometry
 from mirrorscope.policy.families import families
-from mirrorscope.policy.geometry import ClassGeometry
 from mirrorscope.policy.names import name_warnings
 from mirrorscope.policy.rules import Rule
 from tests.helpers import save

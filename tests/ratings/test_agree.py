@@ -4,9 +4,9 @@ from PIL import Image, ImageOps
 from scipy import stats
 
 from mirrorscope import AgreementResult, MirrorscopeError, UsageError, agree, score_symmetry
-from mirrorscope.images.sources import collect
-from mirrorscope.ratings import statistics
-from mirrorscope.ratings.reading import read_ratings
+from mirrorscope.images.sources.collection import collect
+from mirrorscope.stats import correlation as statistics
+from mirrorscope.workflows.agree.ratings import read_ratings
 from tests.conftest import HOSTILE
 from tests.helpers import read_rows, run, save, scene
 

@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 import mirrorscope
-from mirrorscope.experiment.store import Store
-from mirrorscope.models.examiner import Examiner
+from mirrorscope.chirality.predictor import Examiner
+from mirrorscope.workflows.study.store import Store
 from tests.helpers import camera_shot, read_rows
 
 STORED = Path(__file__).parents[1] / "stored" / "format-1"

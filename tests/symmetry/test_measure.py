@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mirrorscope import UsageError, score_symmetry
-from mirrorscope.images.reflections import TRANSFORM_OF_AXIS, reflect
 from mirrorscope.symmetry.measure import symmetry_of_maps
+from mirrorscope.transforms import TRANSFORM_OF_AXIS, reflect
 from tests.helpers import scene
 
 

@@ -12,10 +12,10 @@ from safetensors.numpy import load_file
 import mirrorscope
 from mirrorscope import MirrorscopeError
 from mirrorscope.backbones.pytorch import Stages, pretrained_file
-from mirrorscope.training import learner
-from mirrorscope.training.network import ChiralityNetwork
-from mirrorscope.training.run import best_rate
-from mirrorscope.training.settings import RATES, MetricsRow, choose_settings
+from mirrorscope.chirality.training import learner
+from mirrorscope.chirality.training.loop import best_rate
+from mirrorscope.chirality.training.network import ChiralityNetwork
+from mirrorscope.chirality.training.settings import RATES, MetricsRow, choose_settings
 from tests.conftest import TINY
 from tests.helpers import check_page, read_rows
 
@@ -56,7 +56,7 @@ def test_the_onnx_model_scores_as_the_network_did_without_torch(trained, marked,
 
 def test_a_killed_run_resumes_to_the_same_weights(trained, marked, tmp_path):
     script = (
-        "from mirrorscope.training import run; run.CHECKPOINT_SECONDS = 0;"
+        "from mirrorscope.chirality.training import loop; loop.CHECKPOINT_SECONDS = 0;"
         "from mirrorscope.cli.main import main; main()"
     )
     command = [sys.executable, "-c", script, "train", marked, "--out", tmp_path, *FLAGS]

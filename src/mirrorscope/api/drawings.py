@@ -6,10 +6,10 @@ from pathlib import Path
 
 from PIL import Image
 
-from mirrorscope.images.paths import absolute, contained
 from mirrorscope.images.samples import Sample
-from mirrorscope.images.sources import Collection, PathLike
+from mirrorscope.images.sources.collection import Collection, PathLike
 from mirrorscope.storage.atomic import new_folder
+from mirrorscope.storage.paths import absolute, contained
 
 Save = Callable[[Sample, Image.Image], None]
 

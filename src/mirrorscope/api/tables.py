@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
-from mirrorscope.images.sources import PathLike
+from mirrorscope.images.sources.collection import PathLike
 from mirrorscope.storage import tables
 from mirrorscope.storage.atomic import check_writable, write_file
 from mirrorscope.storage.documents import as_record

@@ -1,1 +1,1 @@
-"""Whether images differ from their reflections in the same way across a data set."""
+"""Models that tell images from their reflections: fitting, running and explaining them."""

@@ -8,14 +8,14 @@ from typing import TypeAlias
 import numpy as np
 
 from mirrorscope.arrays import Floats, Ints, Pixels
-from mirrorscope.chirality.census import Census
-from mirrorscope.chirality.findings import AuditSettings
-from mirrorscope.chirality.significance import MIN_GROUPS, Verdict, judge, judge_fixed, with_holm
-from mirrorscope.chirality.survey import Surveyor
-from mirrorscope.engine.threads import Engine
+from mirrorscope.chirality.extractor import Surveyor
+from mirrorscope.chirality.scan import Census
+from mirrorscope.engine.runner import Engine
 from mirrorscope.images.samples import Sample
-from mirrorscope.models.probe import PairedProbe
-from mirrorscope.models.streamed import StreamedProbe
+from mirrorscope.stats.permutation import MIN_GROUPS, Verdict, judge, judge_fixed, with_holm
+from mirrorscope.stats.ridge import PairedProbe
+from mirrorscope.stats.streamed_ridge import StreamedProbe
+from mirrorscope.workflows.audit.summary import AuditSettings
 
 Probe: TypeAlias = PairedProbe | StreamedProbe
 

@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Generic
 
-from mirrorscope.chirality.survey import draw_in_order, draw_sample
+from mirrorscope.chirality.extractor import draw_in_order, draw_sample
 from mirrorscope.engine.jobs import Job, Result
-from mirrorscope.engine.threads import Engine
+from mirrorscope.engine.runner import Engine
 from mirrorscope.errors import ImageError
 from mirrorscope.images.samples import Sample
 

@@ -4,13 +4,13 @@ from dataclasses import asdict
 
 import numpy as np
 
-from mirrorscope.chirality.census import Census
+from mirrorscope.chirality.calibration import fit_slope, known_looks, representatives
 from mirrorscope.chirality.content import Fitted
-from mirrorscope.chirality.significance import Verdict
-from mirrorscope.chirality.survey import Surveyor
-from mirrorscope.models.calibration import fit_slope, known_looks, representatives
-from mirrorscope.models.model import Model, ModelCard
-from mirrorscope.models.preprocessing import Preprocessing
+from mirrorscope.chirality.extractor import Surveyor
+from mirrorscope.chirality.model import Model, ModelCard
+from mirrorscope.chirality.preprocessing import Preprocessing
+from mirrorscope.chirality.scan import Census
+from mirrorscope.stats.permutation import Verdict
 
 
 def probe_as_model(

@@ -123,7 +123,7 @@ def evaluate(
 
     Example: mirrorscope evaluate model/ photos/ faces/ --out report/
     """
-    from mirrorscope.images.places import without_secrets
+    from mirrorscope.images.sources.locations import without_secrets
 
     named = {Path(without_secrets(source)).resolve().name: source for source in sources}
     result = mirrorscope.evaluate(

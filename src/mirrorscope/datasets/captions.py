@@ -4,9 +4,9 @@ import re
 from pathlib import Path
 
 from mirrorscope.errors import MirrorscopeError
-from mirrorscope.images.reflections import Transform, reverses_x, reverses_y
 from mirrorscope.images.samples import Sample
-from mirrorscope.images.tables import read_text
+from mirrorscope.storage.spreadsheets import read_text
+from mirrorscope.transforms import Transform, reverses_x, reverses_y
 
 
 def _any_of(words: str) -> re.Pattern[str]:

@@ -17,12 +17,12 @@ from mirrorscope.datasets.mirror import Frame, Mirror
 from mirrorscope.datasets.model import Dataset, FlippedCopy, Skeleton, below, class_id
 from mirrorscope.datasets.objects import box_from_corner, declared_frame, keypoint_array, numbers
 from mirrorscope.errors import MirrorscopeError, one_line
-from mirrorscope.images.folders import split_named
-from mirrorscope.images.paths import with_slashes
-from mirrorscope.images.reflections import reflect
 from mirrorscope.images.samples import Annotation, label_text
-from mirrorscope.images.sources import Collection
-from mirrorscope.images.tables import read_text
+from mirrorscope.images.sources.collection import Collection
+from mirrorscope.images.sources.folders import split_named
+from mirrorscope.storage.paths import with_slashes
+from mirrorscope.storage.spreadsheets import read_text
+from mirrorscope.transforms import reflect
 
 _GLANCE_BYTES = 2**16
 

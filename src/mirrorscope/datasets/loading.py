@@ -9,13 +9,13 @@ from mirrorscope.datasets import coco, records, voc, yolo
 from mirrorscope.datasets.model import Dataset
 from mirrorscope.datasets.packed import read_as_folder
 from mirrorscope.errors import MirrorscopeError
-from mirrorscope.images.folders import walk
 from mirrorscope.images.formats import YAML_SUFFIXES
-from mirrorscope.images.paths import absolute
 from mirrorscope.images.samples import Problem
-from mirrorscope.images.sources import Collection, PathLike, Source, collect
+from mirrorscope.images.sources.collection import Collection, PathLike, Source, collect
+from mirrorscope.images.sources.folders import walk
 from mirrorscope.images.stored import Stored
-from mirrorscope.images.tables import TABLE_SUFFIXES
+from mirrorscope.storage.paths import absolute
+from mirrorscope.storage.spreadsheets import TABLE_SUFFIXES
 
 _DEEPEST_LABEL_FILE = 3
 

@@ -7,9 +7,9 @@ from typing import Any
 
 from mirrorscope.datasets.model import Dataset
 from mirrorscope.errors import MirrorscopeError
-from mirrorscope.images.paths import FileIndex, with_slashes
 from mirrorscope.images.samples import Problem, Sample, table_name
-from mirrorscope.images.sources import Collection
+from mirrorscope.images.sources.collection import Collection
+from mirrorscope.storage.paths import FileIndex, with_slashes
 
 
 class Matcher:

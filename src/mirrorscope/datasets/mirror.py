@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 from mirrorscope.errors import MirrorscopeError
-from mirrorscope.images.reflections import Transform, reverses_x, reverses_y
+from mirrorscope.transforms import Transform, reverses_x, reverses_y
 
 Frame: TypeAlias = tuple[float, float]
 

@@ -7,8 +7,8 @@ from typing import TypeAlias, TypeVar
 
 from mirrorscope.datasets.mirror import Mirror
 from mirrorscope.errors import MirrorscopeError
-from mirrorscope.images.paths import absolute
 from mirrorscope.images.samples import Problem, Sample
+from mirrorscope.storage.paths import absolute
 
 ClassId = TypeVar("ClassId")
 

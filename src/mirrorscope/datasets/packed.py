@@ -14,10 +14,10 @@ from mirrorscope.datasets.model import Dataset
 from mirrorscope.datasets.yolo import looks_like_yolo
 from mirrorscope.errors import ImageError, MirrorscopeError, one_line
 from mirrorscope.images.formats import YAML_SUFFIXES
-from mirrorscope.images.paths import contained
 from mirrorscope.images.samples import Problem, table_name
-from mirrorscope.images.sources import Collection
+from mirrorscope.images.sources.collection import Collection
 from mirrorscope.images.stored import Member, Stored
+from mirrorscope.storage.paths import contained
 
 MAX_LABEL_BYTES = 2**31
 _BAD_NAME = (errno.ENAMETOOLONG, errno.ENOTDIR, errno.EISDIR, errno.EEXIST, errno.EINVAL)

@@ -15,10 +15,10 @@ from mirrorscope.datasets.mirror import Mirror
 from mirrorscope.datasets.model import Dataset, FlippedCopy, below
 from mirrorscope.datasets.objects import box_from_corner
 from mirrorscope.errors import MirrorscopeError
-from mirrorscope.images.folders import split_in_table
 from mirrorscope.images.samples import Annotation, Sample, label_text, table_name
-from mirrorscope.images.sources import Collection
-from mirrorscope.images.tables import column_names, read_table, read_text
+from mirrorscope.images.sources.collection import Collection
+from mirrorscope.images.sources.folders import split_in_table
+from mirrorscope.storage.spreadsheets import column_names, read_table, read_text
 
 _CAPTIONS = ("text", "caption", "captions", "prompt", "description")
 _UNDERSTOOD = {"label", "group", "split", "objects", *_CAPTIONS}

@@ -14,10 +14,10 @@ from mirrorscope.datasets.model import Dataset, FlippedCopy, below
 from mirrorscope.datasets.objects import declared_frame, numbers
 from mirrorscope.errors import MirrorscopeError, one_line
 from mirrorscope.images.picture import Box
-from mirrorscope.images.reflections import reverses_x
 from mirrorscope.images.samples import Annotation, label_text
-from mirrorscope.images.sources import Collection
-from mirrorscope.images.tables import read_text
+from mirrorscope.images.sources.collection import Collection
+from mirrorscope.storage.spreadsheets import read_text
+from mirrorscope.transforms import reverses_x
 
 _CORNERS = ("xmin", "ymin", "xmax", "ymax")
 _MASK_FOLDERS = {"SegmentationClass", "SegmentationObject"}

@@ -14,11 +14,11 @@ from mirrorscope.datasets.mirror import Mirror
 from mirrorscope.datasets.model import Dataset, FlippedCopy, Skeleton, class_id
 from mirrorscope.datasets.objects import keypoint_array, numbers
 from mirrorscope.errors import MirrorscopeError, one_line
-from mirrorscope.images.folders import image_files
-from mirrorscope.images.paths import FileFinder, absolute, with_slashes
 from mirrorscope.images.samples import Annotation, label_text
-from mirrorscope.images.sources import Collection
-from mirrorscope.images.tables import read_text
+from mirrorscope.images.sources.collection import Collection
+from mirrorscope.images.sources.folders import image_files
+from mirrorscope.storage.paths import FileFinder, absolute, with_slashes
+from mirrorscope.storage.spreadsheets import read_text
 
 _UNIT_FRAME = (1.0, 1.0)
 

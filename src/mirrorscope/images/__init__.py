@@ -1,1 +1,1 @@
-"""Find images, read their labels, and decode them as they are displayed."""
+"""Find images, decode them as they are displayed, and write their reflections."""

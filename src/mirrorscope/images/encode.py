@@ -11,7 +11,7 @@ from mirrorscope.images.decode import decode
 from mirrorscope.images.handedness import PILLOW_METHOD
 from mirrorscope.images.metadata import pending_orientation
 from mirrorscope.images.picture import Picture
-from mirrorscope.images.reflections import Transform
+from mirrorscope.transforms import Transform
 
 _BITS, _PHOTOMETRIC, _BLACK_IS_ZERO = 258, 262, 1
 _OPTIONS: dict[str, dict[str, Any]] = {

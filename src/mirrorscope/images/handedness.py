@@ -6,7 +6,7 @@ import numpy as np
 from PIL import Image
 
 from mirrorscope.images.picture import Picture
-from mirrorscope.images.reflections import Transform
+from mirrorscope.transforms import Transform
 
 PILLOW_METHOD = {
     "hflip": Image.Transpose.FLIP_LEFT_RIGHT,

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from mirrorscope.errors import MirrorscopeError, UsageError, require_choice
-from mirrorscope.images.sources import PathLike
+from mirrorscope.images.sources.collection import PathLike
 from mirrorscope.policy import targets
 from mirrorscope.policy.rules import FlipPolicy, require_known
 from mirrorscope.policy.targets import BoxFormat, Size

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from mirrorscope.policy.geometry import MIRRORED, REAL, ClassGeometry, Estimate
+from mirrorscope.policy.discriminant import MIRRORED, REAL, ClassGeometry, Estimate
 from mirrorscope.policy.rules import Action, Evidence, Rule
 
 MIN_GROUPS = 5

@@ -12,17 +12,17 @@ from mirrorscope.arrays import Floats
 from mirrorscope.backbones.runtime import Backbone
 from mirrorscope.datasets.model import Skeleton
 from mirrorscope.engine.jobs import Job
-from mirrorscope.engine.threads import Engine
+from mirrorscope.engine.runner import Engine
 from mirrorscope.errors import ImageError, MirrorscopeError
-from mirrorscope.images.reflections import Transform
 from mirrorscope.images.samples import Sample
 from mirrorscope.policy.decide import MIN_GROUPS, Decider, too_small
+from mirrorscope.policy.discriminant import ClassGeometry
 from mirrorscope.policy.examples import Example, describe, details_of, within_budget
 from mirrorscope.policy.families import families
-from mirrorscope.policy.geometry import ClassGeometry
 from mirrorscope.policy.keypoints import Pairing, find_pairing
 from mirrorscope.policy.names import name_warnings
 from mirrorscope.policy.rules import Evidence, Rule
+from mirrorscope.transforms import Transform
 
 MOST_CLASSES = 1000
 _SHOWN = 3

@@ -11,8 +11,8 @@ from mirrorscope.backbones.runtime import Backbone
 from mirrorscope.images.decode import Content, decode
 from mirrorscope.images.handedness import dice_and_side
 from mirrorscope.images.picture import Box
-from mirrorscope.images.reflections import Transform, reverses_x, reverses_y, with_reflection
 from mirrorscope.images.samples import Sample
+from mirrorscope.transforms import Transform, reverses_x, reverses_y, with_reflection
 
 LAYERS = ("layer2", "layer3", "layer4")
 _SIDE = 128

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Mapping, Sequence
 
-from mirrorscope.images.reflections import Transform, reverses_x, reverses_y
 from mirrorscope.policy.rules import Rule
+from mirrorscope.transforms import Transform, reverses_x, reverses_y
 
 _SIDEWAYS = {"left": "right", "right": "left", "east": "west", "west": "east"}
 _UPRIGHT = {"up": "down", "down": "up", "top": "bottom", "bottom": "top"}

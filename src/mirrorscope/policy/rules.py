@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
 from mirrorscope.errors import MirrorscopeError, UsageError
-from mirrorscope.images.reflections import Transform
-from mirrorscope.images.sources import PathLike
+from mirrorscope.images.sources.collection import PathLike
 from mirrorscope.storage.atomic import write_file
 from mirrorscope.storage.documents import as_record, encode_document, read_document
+from mirrorscope.transforms import Transform
 
 Action: TypeAlias = Literal["flip", "swap", "never", "unsure"]
 

@@ -10,7 +10,7 @@ from PIL import Image
 
 from mirrorscope.errors import UsageError
 from mirrorscope.images.handedness import PILLOW_METHOD
-from mirrorscope.images.reflections import Transform, reflect, reverses_x, reverses_y
+from mirrorscope.transforms import Transform, reflect, reverses_x, reverses_y
 
 BoxFormat: TypeAlias = Literal["xyxy", "xywh", "cxcywh"]
 Size: TypeAlias = tuple[int, int]

@@ -9,7 +9,7 @@ from PIL import Image, ImageDraw
 from scipy import ndimage
 
 from mirrorscope.arrays import Floats, Pixels
-from mirrorscope.chirality.cues import EXAMPLES, CueFindings
+from mirrorscope.chirality.cues.discovery import EXAMPLES, CueFindings
 from mirrorscope.errors import ImageError
 from mirrorscope.images.decode import decode
 from mirrorscope.images.samples import Sample

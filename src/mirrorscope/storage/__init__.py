@@ -1,1 +1,1 @@
-"""The files that mirrorscope writes and reads back."""
+"""Files: atomic writes, versioned documents and tables, and users' spreadsheets."""

@@ -7,8 +7,8 @@ from mirrorscope.backbones.pooling import grid_max
 from mirrorscope.backbones.runtime import Backbone
 from mirrorscope.errors import ImageError
 from mirrorscope.images.picture import Picture
-from mirrorscope.images.reflections import TRANSFORM_OF_AXIS, with_reflection
 from mirrorscope.symmetry.settings import SymmetrySettings
+from mirrorscope.transforms import TRANSFORM_OF_AXIS, with_reflection
 
 
 def asymmetry_map(pair: Floats, grid: int) -> Floats:

@@ -4,8 +4,8 @@ import numpy as np
 
 from mirrorscope.arrays import Floats
 from mirrorscope.images.picture import Picture
-from mirrorscope.images.reflections import TRANSFORM_OF_AXIS, reflect, reverses_x, reverses_y
 from mirrorscope.symmetry.settings import PixelSettings
+from mirrorscope.transforms import TRANSFORM_OF_AXIS, reflect, reverses_x, reverses_y
 
 
 def mismatch_map(picture: Picture, settings: PixelSettings) -> Floats:

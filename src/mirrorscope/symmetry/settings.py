@@ -6,7 +6,7 @@ from typing import Literal, TypeAlias
 from mirrorscope.backbones.catalogue import CaffeNetwork, architecture
 from mirrorscope.backbones.precision import NetworkPrecision, check_precision
 from mirrorscope.errors import UsageError, require_choice
-from mirrorscope.images.reflections import Axis
+from mirrorscope.transforms import Axis
 
 Preset: TypeAlias = Literal["default", "paper", "toolbox"]
 

@@ -1,0 +1,179 @@
+"""`score_symmetry` and its result."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from mirrorscope.api.drawings import drawings
+from mirrorscope.api.tables import Tabled
+from mirrorscope.backbones.precision import NetworkPrecision
+from mirrorscope.engine.jobs import Job
+from mirrorscope.engine.startup import EngineName, running_engine
+from mirrorscope.errors import ImageError, MirrorscopeError, UsageError, require_choice
+from mirrorscope.images.samples import Sample
+from mirrorscope.images.sources.collection import PathLike, Source, collect
+from mirrorscope.symmetry.mapping import RatingMapping, load_mapping
+from mirrorscope.symmetry.parts import Part
+from mirrorscope.symmetry.scorer import Scorer
+from mirrorscope.symmetry.settings import (
+    PIXEL_THRESHOLD,
+    PIXELS,
+    PixelSettings,
+    Preset,
+    SymmetrySettings,
+    choose_settings,
+)
+from mirrorscope.transforms import Axis
+
+
+@dataclass(frozen=True)
+class SymmetryRow:
+    """One image's score from 0 to 1, or the reason why it has none. `rating` needs a mapping."""
+
+    file: str
+    symmetry: float | None
+    rating: float | None = None
+    error: str | None = None
+
+
+@dataclass(frozen=True)
+class SymmetryResult(Tabled):
+    """A row per image. The other attributes are None after loading a CSV, which lacks them."""
+
+    _KIND, _ROW = "symmetry", SymmetryRow
+
+    rows: tuple[SymmetryRow, ...]
+    settings: SymmetrySettings | PixelSettings | None = None
+    versions: dict[str, str] | None = None
+    part: Part | None = None
+
+    def _unused(self) -> tuple[str, ...]:
+        return () if any(row.rating is not None for row in self.rows) else ("rating",)
+
+
+def score_symmetry(
+    source: Source,
+    *,
+    axis: Axis = SymmetrySettings.axis,
+    preset: Preset = "default",
+    backbone: str | None = None,
+    layer: str | None = None,
+    grid: int | None = None,
+    size: int | None = None,
+    threshold: float | None = None,
+    box: Sequence[float] | None = None,
+    about: Sequence[float] | None = None,
+    mapping: PathLike | None = None,
+    weights: PathLike | None = None,
+    device: str = "cpu",
+    precision: NetworkPrecision = "auto",
+    out: PathLike | None = None,
+    maps: PathLike | None = None,
+    engine: EngineName = "local",
+    address: str | None = None,
+    workers: int | None = None,
+    progress: bool = False,
+) -> SymmetryResult:
+    """Score how mirror-symmetric each image is, from 0 to 1, as Brachmann and Redies (2016) do.
+
+    Args:
+        source: A folder, image file, glob or CSV list; a PIL image, RGB array or tensor; or a
+            list of these. An image that cannot be scored gets a row with the reason.
+        axis: "left-right", "up-down", or "both" for one score under a 180-degree turn.
+        preset: "default", "paper" or "toolbox". It fills in the next four options.
+        backbone: "resnet18", "resnet50", "caffenet", "alexnet", "pixels" for the baseline, or with
+            the torch extra any timm model.
+        layer: "conv1" or "layer1" to "layer4" of a ResNet; "conv1" to "conv5" of the others.
+        grid: The number of pooling cells along each side.
+        size: The side of the square that images are resized to.
+        threshold: For the pixel baseline, the difference in intensity that counts; 0.05 by default.
+        box: (x1, y1, x2, y2) in displayed pixels, to score only that part.
+        about: (x1, y1, x2, y2) or (x1, y1, x2, y2, width), to score about that axis.
+        mapping: A `mapping.json` from `agree`. It brings its settings, and adds a predicted rating.
+        weights: A safetensors, npz or ONNX file to use in place of the download.
+        device: "cpu", or with the torch extra "cuda", "mps" or "auto".
+        precision: "full" for floats, or "int8" for more speed and an error of about 0.003.
+            "auto" uses int8 for images of 4 megapixels or more, at the default setting.
+        out: A `.csv`, `.json` or `.parquet` file to save the result to.
+        maps: A new folder for pictures of where each image's symmetry breaks.
+        engine: "local", or with the ray extra "ray".
+        address: The Ray cluster to join; by default a local one is started.
+        workers: The number of threads; by default one per core.
+        progress: Whether to draw a progress bar on a terminal.
+    """
+    curve = None if mapping is None else load_mapping(Path(mapping))
+    settings = _settings(
+        curve, axis, preset, backbone, layer, size, grid, threshold, weights, precision
+    )
+    part = Part.choose(box, about, settings.axis)
+    collection = collect(source)
+    SymmetryResult._check_writable(out, *collection.tables, Path(mapping) if mapping else None)
+    scorer = Scorer(settings, Path(weights) if weights else None, part, device)
+    if curve and curve.versions.get("weights") != scorer.versions["weights"]:
+        raise MirrorscopeError(
+            f"{mapping} was fitted with other weights. Pass those with --weights."
+        )
+
+    with (
+        running_engine(workers, progress, engine, address) as running,
+        drawings(maps, collection) as save,
+    ):
+
+        def draw(sample: Sample) -> float:
+            from mirrorscope.report.overlays import asymmetry_overlay
+
+            scored = scorer.score(sample.content)
+            assert save
+            save(sample, asymmetry_overlay(scored.picture, scored.shares))
+            return scored.score
+
+        job = Job("Scoring symmetry", scorer.score_only, (settings, part, device, scorer.versions))
+        samples = collection.samples
+        scores = running.map(job.step, draw, samples) if save else running.run(job, samples)
+        rows = tuple(
+            SymmetryRow(sample.name, None, error=str(value))
+            if isinstance(value, ImageError)
+            else SymmetryRow(sample.name, value, curve.rating(value) if curve else None)
+            for sample, value in zip(collection.samples, scores, strict=True)
+        )
+    result = SymmetryResult(rows, settings, scorer.versions, part)
+    if out is not None:
+        result.save(out)
+    return result
+
+
+def _settings(
+    curve: RatingMapping | None,
+    axis: Axis,
+    preset: Preset,
+    backbone: str | None,
+    layer: str | None,
+    size: int | None,
+    grid: int | None,
+    threshold: float | None,
+    weights: PathLike | None,
+    precision: NetworkPrecision,
+) -> SymmetrySettings | PixelSettings:
+    require_choice("precision", precision, NetworkPrecision)
+    tuned = precision == "int8" or preset != "default" or (layer, size, grid) != (None, None, None)
+    if curve is not None:
+        if (
+            tuned
+            or backbone
+            or threshold is not None
+            or axis not in ("left-right", curve.settings.axis)
+        ):
+            raise UsageError("A mapping brings its own settings. Leave out the others.")
+        return curve.settings
+    if backbone != PIXELS:
+        if threshold is not None:
+            raise UsageError("Only the pixel baseline has a threshold. Add --backbone pixels.")
+        return choose_settings(axis, preset, backbone, layer, size, grid, precision)
+    if tuned or weights:
+        raise UsageError(
+            "The pixel baseline has no preset, layer, size, grid, precision or weights. "
+            "Leave them out."
+        )
+    settings = PixelSettings(PIXEL_THRESHOLD if threshold is None else threshold, axis)
+    settings.check()
+    return settings

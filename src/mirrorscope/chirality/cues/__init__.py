@@ -1,0 +1,1 @@
+"""What a model looks at: clusters of its maps' peaks, and tests of hypotheses."""

@@ -1,0 +1,90 @@
+"""Chiral feature clustering (Lin et al. 2020, 5.1), with a test of each cluster."""
+
+import warnings
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from mirrorscope.arrays import Bools, Floats, Ints
+from mirrorscope.stats.permutation import exact_interval, holm
+
+MOST_CLUSTERS = 500
+_IMAGES_A_CLUSTER = 20
+
+
+@dataclass(frozen=True)
+class Tally:
+    """Held-out groups in which only the image shows the cue, and in which only its reflection does.
+
+    `reliability` is the former's share, `low` the lower end of its 95% interval. `reliable` holds
+    at 5% after Holm's correction over all clusters.
+    """
+
+    originals: int
+    reflections: int
+    reliability: float
+    low: float
+    p_value: float
+    reliable: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Clustering:
+    """`labels` count from the most reliable cluster, as `tallies` do."""
+
+    labels: Ints
+    distances: Floats
+    tallies: list[Tally]
+
+
+def usual_clusters(images: int) -> int:
+    return int(np.clip(images // _IMAGES_A_CLUSTER, 2, MOST_CLUSTERS))
+
+
+def cluster_cues(
+    vectors: Floats, blocks: Ints, held_out: Bools, clusters: int, seed: int
+) -> Clustering:
+    """`vectors` (images, 2, C) are the features at the peak of each image and of its reflection.
+
+    Every map has a peak in favour of its own view, so a cluster's members always look convincing.
+    The test is whether reflections, treated alike, land in it less often.
+    """
+    from sklearn.cluster import KMeans
+
+    points = vectors.astype(np.float32)
+    with warnings.catch_warnings(action="ignore"):  # It remarks on identical points.
+        found = KMeans(min(clusters, len(points)), n_init=3, random_state=seed).fit(points[:, 0])
+    labels = np.unique(found.labels_, return_inverse=True)[1]
+    sizes = np.bincount(labels)
+    sums = np.zeros((len(sizes), points.shape[2]), np.float32)
+    np.add.at(sums, labels, points[:, 0])
+    centres = sums / sizes[:, None]
+    gaps = (centres**2).sum(axis=1) - 2 * points @ centres.T
+    distances = gaps[np.arange(len(labels)), 0, labels] + (points[:, 0] ** 2).sum(axis=1)
+    votes = np.zeros((2, len(sizes)), int)
+    judges = np.flatnonzero(held_out)
+    for image in judges[np.unique(blocks[judges], return_index=True)[1]]:
+        own = np.flatnonzero(blocks == blocks[image])
+        for cluster in set(labels[own].tolist()):  # An image must not attract itself or its copies.
+            inside = own[labels[own] == cluster]
+            others = sizes[cluster] - len(inside)
+            centre = (sums[cluster] - points[inside, 0].sum(axis=0)) / max(others, 1)
+            gaps[image, :, cluster] = (
+                centre @ centre - 2 * points[image] @ centre if others else np.inf
+            )
+        nearest = gaps[image].argmin(axis=1)
+        votes[[0, 1], nearest] += nearest[0] != nearest[1]
+    tallies = _tallies(votes)
+    order = sorted(range(len(sizes)), key=lambda n: (-tallies[n].low, -sizes[n]))
+    return Clustering(np.argsort(order)[labels], distances, [tallies[n] for n in order])
+
+
+def _tallies(votes: Ints) -> list[Tally]:
+    p_values = [float(special.bdtrc(a - 1, a + b, 0.5)) if a else 1.0 for a, b in votes.T.tolist()]
+    return [
+        Tally(a, b, a / (a + b) if a + b else 0.5, exact_interval(a, a + b)[0], p_value, reliable)
+        for (a, b), p_value, reliable in zip(
+            votes.T.tolist(), p_values, holm(p_values, 0.05), strict=True
+        )
+    ]

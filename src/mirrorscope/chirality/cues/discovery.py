@@ -1,0 +1,133 @@
+"""Find the cues that a model relies on, and what kind each is."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import compress
+
+import numpy as np
+from scipy import ndimage
+
+from mirrorscope.arrays import Bools, Ints
+from mirrorscope.backbones.runtime import Backbone
+from mirrorscope.chirality.cues.clusters import Clustering, Tally, cluster_cues, usual_clusters
+from mirrorscope.chirality.predictor import Cue, Examiner, Reading
+from mirrorscope.engine.jobs import Job
+from mirrorscope.engine.runner import Engine
+from mirrorscope.errors import TooFewImagesError
+from mirrorscope.images.samples import Problem, Sample
+from mirrorscope.ocr.lettering import Lettering, lettering_job
+from mirrorscope.stats.permutation import MIN_GROUPS
+
+EXAMPLES = 6
+_EDGE_SHARE = 0.07
+_TEXT_REACH = 0.04
+_MOSTLY = 0.6
+_ALIGNED_SHARE = 0.03
+
+
+@dataclass(frozen=True)
+class Cluster:
+    """`on_text` is None where no lettering was read. `examples` are the most typical files."""
+
+    rank: int
+    images: int
+    test: Tally
+    on_edge: bool
+    on_text: bool | None
+    examples: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class CueFindings:
+    """`members` lists each cluster's samples, most typical first."""
+
+    cues: dict[Sample, Cue]
+    held_out: list[Sample]
+    clusters: tuple[Cluster, ...]
+    members: list[list[Sample]]
+    aligned: bool
+    skipped: tuple[Problem, ...]
+
+
+def find_cues(
+    samples: Sequence[Sample],
+    blocks: Ints,
+    held_out: Bools,
+    examiner: Examiner,
+    engine: Engine,
+    *,
+    describer: Backbone | None,
+    clusters: int | None,
+    read_text_in: int,
+    single: bool = False,
+    seed: int,
+) -> CueFindings:
+    """Lettering is read in the examples of the first `read_text_in` clusters."""
+    depends_on = examiner.depends_on, describer and describer.identity()
+    job = Job(
+        "Mapping cues", partial(examiner.locate, describer=describer), depends_on, (Cue, Reading)
+    )
+    results = list(engine.run(job, samples, lambda _: (single,)))
+    cues = {s: r for s, r in zip(samples, results, strict=True) if isinstance(r, Cue)}
+    skipped = tuple(
+        Problem(s.name, str(r)) for s, r in zip(samples, results, strict=True) if s not in cues
+    )
+    if len(cues) < MIN_GROUPS:
+        raise TooFewImagesError(
+            f"Only {len(cues)} images could be mapped. Give at least {MIN_GROUPS}."
+        )
+    read, mapped = list(cues), [sample in cues for sample in samples]
+    vectors = np.array([cue.vectors for cue in cues.values()])
+    count = clusters or usual_clusters(len(cues))
+    arguments = (vectors, blocks[mapped], held_out[mapped], count, seed)
+    clustering = engine.recall(
+        lambda: cluster_cues(*arguments), ["clusters", *arguments], (Clustering, Tally)
+    )
+    members: list[list[Sample]] = [[] for _ in clustering.tallies]
+    for position in np.argsort(clustering.distances, kind="stable"):
+        members[clustering.labels[position]].append(read[position])
+    shown = [sample for own in members[:read_text_in] for sample in own[:EXAMPLES]]
+    readings = engine.run(lettering_job(examiner.card.transform), shown) if shown else []
+    on_text = {
+        s: _on_text(cues[s], r)
+        for s, r in zip(shown, readings, strict=True)
+        if isinstance(r, Lettering)
+    }
+    found = tuple(
+        Cluster(
+            rank,
+            len(own),
+            tally,
+            _mostly([_on_edge(cues[sample]) for sample in own]) or False,
+            _mostly([on_text[sample] for sample in own if sample in on_text]),
+            tuple(sample.name for sample in own[:EXAMPLES]),
+        )
+        for rank, (own, tally) in enumerate(zip(members, clustering.tallies, strict=True), 1)
+    )
+    unseen = list(compress(read, held_out[mapped]))
+    return CueFindings(cues, unseen, found, members, _aligned(list(cues.values())), skipped)
+
+
+def _mostly(flags: Sequence[bool]) -> bool | None:
+    return sum(flags) >= _MOSTLY * len(flags) if flags else None
+
+
+def _on_edge(cue: Cue) -> bool:
+    return any(min(share, 1 - share) < _EDGE_SHARE for share in cue.peak)
+
+
+def _on_text(cue: Cue, lettering: Lettering) -> bool:
+    (x, y), reach = cue.point, _TEXT_REACH * max(cue.box[2] - cue.box[0], cue.box[3] - cue.box[1])
+    return any(
+        left - reach <= x <= right + reach and top - reach <= y <= bottom + reach
+        for left, top, right, bottom in lettering.boxes
+    )
+
+
+def _aligned(cues: Sequence[Cue]) -> bool:
+    """Whether the mean image keeps a part of the images' detail, as that of faces does."""
+    sketches = np.array([cue.sketch for cue in cues], np.float32)
+    sketches -= ndimage.uniform_filter(sketches, (1, 5, 5))
+    least = _ALIGNED_SHARE + 1.5 / len(cues)  # Even unrelated images keep 1 / n of it.
+    return bool(sketches.mean(axis=0).var() > least * sketches.var(axis=(1, 2)).mean())

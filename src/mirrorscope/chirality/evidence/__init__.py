@@ -1,0 +1,1 @@
+"""Evidence on whether a single photo is mirrored."""

@@ -1,0 +1,107 @@
+"""Gather all the evidence about one image from a single decoding."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from PIL import Image
+
+from mirrorscope.chirality.evidence.verdicts import DetectSettings, Evidence, Findings
+from mirrorscope.chirality.model import Model
+from mirrorscope.chirality.predictor import Cue, Examiner
+from mirrorscope.engine.jobs import Job
+from mirrorscope.images.decode import Content, decode
+from mirrorscope.images.picture import Box, Picture
+from mirrorscope.ocr.direction import judge_words, text_log_odds
+from mirrorscope.ocr.reader import ocr_version
+from mirrorscope.processing.camera import CameraProfile, trace_log_odds
+
+_MOST_WORDS, _LONGEST_QUOTE = 3, 40
+_CROPS = 3
+_MARK_SHARE = 0.12
+# No held-out set is large enough to vouch for more than a thousand to one.
+_MOST_CONTENT = 6.9
+
+
+class Detector:
+    def __init__(
+        self, settings: DetectSettings, models: Sequence[Model], camera: CameraProfile | None
+    ) -> None:
+        self._reads_text, self._camera = settings.text, camera
+        self._examiners = [Examiner(model, settings.seed) for model in models]
+
+    @property
+    def job(self) -> Job[Findings]:
+        models = [
+            (one.depends_on, one.card.slope, one.card.least_likeness) for one in self._examiners
+        ]
+        camera = self._camera and self._camera._digest()
+        return Job(
+            "Weighing the evidence",
+            self.examine,
+            (self._reads_text, ocr_version(), models, camera),
+            (Findings, Evidence),
+        )
+
+    def examine(self, content: Content) -> Findings:
+        # At full size, so that a file and a lossless reflection of it give opposite answers.
+        picture = decode(content)
+        evidence, notes = [], []
+        if (
+            picture.rgb.tobytes()
+            == picture.rgb.transpose(Image.Transpose.FLIP_LEFT_RIGHT).tobytes()
+        ):
+            notes.append("it equals its own reflection")
+        else:
+            evidence += _text_evidence(picture) if self._reads_text else []
+            if (seen := self._content(content, picture)) is None:
+                notes.append("content not used, as the image is unlike the model's")
+            evidence += seen or []
+            if self._camera and (trace := trace_log_odds(self._camera, picture)) is not None:
+                evidence.append(Evidence("camera trace", trace))
+            elif self._camera:
+                notes.append("camera trace not used, as the processing differs")
+        if picture.origin.reflects:
+            notes.append(
+                f"metadata: orientation tag {picture.origin.orientation} reflects the stored pixels"
+            )
+        return Findings((picture.width, picture.height), tuple(evidence), tuple(notes))
+
+    def _content(self, content: Content, picture: Picture) -> list[Evidence] | None:
+        """Two models of the same content are not independent, so they are averaged."""
+        heard = []
+        for examiner in self._examiners:
+            cue = examiner.locate(content, picture=picture, for_winner=True)
+            if cue.reading.likeness >= examiner.card.least_likeness:
+                others = (examiner.read(content, picture=picture, draw=n) for n in range(1, _CROPS))
+                score = np.mean([reading.score for reading in (cue.reading, *others)])
+                heard.append((-examiner.card.slope * score, cue))
+        if not heard:
+            return None if self._examiners else []
+        log_odds = float(
+            np.clip(np.mean([odds for odds, _ in heard]), -_MOST_CONTENT, _MOST_CONTENT)
+        )
+        return [Evidence("content", log_odds, boxes=tuple(_mark(cue, picture) for _, cue in heard))]
+
+
+def _text_evidence(picture: Picture) -> list[Evidence]:
+    words = judge_words(picture)
+    total = sum(word.forwards for word in words)
+    deciding = sorted((w for w in words if w.forwards * total > 0), key=lambda w: -abs(w.forwards))[
+        :_MOST_WORDS
+    ]
+    quote = " ".join(word.text for word in deciding if word.text)[:_LONGEST_QUOTE]
+    return (
+        [Evidence("text", -text_log_odds(total), quote, tuple(w.box for w in deciding))]
+        if deciding
+        else []
+    )
+
+
+def _mark(cue: Cue, picture: Picture) -> Box:
+    (x, y), reach = cue.point, _MARK_SHARE * min(picture.width, picture.height)
+    return (
+        max(0, x - reach),
+        max(0, y - reach),
+        min(picture.width, x + reach),
+        min(picture.height, y + reach),
+    )

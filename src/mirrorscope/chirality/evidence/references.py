@@ -1,0 +1,77 @@
+"""Turn what `detect` is given to lean on into models and a profile, or into reasons for silence."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from mirrorscope.chirality.content import fit_content
+from mirrorscope.chirality.extractor import Surveyor, draw_sample
+from mirrorscope.chirality.model import Model
+from mirrorscope.chirality.probe_model import probe_as_model
+from mirrorscope.chirality.scan import take_census
+from mirrorscope.datasets.model import Dataset
+from mirrorscope.engine.runner import Engine
+from mirrorscope.errors import TooFewImagesError, UsageError
+from mirrorscope.images.sources.collection import Collection
+from mirrorscope.processing.camera import CameraProfile, CameraSettings, fit_profile
+from mirrorscope.workflows.audit.summary import AuditSettings
+
+LEAST_REFERENCE = 30
+
+
+@dataclass
+class References:
+    models: list[Model] = field(default_factory=list)
+    camera: CameraProfile | None = None
+    warnings: list[str] = field(default_factory=list)
+
+    def add_model(self, model: Model, name: str) -> None:
+        if model.card.transform != "hflip":
+            raise UsageError(f"That model is for {model.card.transform}. Give one for hflip.")
+        if model.card.slope:
+            self.models.append(model)
+        else:
+            self.warnings.append(
+                f"The {name} shows no chirality on held-out images (accuracy "
+                f"{model.card.accuracy:.0%}), so it adds no evidence."
+            )
+
+    def fit_reference(
+        self, dataset: Dataset, weights: Path | None, seed: int, engine: Engine
+    ) -> None:
+        """The audit's probe, with finer pooling. Its inner crop keeps it away from traces."""
+        settings = AuditSettings(seed=seed)
+        samples = draw_sample(dataset.samples, settings.sample, seed)
+        usable = len(samples)
+        if usable >= LEAST_REFERENCE:
+            surveyor = Surveyor(settings, weights, "layout")
+            try:
+                census = take_census(samples, surveyor, engine, job="a reference", probe=True)
+            except TooFewImagesError as error:
+                self.warnings.append(f"{error} The reference adds no evidence.")
+                return
+            self._note_skipped(len(census.errors), "reference")
+            usable = len(set(census.grouping.blocks))
+            probe = fit_content(census, settings, engine)
+            if probe and usable >= LEAST_REFERENCE:
+                model = probe_as_model(probe, census, probe.verdict, surveyor, dataset.title)
+                self.add_model(model, "reference")
+                return
+        self.warnings.append(
+            f"The reference is too small, so it adds no evidence: it has {usable} different "
+            f"images. Give at least {LEAST_REFERENCE}, and a few hundred for subtle cues."
+        )
+
+    def add_camera(self, camera: CameraProfile | Collection, seed: int, engine: Engine) -> None:
+        if isinstance(camera, Collection):
+            try:
+                camera = fit_profile(camera.samples, CameraSettings(seed=seed), engine)
+            except TooFewImagesError as error:
+                self.warnings.append(f"{error} The camera adds no evidence.")
+                return
+            self._note_skipped(len(camera.skipped), "camera folder")
+        self.warnings += camera.warnings
+        self.camera = camera if camera.usable else None
+
+    def _note_skipped(self, count: int, place: str) -> None:
+        if count:
+            self.warnings.append(f"Unusable files in the {place}: {count}.")

@@ -1,0 +1,1 @@
+"""Train networks with PyTorch. `settings` and `plan` import without it."""

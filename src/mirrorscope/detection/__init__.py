@@ -1,1 +1,0 @@
-"""Say whether single photos are mirrored, and put them right."""

@@ -1,1 +1,0 @@
-"""Evaluate a model, and find out what it has learnt."""

@@ -1,0 +1,1 @@
+"""Find copies and near-duplicates, and group the images that are not independent."""

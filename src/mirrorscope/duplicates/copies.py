@@ -1,0 +1,75 @@
+"""Find copies of one picture: resized, re-compressed or mirrored."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import fft, ndimage
+
+from mirrorscope.arrays import Floats, Ints
+from mirrorscope.duplicates.fingerprints import (
+    Fingerprint,
+    greys,
+    in_batches,
+)
+from mirrorscope.duplicates.neighbours import neighbour_pairs, unit_rows
+from mirrorscope.transforms import Transform, reflect
+
+# Root mean square differences between thumbnails: in grey levels, and as a share of their detail.
+_GREY_TOLERANCE = 5.0
+_COLOUR_TOLERANCE = 4.0
+_DETAIL_TOLERANCE = 0.2
+# Pairs whose coarse spectra are further apart than this are not worth comparing.
+_LEAST_COSINE = 0.95
+
+
+@dataclass(frozen=True)
+class Copy:
+    first: int
+    second: int
+    mirrored: bool
+
+
+def find_copies(prints: Sequence[Fingerprint], transform: Transform) -> list[Copy]:
+    """Pairs that show the same picture, as it is, mirrored left to right, or under `transform`."""
+    everything = in_batches(np.arange(len(prints)))
+    spectra = np.concatenate([_spectra(greys(prints, batch)) for batch in everything])
+    views: list[Transform | None] = [None, "hflip", *([transform] if transform != "hflip" else [])]
+    copies = []
+    for pairs in in_batches(neighbour_pairs(spectra, _LEAST_COSINE)):
+        mismatch = _mismatch(prints, pairs, views)
+        copies += [
+            Copy(int(first), int(second), bool(row.sum(axis=1).argmin()))
+            for (first, second), row in zip(pairs, mismatch, strict=True)
+            if row.max(axis=1).min() <= 1
+        ]
+    return copies
+
+
+def _spectra(thumbnails: Floats) -> Floats:
+    """Magnitudes of the low cosine frequencies, which no reflection changes."""
+    low = np.abs(fft.dctn(thumbnails, axes=(1, 2), norm="ortho")[:, :8, :8])
+    return unit_rows(low.reshape(len(low), -1)[:, 1:])
+
+
+def _mismatch(prints: Sequence[Fingerprint], pairs: Ints, views: list[Transform | None]) -> Floats:
+    """(pairs, views, 3): the three differences, each as a multiple of its tolerance."""
+    grey = [greys(prints, side) for side in pairs.T]
+    colours = [np.array([prints[i].colours for i in side], dtype=np.float32) for side in pairs.T]
+    detail = [g - ndimage.uniform_filter(g, (1, 7, 7)) for g in grey]
+    detail_tolerance = _DETAIL_TOLERANCE * np.maximum(_rms(detail[0]), _rms(detail[1])) + 1e-6
+
+    def gap(sides: list[Floats], view: Transform | None) -> Floats:
+        return _rms(sides[0] - (reflect(sides[1], view, rows_axis=1) if view else sides[1]))
+
+    tests: list[tuple[list[Floats], float | Floats]] = [
+        (grey, _GREY_TOLERANCE),
+        (colours, _COLOUR_TOLERANCE),
+        (detail, detail_tolerance),
+    ]
+    gaps = [[gap(sides, view) / limit for sides, limit in tests] for view in views]
+    return np.transpose(gaps, (2, 0, 1))
+
+
+def _rms(values: Floats) -> Floats:
+    return np.sqrt(np.square(values).reshape(len(values), -1).mean(axis=1))

@@ -1,1 +1,0 @@
-"""The rating experiment: its store, server and page."""

@@ -1,0 +1,96 @@
+"""Reflect an image file in whichever way loses nothing, and prove that it worked."""
+
+import io
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from mirrorscope.errors import ImageError, one_line
+from mirrorscope.images import formats
+from mirrorscope.images.decode import decode
+from mirrorscope.images.lossless.jpeg import reflect_jpeg
+from mirrorscope.images.lossless.png import reflect_png
+from mirrorscope.images.lossless.tiff import reflect_tiff
+from mirrorscope.images.stored import Blob
+
+_BMP_UNCOMPRESSED = (0, 3)
+
+
+def reflected_file(path: Path) -> tuple[bytes, str]:
+    """A file that displays as this one's left-right reflection, and what was changed in it."""
+    shown = decode(path)
+    try:
+        data = path.read_bytes()
+        kind = formats.sniff(data[: formats.HEADER_BYTES])
+        reflected = _reflected(data, kind, shown.origin.orientation)
+    except ImageError:
+        raise
+    except Exception as error:  # Codecs raise nearly every built-in type on what they cannot do.
+        raise ImageError(f"cannot be reflected without loss ({one_line(error)})") from None
+    expected = shown.rgb.transpose(Image.Transpose.FLIP_LEFT_RIGHT)
+    if decode(Blob(reflected)).rgb.tobytes() != expected.tobytes():
+        raise ImageError("a corrected copy did not display as its exact reflection; use an editor")
+    return reflected, "orientation tag" if kind == "JPEG" else "pixels"
+
+
+def _reflected(data: bytes, kind: str | None, orientation: int) -> bytes:
+    # Under a quarter turn, the stored rows run from left to right on display.
+    axis = 0 if orientation >= 5 else 1
+    if kind == "JPEG":
+        return reflect_jpeg(data, orientation)
+    if kind == "PNG":
+        return reflect_png(data, axis)
+    if kind == "TIFF":
+        return reflect_tiff(data)
+    if kind in ("BMP", "PPM"):
+        return _reflect_rows(data, kind)
+    if kind == "GIF" or (kind == "WEBP" and b"VP8L" in _riff_chunks(data)):
+        return _saved_again(data, kind, axis)
+    name = {"WEBP": "lossy or animated WebP", "HEIF": "HEIC"}.get(kind or "", kind)
+    raise ImageError(
+        f"{name} cannot be reflected without loss here; export it as PNG or TIFF first"
+    )
+
+
+def _riff_chunks(data: bytes) -> list[bytes]:
+    names, position = [], 12
+    while position < len(data):
+        names.append(data[position : position + 4])
+        length = int.from_bytes(data[position + 4 : position + 8], "little")
+        position += 8 + length + length % 2
+    return names
+
+
+def _saved_again(data: bytes, kind: str, axis: int) -> bytes:
+    image = Image.open(io.BytesIO(data))
+    if getattr(image, "n_frames", 1) > 1:
+        raise ImageError("an animation; reflect it with an animation editor")
+    method = Image.Transpose.FLIP_LEFT_RIGHT if axis else Image.Transpose.FLIP_TOP_BOTTOM
+    buffer = io.BytesIO()
+    kept = {str(name): value for name, value in image.info.items()}
+    image.transpose(method).save(buffer, kind, **kept, lossless=True, exact=True, optimize=False)
+    return buffer.getvalue()
+
+
+def _reflect_rows(data: bytes, kind: str) -> bytes:
+    """Uncompressed rows are reversed where they lie."""
+    image = Image.open(io.BytesIO(data))
+    width, height, start = image.width, image.height, image.tile[0].offset
+    if kind == "BMP":
+        old_header = data[14] == 12
+        bits = data[24 if old_header else 28]
+        stride, raw = -(-width * bits // 32) * 4, old_header or data[30] in _BMP_UNCOMPRESSED
+    else:
+        deep = data[1:2] in b"56" and int(data[:start].split()[-1]) > 255
+        bits = {b"4": 1, b"5": 8, b"6": 24, b"f": 32}.get(data[1:2], 0) << deep
+        stride, raw = -(-width * bits // 8), bits > 0
+    if not raw:
+        raise ImageError("a run-length or plain-text bitmap; save it as PNG first")
+    rows = np.frombuffer(data, np.uint8, stride * height, start).reshape(height, stride)
+    units, each = (np.unpackbits(rows, axis=1), bits) if bits < 8 else (rows.copy(), bits // 8)
+    units[:, : width * each] = (
+        units[:, : width * each].reshape(height, width, each)[:, ::-1].reshape(height, -1)
+    )
+    rows = np.packbits(units, axis=1) if bits < 8 else units
+    return data[:start] + rows.tobytes() + data[start + rows.size :]

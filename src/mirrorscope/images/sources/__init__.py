@@ -1,0 +1,1 @@
+"""List the images of a folder, a table, an archive, a URL or memory."""

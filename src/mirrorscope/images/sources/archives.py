@@ -1,0 +1,185 @@
+"""List the images in zip files and WebDataset tar shards, to be read in place."""
+
+import io
+import json
+import posixpath
+import struct
+import tarfile
+import zipfile
+from collections import defaultdict
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+from typing import BinaryIO
+
+from mirrorscope.errors import ImageError, MirrorscopeError, one_line
+from mirrorscope.images.formats import YAML_SUFFIXES, has_image_suffix, may_hold_labels
+from mirrorscope.images.samples import Listing, Sample, label_text
+from mirrorscope.images.sources.folders import is_junk
+from mirrorscope.images.sources.locations import Place, reading
+from mirrorscope.images.stored import Member, Stored, check_stored_size
+from mirrorscope.storage.paths import inner_parts
+
+_ZIP_HEADER = 30
+_ENCRYPTED, _UTF8 = 0x1, 0x800
+_SIDECARS, _MOST_SIDECAR = ("cls", "txt", "json"), 2**20
+
+
+@dataclass(frozen=True, slots=True)
+class TarMember(Member):
+    archive: Place
+    start: int
+    size: int
+    suffix: str
+
+    def length(self) -> int:
+        return self.size
+
+    def read(self) -> bytes:
+        check_stored_size(self.size)
+        return self.archive.read(self.start, self.size)
+
+
+@dataclass(frozen=True, slots=True)
+class ZipMember(Member):
+    archive: Place
+    entry: zipfile.ZipInfo
+    suffix: str
+
+    def length(self) -> int:
+        return max(self.entry.file_size, self.entry.compress_size)
+
+    def read(self) -> bytes:
+        entry = self.entry
+        check_stored_size(self.length())
+        if entry.flag_bits & _ENCRYPTED:
+            raise ImageError("it has a password; unpack the archive first")
+        # Other methods cannot be stopped from unpacking to more than they declare.
+        if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+            raise ImageError("packed by a method other than deflate; unpack the archive first")
+        with reading(self.archive.address), self.archive.open() as file:
+            file.seek(entry.header_offset)
+            header = file.read(_ZIP_HEADER).ljust(_ZIP_HEADER)
+            file.seek(sum(struct.unpack("<26xHH", header)), io.SEEK_CUR)
+            packed = io.BytesIO(file.read(entry.compress_size))
+        try:
+            return zipfile.ZipExtFile(packed, "r", entry).read(entry.file_size + 1)
+        except Exception as error:  # zipfile and zlib share no base.
+            raise ImageError(f"damaged in the archive ({one_line(error)}); copy it again") from None
+
+
+@dataclass(frozen=True, slots=True)
+class LinkOut(Stored):
+    suffix: str
+
+    def read(self) -> bytes:
+        raise ImageError("a link to a file outside the archive; pack it with tar --dereference")
+
+
+def _inner_path(name: str) -> PurePosixPath | None:
+    """None for junk. No name leads out of the archive, since drawings are saved under it."""
+    parts = inner_parts(name)
+    return PurePosixPath(*parts) if parts and not any(map(is_junk, parts)) else None
+
+
+def _damaged(archive: Place, reason: str) -> MirrorscopeError:
+    return MirrorscopeError(
+        f"{archive.name} is cut short or damaged ({reason}). Copy or download it again."
+    )
+
+
+def _name_of(entry: zipfile.ZipInfo) -> str:
+    """Info-ZIP and macOS write UTF-8 without the flag that says so."""
+    if not entry.flag_bits & _UTF8:
+        with suppress(UnicodeError):
+            return entry.filename.encode("cp437").decode()
+    return entry.filename
+
+
+def list_zip(archive: Place) -> Listing:
+    with reading(archive.address), archive.open() as file:
+        try:
+            entries = zipfile.ZipFile(file).infolist()
+        except zipfile.BadZipFile as error:
+            raise _damaged(archive, one_line(error)) from None
+    found = Listing()
+    named = [(path, e) for e in entries if not e.is_dir() and (path := _inner_path(_name_of(e)))]
+    for path, entry in sorted(named, key=lambda pair: pair[0].parts):
+        if has_image_suffix(path):
+            found.samples.append(Sample(str(path), ZipMember(archive, entry, path.suffix)))
+        elif may_hold_labels(path):
+            found.documents[str(path)] = ZipMember(archive, entry, path.suffix)
+    return found
+
+
+def list_tar(archive: Place) -> Listing:
+    with reading(archive.address), archive.open() as file:
+        images: list[tuple[PurePosixPath, Stored]] = []
+        documents: dict[PurePosixPath, TarMember] = {}
+        for path, entry in _tar_entries(archive, file):
+            member = TarMember(archive, entry.offset_data, entry.size, path.suffix)
+            if has_image_suffix(path):
+                images.append((path, member if entry.isfile() else LinkOut(path.suffix)))
+            elif entry.isfile() and (may_hold_labels(path) or path.suffix[1:] in _SIDECARS):
+                documents[path] = member
+        # In a YOLO set, the text file beside an image holds its boxes.
+        yolo = any(path.suffix.lower() in YAML_SUFFIXES for path in documents)
+        stems, keys = {p.with_suffix("") for p, _ in images}, {_key(p) for p, _ in images}
+        notes: dict[PurePosixPath, dict[str, str]] = defaultdict(dict)
+        for path in [p for p in documents if p.suffix[1:] in _SIDECARS and _key(p) in keys]:
+            if documents[path].size <= _MOST_SIDECAR and not (yolo and path.suffix == ".txt"):
+                sidecar, stem = documents.pop(path), path.with_suffix("")
+                file.seek(sidecar.start)
+                notes[stem if stem in stems else _key(path)] |= _notes(
+                    path.suffix, file.read(sidecar.size)
+                )
+    samples = []
+    for path, content in images:
+        own = notes.get(_key(path), {}) | notes.get(path.with_suffix(""), {})
+        samples.append(
+            Sample(str(path), content, own.get("label") or None, caption=own.get("caption"))
+        )
+    return Listing(samples, {str(path): document for path, document in documents.items()})
+
+
+def _key(path: PurePosixPath) -> PurePosixPath:
+    """Files that share a name up to its first dot are one WebDataset sample."""
+    return path.with_name(path.name.split(".")[0])
+
+
+def _tar_entries(archive: Place, file: BinaryIO) -> list[tuple[PurePosixPath, tarfile.TarInfo]]:
+    try:
+        with tarfile.open(fileobj=file, mode="r:") as shard:
+            entries = shard.getmembers()
+            file.seek(shard.offset)
+    except tarfile.TarError as error:
+        raise _damaged(archive, one_line(error)) from None
+    # tarfile takes a cut between two members, or a damaged header, for the end.
+    if file.read(tarfile.BLOCKSIZE) != bytes(tarfile.BLOCKSIZE):
+        raise _damaged(archive, "its end marker is missing")
+    files = {posixpath.normpath(entry.name): entry for entry in entries if entry.isfile()}
+
+    def target(entry: tarfile.TarInfo) -> tarfile.TarInfo:
+        base = posixpath.dirname(entry.name) if entry.issym() else ""
+        return files.get(posixpath.normpath(posixpath.join(base, entry.linkname)), entry)
+
+    return [
+        (path, entry if entry.isfile() else target(entry))
+        for entry in entries
+        if (entry.isfile() or entry.islnk() or entry.issym()) and (path := _inner_path(entry.name))
+    ]
+
+
+def _notes(suffix: str, content: bytes) -> dict[str, str]:
+    text = content.decode("utf-8-sig", "replace")
+    if suffix != ".json":
+        return {"label" if suffix == ".cls" else "caption": label_text(text)}
+    try:
+        found = json.loads(text)
+        return {
+            k: label_text(found[k])
+            for k in ("label", "caption")
+            if isinstance(found.get(k), str | int)
+        }
+    except (ValueError, AttributeError, RecursionError):
+        return {}

@@ -1,0 +1,133 @@
+"""List the images in Parquet files as Hugging Face writes them, to be read in place."""
+
+import json
+import threading
+import warnings
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import PurePosixPath
+from typing import Any
+
+from mirrorscope.errors import ImageError, MirrorscopeError
+from mirrorscope.images.samples import Listing, Sample, label_text
+from mirrorscope.images.sources.locations import Place, reading
+from mirrorscope.images.stored import Stored, check_stored_size
+from mirrorscope.storage.spreadsheets import column_names
+
+MAX_ROW_GROUP_BYTES = 2**30
+_CAPTIONS = ("caption", "text")
+_one_reader = threading.Lock()
+
+
+class NoImageColumnError(MirrorscopeError):
+    """A Parquet file holds other things than images."""
+
+
+@dataclass(frozen=True, slots=True)
+class Cell(Stored):
+    table: Place
+    column: str
+    group: int
+    row: int
+    suffix: str = ""
+
+    @property
+    def neighbourhood(self) -> tuple[str, int]:
+        return self.table.address, self.group
+
+    def read(self) -> bytes:
+        with _one_reader:  # Or every thread would fetch the same row group.
+            value = _row_group(self.table, self.column, self.group)[self.row]
+        if not value.is_valid:
+            raise ImageError("its row holds no image; save the data set with the images embedded")
+        check_stored_size(value.as_buffer().size)
+        return value.as_py()
+
+
+@lru_cache(maxsize=2)
+def _row_group(table: Place, column: str, group: int) -> Any:
+    import pyarrow.parquet as pq
+
+    with reading(table.address), table.open() as file:
+        return _leaf(pq.ParquetFile(file).read_row_group(group, [column], use_threads=False))
+
+
+def _leaf(table: Any) -> Any:
+    return table.flatten().column(0)
+
+
+def list_parquet(table: Place) -> Listing:
+    """Each is named by its row, then by the name that its file once had."""
+    import pyarrow.parquet as pq
+
+    with reading(table.address), table.open() as file:
+        stored = pq.ParquetFile(file)
+        schema, layout = stored.schema_arrow, stored.metadata
+        column, paths = _image_column(schema, table)
+        groups = [layout.row_group(number) for number in range(layout.num_row_groups)]
+        if any(group.total_byte_size > MAX_ROW_GROUP_BYTES for group in groups):
+            raise MirrorscopeError(
+                f"{table.name} has a row group over the limit of 1 GiB. "
+                "Write it with about 100 images a row group."
+            )
+        spelled = dict(zip(column_names(schema.names), schema.names, strict=True))
+        classes = _class_names(schema)
+        spelled["label"] = spelled.get("label") or next(iter(classes), None)
+        spelled["caption"] = next((spelled[name] for name in _CAPTIONS if name in spelled), None)
+
+        def values(name: str | None) -> list[Any]:
+            found = _leaf(stored.read([name])).to_pylist() if name else [None] * layout.num_rows
+            return [value if isinstance(value, str | int | float) else None for value in found]
+
+        names = values(paths)
+        labels, given, captions = (values(spelled.get(k)) for k in ("label", "group", "caption"))
+    if "objects" in spelled:
+        warnings.warn(
+            "Boxes in a Parquet file are not read. For a policy from them, save the data set as "
+            "a folder with a metadata.jsonl.",
+            stacklevel=1,
+        )
+    named = classes.get(spelled["label"])
+    cells = [Cell(table, column, n, row) for n, g in enumerate(groups) for row in range(g.num_rows)]
+    samples = [
+        Sample(
+            "-".join(
+                filter(None, [str(n), PurePosixPath(label_text(names[n]).replace("\\", "/")).name])
+            ),
+            cell,
+            label_text(named.get(labels[n]) if named else labels[n]) or None,
+            label_text(given[n]) or None,
+            caption=label_text(captions[n]) or None,
+        )
+        for n, cell in enumerate(cells)
+    ]
+    return Listing(samples)
+
+
+def _image_column(schema: Any, table: Place) -> tuple[str, str | None]:
+    """The column of the bytes, and that of the files' names if there is one."""
+    import pyarrow as pa
+
+    for field in sorted(schema, key=lambda field: field.name.casefold() not in ("image", "img")):
+        if pa.types.is_struct(field.type) and field.type.get_field_index("bytes") >= 0:
+            named = field.type.get_field_index("path") >= 0
+            return f"{field.name}.bytes", f"{field.name}.path" if named else None
+        if pa.types.is_binary(field.type) or pa.types.is_large_binary(field.type):
+            return field.name, None
+    raise NoImageColumnError(
+        f"{table.name} has no column of images, only {', '.join(schema.names)}. "
+        "Give a Parquet file that holds the images' bytes, or a CSV list of files."
+    )
+
+
+def _class_names(schema: Any) -> dict[str, dict[int, str]]:
+    """By column, for those that Hugging Face has marked as classes."""
+    with suppress(LookupError, TypeError, ValueError, AttributeError):
+        features = json.loads(schema.metadata[b"huggingface"])["info"]["features"]
+        return {
+            column: dict(enumerate(feature["names"]))
+            for column, feature in features.items()
+            if column in schema.names and isinstance(feature, dict) and "names" in feature
+        }
+    return {}

@@ -1,0 +1,47 @@
+"""Copy images out of Parquet row groups, for a job that reads them again and again at random."""
+
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
+
+from mirrorscope.errors import ImageError, MirrorscopeError, one_line
+from mirrorscope.images.samples import Sample
+from mirrorscope.images.sources.archives import TarMember
+from mirrorscope.images.sources.locations import Place
+from mirrorscope.images.sources.parquet import Cell
+
+
+@contextmanager
+def staged(samples: Sequence[Sample]) -> Iterator[list[Sample]]:
+    """The same samples, of which each can now be read without its neighbours."""
+    cells = [sample.content for sample in samples if isinstance(sample.content, Cell)]
+    if not cells:
+        yield list(samples)
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "images")
+        spans = _copy(sorted(cells, key=lambda cell: cell.neighbourhood), path)
+        place = Place.local(path)
+        yield [
+            replace(sample, content=TarMember(place, *spans[sample.content], ""))
+            if isinstance(sample.content, Cell) and sample.content in spans
+            else sample
+            for sample in samples
+        ]
+
+
+def _copy(cells: Sequence[Cell], path: Path) -> dict[Cell, tuple[int, int]]:
+    spans = {}
+    try:
+        with path.open("wb") as file:
+            for cell in cells:
+                with suppress(ImageError):  # It stays a cell, and gives its reason when it is read.
+                    spans[cell] = (file.tell(), file.write(cell.read()))
+    except OSError as error:
+        raise MirrorscopeError(
+            f"Cannot copy the images to {tempfile.gettempdir()}: {one_line(error)}. "
+            "Set TMPDIR to a disk with room for the Parquet files."
+        ) from None
+    return spans

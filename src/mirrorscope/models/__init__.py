@@ -1,1 +1,0 @@
-"""Chirality models, trained or probed, and running them without PyTorch."""

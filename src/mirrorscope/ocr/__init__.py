@@ -1,0 +1,1 @@
+"""Find text in images, and tell which way it reads."""

@@ -1,0 +1,63 @@
+"""Count the characters in an image that read only one way round."""
+
+from dataclasses import dataclass
+from functools import partial
+
+from mirrorscope.engine.jobs import Job
+from mirrorscope.images.decode import Content, decode
+from mirrorscope.images.picture import Box
+from mirrorscope.ocr.reader import Read, find_pieces, ocr_version, read_both_ways
+from mirrorscope.transforms import Transform
+
+_DETECTION_SIDE = 800
+_MOST_PIECES = 6
+_SURE, _LEGIBLE = 0.9, 0.8
+_DOUBT_RATIO = 3
+_LEAST_CHARACTERS = 2
+
+
+@dataclass(frozen=True)
+class Lettering:
+    """`score` is the characters read surely as the image is, less those read in its reflection.
+
+    `text` is what is legible either way, and `box` holds the piece that weighed most. `boxes`
+    hold every legible piece, single characters too.
+    """
+
+    score: int = 0
+    text: str = ""
+    box: Box | None = None
+    boxes: tuple[Box, ...] = ()
+
+
+def lettering_job(transform: Transform) -> Job[Lettering]:
+    read = partial(read_lettering, transform=transform)
+    return Job("Reading lettering", read, (transform, ocr_version()), (Lettering,))
+
+
+def read_lettering(content: Content, transform: Transform) -> Lettering:
+    picture = decode(content, least_side=_DETECTION_SIDE * 3 // 4)
+    words, boxes = [], []
+    for piece in find_pieces(picture, transform, _DETECTION_SIDE, _MOST_PIECES):
+        as_is, mirrored = read_both_ways(piece, transform)
+        best = max(as_is, mirrored, key=lambda read: (read.confidence, read.text))
+        if best.confidence >= _LEGIBLE and best.characters:
+            boxes.append(piece.box)
+        if _characters(best, _LEGIBLE):
+            words.append((_lead(as_is, mirrored) - _lead(mirrored, as_is), best.text, piece.box))
+    score = sum(lead for lead, _, _ in words)
+    words.sort(key=lambda word: -word[0] * score)
+    box = words[0][2] if words else None
+    return Lettering(score, " ".join(text for _, text, _ in words), box, tuple(boxes))
+
+
+def _lead(read: Read, rival: Read) -> int:
+    """The characters read surely one way. Words such as TOT read as well the other way."""
+    doubt, rival_doubt = (1.005 - one.confidence for one in (read, rival))
+    clear = rival_doubt > _DOUBT_RATIO * doubt or not _characters(rival, 0)
+    return _characters(read, _SURE) if clear else 0
+
+
+def _characters(read: Read, least_confidence: float) -> int:
+    enough = read.confidence >= least_confidence and read.characters >= _LEAST_CHARACTERS
+    return read.characters if enough else 0

@@ -1,0 +1,131 @@
+"""Find pieces of text and read them, with PP-OCR."""
+
+import math
+from dataclasses import dataclass
+from functools import cache
+from importlib.metadata import version
+from threading import Lock
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from mirrorscope.arrays import Floats, Pixels
+from mirrorscope.images.handedness import dice_and_side
+from mirrorscope.images.picture import Box, Picture
+from mirrorscope.transforms import Transform, reflect, reverses_x, reverses_y
+
+_SMALLEST_DETECTION_SIDE = 96
+_LINE_HEIGHT, _LONGEST_LINE = 48, 960
+_loading = Lock()
+
+
+@dataclass(frozen=True, eq=False)
+class Piece:
+    """`strip` is the text straightened, and reflected if `turned`. `box` is in displayed pixels."""
+
+    strip: Pixels
+    turned: bool
+    box: Box
+
+    @property
+    def tall(self) -> bool:
+        return self.strip.shape[0] >= 1.5 * self.strip.shape[1]
+
+
+@dataclass(frozen=True)
+class Read:
+    text: str = ""
+    confidence: float = 0.0
+
+    @property
+    def characters(self) -> int:
+        return sum(character.isalnum() for character in self.text)
+
+
+def ocr_version() -> str:
+    return version("rapidocr")
+
+
+@cache
+def _load(step: str) -> Any:
+    """One engine finds text and another reads it, since rapidocr keeps per-call options."""
+    from rapidocr import RapidOCR
+
+    return RapidOCR(
+        params={
+            **{f"Global.use_{name}": name == step for name in ("det", "cls", "rec")},
+            "Global.log_level": "critical",
+            "Global.use_vertical_padding": False,
+            "EngineConfig.onnxruntime.intra_op_num_threads": 1,
+            # Without it, each image's 100 MB of maps are fetched from the system page by page.
+            "EngineConfig.onnxruntime.enable_cpu_mem_arena": True,
+            "Det.limit_side_len": 32,
+            # The stock reader pads every word to 320 pixels, which triples its time.
+            "Rec.rec_img_shape": [3, _LINE_HEIGHT, 2 * _LINE_HEIGHT],
+        }
+    )
+
+
+def _run(step: str, pixels: Pixels) -> Any:
+    with _loading:
+        engine = _load(step)
+    return engine(np.ascontiguousarray(pixels[..., ::-1]))
+
+
+def find_pieces(picture: Picture, transform: Transform, side: int, most: int) -> list[Piece]:
+    """The largest pieces, found at up to `side` pixels in a view that a reflection shares.
+
+    The finder prefers text that reads the right way. Run on the image as it is, it would make
+    even a set that is mirrored at random seem to read one way.
+    """
+    _, turned = dice_and_side(picture, transform, 0)
+    pixels = picture.view(_detection_size(picture, side))
+    pixels = np.ascontiguousarray(reflect(pixels, transform) if turned else pixels)
+    found = _run("det", pixels).boxes
+    quads = sorted([] if found is None else found, key=lambda quad: -math.prod(_sides(quad)))
+    reverse = np.array([reverses_x(transform), reverses_y(transform)]) & turned
+    image, pieces = Image.fromarray(pixels), []
+    for quad in quads[:most]:
+        shares = (quad / image.size).clip(0, 1)
+        corners = np.where(reverse, 1 - shares, shares) * (picture.width, picture.height)
+        (left, top), (right, bottom) = corners.min(axis=0).tolist(), corners.max(axis=0).tolist()
+        pieces.append(Piece(_straightened(image, quad), turned, (left, top, right, bottom)))
+    return pieces
+
+
+def read_both_ways(piece: Piece, transform: Transform) -> tuple[Read, Read]:
+    """As the image is displayed, and reflected."""
+    first, second = (
+        _read(view, piece.tall) for view in (piece.strip, reflect(piece.strip, transform))
+    )
+    return (second, first) if piece.turned else (first, second)
+
+
+def _read(strip: Pixels, tall: bool) -> Read:
+    reads = [Read()]
+    for view in (np.rot90(strip), np.rot90(strip, -1)) if tall else (strip,):
+        width = min(_LONGEST_LINE, round(_LINE_HEIGHT * view.shape[1] / view.shape[0]))
+        line = Image.fromarray(view).resize((width, _LINE_HEIGHT), Image.Resampling.BICUBIC)
+        if (result := _run("rec", np.asarray(line))).txts:
+            reads.append(Read(result.txts[0].strip(), float(result.scores[0])))
+    return max(reads, key=lambda read: read.confidence)
+
+
+def _detection_size(picture: Picture, side: int) -> tuple[int, int]:
+    longest = max(picture.width, picture.height)
+    scale = min(max(longest, _SMALLEST_DETECTION_SIDE), side) / longest
+    width, height = (32 * max(1, round(n * scale / 32)) for n in (picture.width, picture.height))
+    return width, height
+
+
+def _sides(quad: Floats) -> tuple[int, int]:
+    width, height = (max(1, round(math.dist(quad[0], quad[corner]))) for corner in (1, 3))
+    return width, height
+
+
+def _straightened(image: Image.Image, quad: Floats) -> Pixels:
+    corners = (quad[[0, 3, 2, 1]] + 0.5).ravel().tolist()
+    return np.asarray(
+        image.transform(_sides(quad), Image.Transform.QUAD, corners, Image.Resampling.BICUBIC)
+    )

@@ -1,0 +1,28 @@
+"""Keep only the images with text, or only those without."""
+
+from collections.abc import Sequence
+
+from mirrorscope.chirality.model import Subset
+from mirrorscope.engine.runner import Engine
+from mirrorscope.errors import require_choice
+from mirrorscope.images.samples import Sample
+from mirrorscope.ocr.lettering import Lettering, lettering_job
+from mirrorscope.transforms import Transform
+
+
+def check_subset(subset: Subset) -> None:
+    require_choice("subset", subset, Subset)
+
+
+def keep_subset(
+    samples: Sequence[Sample], subset: Subset, transform: Transform, engine: Engine
+) -> list[Sample]:
+    """Text counts whichever way it reads. Unreadable files stay, since they are owed a row."""
+    if subset == "all":
+        return list(samples)
+    readings = engine.run(lettering_job(transform), samples)
+    return [
+        sample
+        for sample, reading in zip(samples, readings, strict=True)
+        if not isinstance(reading, Lettering) or bool(reading.text) == (subset == "text")
+    ]

@@ -1,0 +1,1 @@
+"""The processing steps that a pipeline is made of."""

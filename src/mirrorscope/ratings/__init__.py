@@ -1,1 +1,0 @@
-"""How well symmetry scores agree with people's ratings."""

@@ -1,0 +1,1 @@
+"""An agreement study as sentences, plots and a page."""

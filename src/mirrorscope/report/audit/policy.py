@@ -1,0 +1,48 @@
+"""The report's cards for a flip policy."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from mirrorscope.policy.examples import Example
+from mirrorscope.policy.rules import FlipPolicy
+from mirrorscope.report.pictures import data_uri, excerpt
+from mirrorscope.transforms import reflect
+
+_MOST_CARDS = 120
+_SIDE = 112
+_MOST_URGENT_FIRST = ("swap", "never", "unsure", "flip")
+
+
+def policy_section(policy: FlipPolicy, typical: Mapping[str, Sequence[Example]]) -> dict[str, Any]:
+    def rank(name: str) -> tuple[int, str, str]:
+        rule = policy.classes[name]
+        return _MOST_URGENT_FIRST.index(rule.action), min(name, rule.swap_with or name), name
+
+    def pictures(name: str | None, *, mirrored: bool = False) -> list[str]:
+        found = [excerpt(e.sample, _SIDE, e.region) for e in typical.get(name or "", ())]
+        shown = [pixels for pixels in found if pixels is not None]
+        return [data_uri(reflect(p, policy.transform) if mirrored else p) for p in shown]
+
+    names = sorted(policy.classes, key=rank)
+    cards = []
+    for name in names[:_MOST_CARDS]:
+        rule = policy.classes[name]
+        lands_in = rule.evidence.lands_in if rule.evidence and rule.action != "flip" else None
+        other = None if lands_in == name else lands_in
+        strips = [("As they are", pictures(name)), ("Flipped", pictures(name, mirrored=True))]
+        strips += [(f"Real {other}", pictures(other))] if other else []
+        cards.append({"name": name, "rule": rule, "strips": strips})
+    trainers = (
+        {}
+        if policy.transform == "rot180"
+        else {
+            "ultralytics": policy.settings_for("ultralytics"),
+            "timm": policy.settings_for("timm"),
+        }
+    )
+    return {
+        "cards": cards,
+        "rest": [(name, policy.classes[name]) for name in names[_MOST_CARDS:]],
+        "trainers": trainers,
+        "flip_idx": sorted({r.flip_idx for r in policy.classes.values() if r.flip_idx}),
+    }

@@ -1,0 +1,257 @@
+"""An audit's findings in plain words, for the terminal and the report alike."""
+
+from dataclasses import dataclass
+from typing import get_args
+
+from mirrorscope.policy.rules import Action, FlipPolicy
+from mirrorscope.report.numbers import counted, listed, p_value, percent
+from mirrorscope.stats.permutation import MIN_GROUPS, Verdict
+from mirrorscope.transforms import Transform
+from mirrorscope.workflows.audit.processing import LEAST_SIDE
+from mirrorscope.workflows.audit.summary import Summary
+
+
+@dataclass(frozen=True)
+class Words:
+    action: str
+    copy: str
+    symmetry: str
+
+
+WORDS: dict[Transform, Words] = {
+    "hflip": Words("Mirroring left to right", "mirror image", "left-right"),
+    "vflip": Words("Mirroring top to bottom", "mirror image", "up-down"),
+    "rot180": Words("Turning by 180 degrees", "turned copy", "half-turn"),
+}
+
+
+def chiral_classes(summary: Summary) -> list[str]:
+    return [name for name, c in summary.classes.items() if c.content and c.content.chiral]
+
+
+def classes_with(policy: FlipPolicy, *actions: Action) -> list[str]:
+    return [name for name, rule in policy.classes.items() if rule.action in actions]
+
+
+def outcome(summary: Summary, policy: FlipPolicy | None) -> str:
+    """chiral, lettering, partly, achiral or untested."""
+    content, text = summary.chirality.content, summary.chirality.text
+    if content and content.chiral:
+        return "chiral"
+    if chiral_classes(summary) or (policy and classes_with(policy, "swap", "never")):
+        return "partly"
+    if text and text.chiral:
+        return "lettering"
+    return "achiral" if content else "untested"
+
+
+def headline(summary: Summary, policy: FlipPolicy | None) -> str:
+    action = WORDS[summary.settings.transform].action
+    return {
+        "chiral": f"{action} changes this data.",
+        "lettering": f"{action} changes the lettering in this data.",
+        "partly": f"{action} changes some classes of this data.",
+        "achiral": f"No sign that {action[0].lower()}{action[1:]} changes this data.",
+        "untested": "Too few different images for a verdict.",
+    }[outcome(summary, policy)]
+
+
+def figures(verdict: Verdict) -> str:
+    interval = f"95% interval {percent(verdict.low)} to {percent(verdict.high)}"
+    return f"{interval}, p {p_value(verdict.p_value)}"
+
+
+def evidence(summary: Summary) -> str:
+    content = summary.chirality.content
+    if content is None:
+        return (
+            f"The {counted(summary.images.sampled, 'image')} are copies or near-duplicates of "
+            f"fewer than {MIN_GROUPS} pictures. Add different pictures, or give your own groups "
+            "with --labels."
+        )
+    copy = WORDS[summary.settings.transform].copy
+    return (
+        f"Shown an unseen image and its {copy}, a probe picked the original "
+        f"{percent(content.accuracy)} of the time ({figures(content)}). Guessing gives 50%."
+    )
+
+
+def blind_spot(summary: Summary) -> str | None:
+    """How much could have been missed, where nothing was found."""
+    content = summary.chirality.content
+    if content is None or content.chiral:
+        return None
+    reach = max(content.detectable, content.high)
+    size = counted(content.groups, "independent picture")
+    if reach >= 0.9:
+        return f"With only {size}, even a strong cue could have been missed. Add more images."
+    return (
+        f"With {size}, an accuracy of up to {percent(reach)} could have been missed: as much as an "
+        f"unmistakable cue in {percent(2 * reach - 1)} of them. "
+        "A trained network may find subtler cues."
+    )
+
+
+def lettering(summary: Summary) -> str | None:
+    text, counts = summary.chirality.text, summary.lettering
+    if text is None:
+        return None
+    read = counted(counts.read, "image")
+    if not counts.legible:
+        return f"No legible lettering was found in the {read} read."
+    verdict = "reads one way" if text.chiral else "is not shown to read the right way"
+    return (
+        f"The lettering {verdict}: of {read} read, it runs forwards in {counts.forward:,} "
+        f"and backwards in {counts.backward:,} (p {p_value(text.p_value)})."
+    )
+
+
+def processing(summary: Summary) -> str | None:
+    """A line below the headline, where processing is chiral."""
+    verdict, parts = summary.chirality.processing, summary.processing
+    if not (verdict and verdict.chiral):
+        return None
+    named = {"periodic traces": parts.traces, "cues at the frame's edges": parts.edges}
+    cause = listed([name for name, part in named.items() if part and part.chiral]) or "faint traces"
+    return (
+        f"Image processing left {cause} that give the direction away {percent(verdict.accuracy)} "
+        "of the time. That is normal for JPEGs, and no reason by itself to stop flipping."
+    )
+
+
+def where_it_lies(summary: Summary) -> str:
+    found = summary.chirality
+    shown = any(v and v.chiral for v in (found.content, found.text)) or bool(
+        chiral_classes(summary)
+    )
+    if found.processing is None:
+        return (
+            f"Processing was not tested: that needs {MIN_GROUPS} different images of at least "
+            f"{LEAST_SIDE} pixels a side."
+        )
+    return {
+        (True, True): "This data's chirality lies both in its content and in its processing.",
+        (
+            True,
+            False,
+        ): "This data's chirality lies in its content. None was found in its processing.",
+        (
+            False,
+            True,
+        ): "This data's chirality lies in its processing. None was found in its content.",
+        (False, False): "No chirality was found in this data's content or in its processing.",
+    }[shown, found.processing.chiral]
+
+
+def processing_advice(summary: Summary) -> list[str]:
+    advice_for = [
+        (
+            summary.chirality.content,
+            "Content: no preprocessing removes it. Flip only where labels ignore direction.",
+        ),
+        (
+            summary.processing.traces,
+            "Periodic traces: no cause for alarm in ordinary training. They matter if a model is "
+            "rewarded for spotting flips, as in self-supervised tasks, GANs and forensics. Then "
+            "crop at random and scale down, or flip before the images are last saved.",
+        ),
+        (
+            summary.processing.edges,
+            "Edges: these survive resizing, and a network may learn them in place of content. "
+            "Train on random inner crops, which leave the edges out.",
+        ),
+    ]
+    return [sentence for verdict, sentence in advice_for if verdict and verdict.chiral]
+
+
+def policy_advice(policy: FlipPolicy) -> str:
+    """One line for the whole set."""
+    flip, swap, never, unsure = (len(classes_with(policy, action)) for action in get_args(Action))
+    total = len(policy.classes)
+    if flip == total:
+        return "Flip freely: every class keeps its label and looks like its real images."
+    if unsure == total:
+        return "Leave flipping off for now: there is too little evidence to clear any class."
+    if not flip + swap:
+        return "Turn flipping off: no class is safe to flip."
+    parts = [
+        f"flip {counted(flip, 'class', 'classes')}" if flip else "",
+        f"swap the labels of {counted(swap // 2, 'pair')}" if swap else "",
+        f"never flip {never:,}" if never else "",
+        f"hold back {unsure:,} with too little evidence" if unsure else "",
+    ]
+    return f"Turn off blanket flipping and follow the policy: {listed([p for p in parts if p])}."
+
+
+def advice(summary: Summary, policy: FlipPolicy | None) -> str | None:
+    if policy is not None:
+        return policy_advice(policy)
+    return {
+        "chiral": (
+            "Flipped copies are unlike your real images. That harms training only where a label "
+            "depends on direction, as with lettering, arrows or left and right hands. Audit again "
+            "with labels to get a rule for each class."
+        ),
+        "lettering": (
+            "Flipping is reasonable unless your model must read or draw text. If it must, run "
+            "with --text all and flip only the images marked flip_safe in images.csv."
+        ),
+        "achiral": (
+            "Flipped copies look like your real images, so flipping is a reasonable augmentation "
+            "as long as no label or caption depends on direction."
+        ),
+    }.get(outcome(summary, policy))
+
+
+def check_lines(summary: Summary) -> list[str]:
+    if summary.contradictions is None:
+        return []
+    if not summary.contradictions:
+        return ["Check passed: the data do not contradict the saved policy."]
+    return [f"Check failed for {contradiction}" for contradiction in summary.contradictions]
+
+
+def cautions(summary: Summary, policy: FlipPolicy | None) -> list[str]:
+    counts, notes = summary.images, []
+    if 0 < summary.settings.sample < counts.read + counts.skipped:
+        notes.append(
+            f"The verdict rests on a random sample of {counts.sampled:,} of the "
+            f"{counts.read:,} images. Use --sample 0 for all of them."
+        )
+    if counts.crowded and summary.chirality.content:
+        notes.append(
+            "Many images are near-duplicates, as video frames are. Any that grouping missed make a "
+            "weak result look surer than it is. If you know the groups, pass them with --labels."
+        )
+    if summary.duplicates.flip_augmented:
+        notes.append(
+            "This set seems to have been flip-augmented already: it holds "
+            f"{counted(summary.duplicates.mirrored, 'mirrored pair')}. That hides chirality and "
+            "makes classes look safe to flip. Audit the original images."
+        )
+    if summary.duplicates.across_splits:
+        pairs = counted(summary.duplicates.across_splits, "pair")
+        notes.append(f"Copies leak between splits ({pairs}), which flatters test scores.")
+    if policy and (warned := [name for name, rule in policy.classes.items() if rule.warnings]):
+        notes.append(
+            f"Check the rule for {listed(warned)}. {policy.classes[warned[0]].warnings[0]}"
+        )
+    if summary.label_problems:
+        first = summary.label_problems[0]
+        problems = counted(len(summary.label_problems), "problem")
+        notes.append(
+            f"The labels have {problems}, such as {first.file}: {first.reason.rstrip('.')}."
+        )
+    return notes
+
+
+def verdict_lines(summary: Summary, policy: FlipPolicy | None) -> list[str]:
+    lines = [headline(summary, policy), evidence(summary), blind_spot(summary)]
+    lines += [lettering(summary)] if summary.lettering.legible else []
+    lines += [
+        processing(summary),
+        advice(summary, policy),
+        *cautions(summary, policy),
+        *check_lines(summary),
+    ]
+    return [line for line in lines if line]

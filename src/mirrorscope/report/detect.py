@@ -1,0 +1,79 @@
+"""A page on which a person checks `detect`'s verdicts and downloads the corrected table."""
+
+import base64
+import hashlib
+from collections import Counter
+from collections.abc import Sequence
+from importlib.resources import files
+from types import SimpleNamespace
+from typing import Any
+
+from mirrorscope.chirality.evidence.verdicts import DetectRow, DetectSettings, Findings
+from mirrorscope.errors import ImageError
+from mirrorscope.images.samples import Problem, Sample
+from mirrorscope.images.sources.collection import Collection
+from mirrorscope.report.pages import render
+from mirrorscope.report.pictures import thumbnail
+from mirrorscope.storage.documents import FORMAT
+
+MOST_PHOTOS, MOST_UNSHOWN = 400, 50_000
+_SIDE = 480
+
+
+def review_page(
+    collection: Collection,
+    rows: Sequence[DetectRow],
+    findings: Sequence[Findings | ImageError],
+    settings: DetectSettings,
+    versions: dict[str, str],
+    warnings: Sequence[str],
+) -> str:
+    judged = [
+        (sample, row, found)
+        for sample, row, found in zip(collection.samples, rows, findings, strict=True)
+        if isinstance(found, Findings)
+    ]
+    # Where not all fit, those that might be changed come before those with no cue or a good one.
+    judged.sort(
+        key=lambda e: (-(e[1].p_mirrored or 0) if e[1].verdict != "mirrored" else -2, e[2].log_odds)
+    )
+    shown = sorted(judged[:MOST_PHOTOS], key=lambda e: abs((e[1].p_mirrored or 0) - 0.5))
+    unshown = [row for _, row, _ in judged[MOST_PHOTOS:] if row.verdict == "mirrored"]
+    script = files(__package__).joinpath("templates/detect.js").read_text(encoding="utf-8")
+    return render(
+        "detect.html",
+        format=FORMAT,
+        summary=SimpleNamespace(title=collection.title, settings=settings, versions=versions),
+        counts=Counter(row.verdict for _, row, _ in judged),
+        warnings=warnings,
+        photos=[_photo(*entry) for entry in shown],
+        table=[
+            [r.file, r.verdict, r.p_mirrored]
+            for r in (*(e[1] for e in shown), *unshown[:MOST_UNSHOWN])
+        ],
+        cut_off=max(0, len(unshown) - MOST_UNSHOWN),
+        skipped=[Problem(row.file, row.error) for row in rows if row.error],
+        script=script,
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+    )
+
+
+def _photo(sample: Sample, row: DetectRow, found: Findings) -> dict[str, Any]:
+    width, height = found.size
+    marks = [
+        {
+            "source": evidence.source,
+            "inset": " ".join(
+                f"{share:.2%}"
+                for share in (top / height, 1 - right / width, 1 - bottom / height, left / width)
+            ),
+        }
+        for evidence in found.named
+        for left, top, right, bottom in evidence.boxes
+    ]
+    return {
+        "row": row,
+        "picture": thumbnail(sample, _SIDE),
+        "aspect": round(width / height, 4),
+        "marks": marks,
+    }

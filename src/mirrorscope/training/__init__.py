@@ -1,1 +1,0 @@
-"""Train networks with PyTorch, which only this package and the torch backbone import."""

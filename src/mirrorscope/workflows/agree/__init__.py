@@ -1,0 +1,1 @@
+"""`agree`: how well symmetry scores agree with people's ratings."""

@@ -1,0 +1,147 @@
+"""Read ratings from a long or a wide table."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from math import inf
+from pathlib import Path
+from statistics import median
+
+from mirrorscope.datasets.matching import Matcher
+from mirrorscope.datasets.objects import numbers
+from mirrorscope.errors import MirrorscopeError
+from mirrorscope.images.samples import Problem, Sample, label_text
+from mirrorscope.images.sources.collection import Collection
+from mirrorscope.storage.spreadsheets import Row, column_names, read_table
+
+_RATING = ("rating", "symmetry_rating", "response", "score", "value")
+_RATER = (
+    "rater",
+    "rater_id",
+    "participant",
+    "participant_id",
+    "subject",
+    "subject_id",
+    "observer",
+    "annotator",
+    "worker",
+    "worker_id",
+    "user",
+    "judge",
+)
+_CATEGORY = ("label", "genre", "condition", "group")
+_NOT_A_RATER = re.compile(
+    r"|file|split|n|no\.?|#|index|year|unnamed.*|(.*_)?(id|mean|average|avg|median|sd|std)(_.*)?"
+)
+_LEAST_TO_CALL_CONSTANT = 5
+_OFF_THE_SCALE = 3
+
+
+@dataclass(frozen=True)
+class Rating:
+    """`rater` is None in a table that names none."""
+
+    sample: Sample
+    rater: str | None
+    value: float
+    line: int
+
+
+@dataclass(frozen=True)
+class Ratings:
+    entries: list[Rating]
+    categories: dict[Sample, str | None]
+    problems: tuple[Problem, ...]
+
+
+def read_ratings(path: Path, collection: Collection) -> Ratings:
+    """A long table has a `rating` column; in a wide one, every other column is a rater."""
+    rows = read_table(path)
+    if not rows:
+        raise MirrorscopeError(f"{path} holds no ratings. Give it the columns file,rater,rating.")
+    matcher = Matcher(collection, [path])
+    columns = _rating_columns(path, rows, matcher)
+    category = next((name for name in _CATEGORY if name in rows[0].cells), None)
+    entries: list[Rating] = []
+    categories: dict[Sample, str | None] = {}
+    first_lines: dict[tuple[Sample, str], int] = {}
+    for row in rows:
+        where = f"{path.name}, line {row.line}"
+        position = matcher.find(row.cells["file"], [collection.root or Path(), path.parent], where)
+        if position is None:
+            continue
+        sample = collection.samples[position]
+        categories.setdefault(
+            sample, (label_text(row.cells[category]) or None) if category else sample.label
+        )
+        for rater, text in _cells(row, columns):
+            if (value := numbers([text.replace("\u2212", "-")])) is None:
+                matcher.note(sample.name, f"{where}: {text!r} is not a number")
+            elif rater is not None and (sample, rater) in first_lines:
+                first = first_lines[sample, rater]
+                matcher.note(
+                    sample.name, f"{where}: a duplicate of the rating by {rater} in line {first}"
+                )
+            else:
+                entries.append(Rating(sample, rater, value[0], row.line))
+                first_lines[sample, rater or ""] = row.line
+    entries = _without_constant_raters(path, entries, matcher)
+    if not entries:
+        first_fault = "".join(f" ({p.file}: {p.reason})" for p in matcher.problems[:1])
+        raise MirrorscopeError(
+            f"{path} holds no usable rating{first_fault}. It needs the columns file and rating, "
+            "or file and one column of numbers per rater."
+        )
+    return Ratings(entries, categories, tuple(matcher.problems))
+
+
+def _rating_columns(path: Path, rows: list[Row], matcher: Matcher) -> list[str]:
+    names = column_names(rows[0].header)
+    if repeated := [name for name in names if name and names.count(name) > 1]:
+        raise MirrorscopeError(f"{path} has two columns named {repeated[0]!r}. Rename one.")
+    if long := [name for name in _RATING if name in names]:
+        return long[:1]
+    columns = []
+    for name in names:
+        if _NOT_A_RATER.fullmatch(name) or name in _CATEGORY or name in _RATER:
+            continue
+        if any(numbers([row.cells[name]]) for row in rows):
+            columns.append(name)
+        else:
+            matcher.note(path.name, f"column {name}: no numbers, so it is not taken for a rater")
+    if len(columns) > 1 and any(name in names for name in _RATER):
+        raise MirrorscopeError(f"{path} has several columns of numbers. Name one of them 'rating'.")
+    values = {c: [v for row in rows for v in numbers([row.cells[c]]) or ()] for c in columns}
+    typical = median(max(map(abs, own)) for own in values.values()) if len(columns) > 2 else inf
+    for name in [c for c in columns if max(map(abs, values[c])) > _OFF_THE_SCALE * typical]:
+        matcher.note(
+            path.name, f"column {name}: far off the others' scale, so not taken for a rater"
+        )
+        columns.remove(name)
+    return columns
+
+
+def _cells(row: Row, columns: list[str]) -> Iterator[tuple[str | None, str]]:
+    """Each rater and rating in a row. In a wide table an empty cell is simply not rated."""
+    if len(columns) == 1:
+        rater = next((row.cells[name] for name in _RATER if name in row.cells), "")
+        yield label_text(rater) or None, row.cells[columns[0]]
+    else:
+        yield from ((name, row.cells[name]) for name in columns if row.cells[name])
+
+
+def _without_constant_raters(path: Path, entries: list[Rating], matcher: Matcher) -> list[Rating]:
+    by_rater = defaultdict(list)
+    for entry in entries:
+        by_rater[entry.rater].append(entry)
+    constant = set()
+    for rater, own in by_rater.items():
+        if len(own) >= _LEAST_TO_CALL_CONSTANT and len({entry.value for entry in own}) == 1:
+            constant.add(rater)
+            whose = f"the ratings by {rater}" if rater else "the ratings"
+            lines = f"lines {own[0].line} to {own[-1].line}"
+            matcher.note(
+                path.name, f"{lines}: {whose} are constant at {own[0].value:g}, and left out"
+            )
+    return [entry for entry in entries if entry.rater not in constant]

@@ -1,0 +1,1 @@
+"""`audit`: `run` calls each test in turn, and `summary` defines what is stored."""

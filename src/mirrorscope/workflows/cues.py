@@ -1,0 +1,144 @@
+"""Run every part of `cues` over a collection."""
+
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from mirrorscope.backbones.runtime import load_backbone
+from mirrorscope.chirality.cues.clusters import MOST_CLUSTERS
+from mirrorscope.chirality.cues.discovery import Cluster, CueFindings, find_cues
+from mirrorscope.chirality.cues.hypothesis import Hypothesis, check_hypothesis
+from mirrorscope.chirality.cues.sides import Sides
+from mirrorscope.chirality.model import Model, Subset
+from mirrorscope.chirality.predictor import Examiner
+from mirrorscope.datasets.model import Dataset
+from mirrorscope.duplicates.fingerprints import LAYERS
+from mirrorscope.engine.runner import Engine
+from mirrorscope.errors import UsageError, require_at_least, require_choice
+from mirrorscope.images.samples import Problem
+from mirrorscope.ocr.subsets import check_subset
+from mirrorscope.stats.accuracy import Accuracy, measure
+from mirrorscope.stats.permutation import MIN_GROUPS
+from mirrorscope.workflows.evaluate import EvaluateSettings, census_for, named_subset
+
+Colours: TypeAlias = Literal["viridis", "jet"]
+Maps: TypeAlias = Literal["paired", "single"]
+Features: TypeAlias = Literal["close-up", "last-layer"]
+
+SHOWN_CLUSTERS = 24
+MOST_IMAGES = 20_000
+
+
+@dataclass(frozen=True)
+class CueSettings:
+    clusters: int | None = None
+    maps: Maps = "paired"
+    features: Features = "close-up"
+    colours: Colours = "viridis"
+    subset: Subset = "all"
+    sample: int = 10_000
+    seed: int = 0
+
+    def check(self) -> None:
+        check_subset(self.subset)
+        require_at_least("seed", self.seed, 0)
+        if not MIN_GROUPS <= self.sample <= MOST_IMAGES:
+            raise UsageError(
+                f"sample must be from {MIN_GROUPS} to {MOST_IMAGES}, not {self.sample}."
+            )
+        if self.clusters is not None and not 1 <= self.clusters <= 4 * MOST_CLUSTERS:
+            raise UsageError(
+                f"clusters must be from 1 to {4 * MOST_CLUSTERS}, not {self.clusters}."
+            )
+        for name, kind in {"maps": Maps, "features": Features, "colours": Colours}.items():
+            require_choice(name, getattr(self, name), kind)
+
+
+@dataclass(frozen=True)
+class CueSummary:
+    """`held_out` is None if the model was trained on every image."""
+
+    title: str
+    settings: CueSettings
+    versions: dict[str, str]
+    model: str
+    images: int
+    held_out: Accuracy | None
+    aligned: bool
+    clusters: tuple[Cluster, ...]
+    hypothesis: Hypothesis | None
+    skipped: tuple[Problem, ...]
+
+
+@dataclass(frozen=True)
+class CueRow:
+    """A row of `images.csv`: the cluster's rank, and the map's peak in displayed pixels."""
+
+    file: str
+    score: float | None = None
+    held_out: bool | None = None
+    cluster: int | None = None
+    x: float | None = None
+    y: float | None = None
+    side: str | None = None
+    error: str | None = None
+
+
+def explore(
+    model: Model, dataset: Dataset, sides: Sides | None, settings: CueSettings, engine: Engine
+) -> tuple[CueSummary, tuple[CueRow, ...], CueFindings]:
+    card, examiner = model.card, Examiner(model, settings.seed)
+    sampling = EvaluateSettings(settings.subset, settings.sample, settings.seed)
+    census = census_for(dataset, card.transform, sampling, engine, "finding cues")
+    position = {image.sample: n for n, image in enumerate(census.images)}
+    groups, blocks = census.grouping.groups, census.grouping.blocks
+    identities = [image.identity for image in census.images]
+    found = find_cues(
+        list(position),
+        blocks,
+        examiner.held_out(identities, blocks),
+        examiner,
+        engine,
+        describer=load_backbone("resnet18", LAYERS) if settings.features == "close-up" else None,
+        clusters=settings.clusters,
+        read_text_in=SHOWN_CLUSTERS,
+        single=settings.maps == "single",
+        seed=settings.seed,
+    )
+    accuracy = None
+    if tested := [position[sample] for sample in found.held_out]:
+        readings = [found.cues[sample].reading for sample in found.held_out]
+        scores, singles = np.array([(r.score, r.single) for r in readings]).T
+        accuracy = measure(
+            scores,
+            singles,
+            groups[tested],
+            blocks[tested],
+            cross_validated=examiner.cross_validates(identities),
+        )
+    summary = CueSummary(
+        named_subset(dataset.title, settings.subset),
+        settings,
+        examiner.versions(),
+        f"{card.architecture} {card.type}, fitted to {named_subset(card.trained_on, card.subset)}",
+        len(found.cues),
+        accuracy,
+        found.aligned,
+        found.clusters,
+        check_hypothesis(sides, {s: blocks[n] for s, n in position.items()}, found)
+        if sides
+        else None,
+        (*census.skipped, *found.skipped),
+    )
+    held_out, rows = set(found.held_out), [CueRow(p.file, error=p.reason) for p in summary.skipped]
+    for rank, members in enumerate(found.members, 1):
+        for sample in members:
+            cue, side = found.cues[sample], sides.of.get(sample) if sides else None
+            x, y = (round(at, 1) for at in cue.point)
+            rows.append(
+                CueRow(
+                    sample.name, round(cue.reading.score, 6), sample in held_out, rank, x, y, side
+                )
+            )
+    return summary, tuple(sorted(rows, key=lambda row: row.file)), found

@@ -1,0 +1,1 @@
+"""`study`: the rating experiment's server, store and page."""
