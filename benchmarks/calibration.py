@@ -12,12 +12,13 @@ import numpy as np
 from PIL import Image
 
 import mirrorscope
-from benchmarks.common import data_set, given_groups, photos, survey
+from benchmarks.common import data_set, given_groups, photos, scan_all
 from mirrorscope.arrays import Floats, Ints
 from mirrorscope.duplicates.copies import find_copies
 from mirrorscope.duplicates.grouping import group_images
-from mirrorscope.stats.permutation import Verdict, group_signs, judge
+from mirrorscope.stats.permutation import Verdict, group_signs, permutation_test
 from mirrorscope.stats.ridge import PairedProbe
+from mirrorscope.transforms import Transform
 
 DRAWS = 2000
 SUBSET_GROUPS = 100
@@ -31,7 +32,7 @@ class Mirrored:
     signs: Floats
 
     def __post_init__(self) -> None:
-        self.blocks, self.shares = self.probe.blocks, self.probe.shares
+        self.blocks, self.sample_weights = self.probe.blocks, self.probe.sample_weights
 
     def held_out_scores(self, signs: Floats | None = None) -> Floats:
         return self.probe.held_out_scores(self.signs if signs is None else self.signs * signs)
@@ -53,7 +54,7 @@ def subsets(differences: Floats, groups: Ints) -> Iterable[Verdict]:
     for draw in range(DRAWS):
         kept = np.isin(groups, random.choice(groups.max() + 1, SUBSET_GROUPS, replace=False))
         mirrored = differences[kept] * group_signs(groups, 1, random)[kept]
-        yield judge(PairedProbe(mirrored, groups[kept]), alpha=0.05, seed=draw)
+        yield permutation_test(PairedProbe(mirrored, groups[kept]), alpha=0.05, seed=draw)
 
 
 def whole(probe: PairedProbe, true_groups: Ints, draws: int) -> Iterable[Verdict]:
@@ -61,7 +62,7 @@ def whole(probe: PairedProbe, true_groups: Ints, draws: int) -> Iterable[Verdict
     random = np.random.default_rng(0)
     for draw in range(draws):
         mirrored = Mirrored(probe, group_signs(true_groups, 1, random))
-        yield judge(mirrored, alpha=0.05, seed=draw + 1, draws=199)
+        yield permutation_test(mirrored, alpha=0.05, seed=draw + 1, draws=199)
 
 
 def bursts() -> None:
@@ -85,19 +86,21 @@ def bursts() -> None:
 
 def main() -> None:
     bursts()
-    street = survey(data_set("street"))
-    differences = street.differences(street.probed)
+    street = scan_all(data_set("street"))
+    differences = street.differences(street.probed.values())
     alone = np.arange(len(differences))
     show("street, subsets", subsets(differences, alone))
     show("street, whole", whole(PairedProbe(differences, alone), alone, DRAWS))
 
-    census = survey(data_set("signs"))
-    signs = census.images
-    differences, true = census.differences(census.probed), given_groups(signs)
+    scan = scan_all(data_set("signs"))
+    signs = scan.images
+    differences, true = scan.differences(scan.probed.values()), given_groups(signs)
     show("signs, groups given, subsets", subsets(differences, true))
     show("signs, groups given, whole", whole(PairedProbe(differences, true), true, DRAWS))
     prints = [image.fingerprint for image in signs]
-    found = group_images(prints, find_copies(prints, "hflip"), [None] * len(signs), "hflip")
+    found = group_images(
+        prints, find_copies(prints, Transform.HFLIP), [None] * len(signs), Transform.HFLIP
+    )
     print(
         f"signs: {true.max() + 1} true groups, {found.groups.max() + 1} found, "
         f"{found.blocks.max() + 1} blocks"

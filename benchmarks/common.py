@@ -9,11 +9,10 @@ from pathlib import Path
 import numpy as np
 
 from mirrorscope.arrays import Ints
-from mirrorscope.chirality.extractor import Surveyed, Surveyor
-from mirrorscope.chirality.scan import Census, take_census
+from mirrorscope.chirality.extractor import FeatureExtractor, ScanSettings
+from mirrorscope.chirality.scan import Scan, ScannedImage, scan_images
 from mirrorscope.datasets.loading import load_dataset
 from mirrorscope.engine.runner import Engine
-from mirrorscope.workflows.audit.summary import AuditSettings
 
 DATA = Path(os.environ.get("MIRRORSCOPE_DATA", Path(__file__).parents[2] / "shared" / "data"))
 # Kept results would flatter every timing.
@@ -47,11 +46,11 @@ def show_rates(seconds: Mapping[str, float], images: int) -> None:
         print(f"{name}: {images / taken:.1f} images/s, {ratio:.2f}x the time")
 
 
-def survey(folder: Path) -> Census:
-    surveyor = Surveyor(AuditSettings(sample=0), None)
+def scan_all(folder: Path) -> Scan:
+    extractor = FeatureExtractor(ScanSettings(sample=0))
     samples = load_dataset(folder, None).samples
-    return take_census(samples, surveyor, Engine(), job="a benchmark", probe=True)
+    return scan_images(samples, extractor, Engine(), purpose="a benchmark")
 
 
-def given_groups(images: list[Surveyed]) -> Ints:
+def given_groups(images: list[ScannedImage]) -> Ints:
     return np.unique([str(image.sample.group) for image in images], return_inverse=True)[1]

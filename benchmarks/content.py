@@ -13,8 +13,9 @@ from mirrorscope.backbones.runtime import load_backbone
 from mirrorscope.chirality.features import describe
 from mirrorscope.engine.runner import Engine
 from mirrorscope.images.decode import decode
-from mirrorscope.stats.permutation import Verdict, judge
+from mirrorscope.stats.permutation import Verdict, permutation_test
 from mirrorscope.stats.ridge import PairedProbe
+from mirrorscope.transforms import Transform
 
 
 def show(name: str, verdict: Verdict | None) -> None:
@@ -39,12 +40,12 @@ def jpeg_trap(folder: Path, side: int) -> None:
     network = load_backbone("resnet18", STAGES)
     whole = Engine().map(
         "",
-        lambda path: describe(network, decode(path).view((2 * side, 2 * side)), "hflip")[0],
+        lambda path: describe(network, decode(path).view((2 * side, 2 * side)), Transform.HFLIP)[0],
         sorted(folder.iterdir()),
     )
     differences = np.array(list(whole))
     uncropped = PairedProbe(differences, np.arange(len(differences)))
-    show(f"{name}, uncropped", judge(uncropped, alpha=0.05, seed=0))
+    show(f"{name}, uncropped", permutation_test(uncropped, alpha=0.05, seed=0))
 
 
 if __name__ == "__main__":

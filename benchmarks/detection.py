@@ -14,6 +14,7 @@ from benchmarks.common import photos, race, show_rates
 from benchmarks.mirrored_sets import half_mirrored, resave
 from mirrorscope.engine.runner import Engine
 from mirrorscope.ocr.lettering import read_lettering
+from mirrorscope.transforms import Transform
 
 SPLITS = 4
 
@@ -37,7 +38,9 @@ def everyday(scratch: Path) -> tuple[np.ndarray, np.ndarray]:
     for confidence in (0.6, 0.75, 0.8, 0.9, 0.95, 0.99):
         show(f"everyday at {confidence}", p, mirrored, confidence)
     show("everyday, the half not used for fitting", p[1::2], mirrored[1::2])
-    readings = Engine().map("", lambda path: read_lettering(path, "hflip"), photos("everyday"))
+    readings = Engine().map(
+        "", lambda path: read_lettering(path, Transform.HFLIP), photos("everyday")
+    )
     with_text = np.array([bool(reading.text) for reading in readings])
     show("everyday with text that is legible in the original", p[with_text], mirrored[with_text])
     return p, mirrored

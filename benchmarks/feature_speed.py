@@ -12,11 +12,11 @@ from torchvision.transforms import v2
 from benchmarks.common import photos, race, show_rates
 from mirrorscope.backbones.catalogue import IMAGENET_MEAN, IMAGENET_STD
 from mirrorscope.chirality.crops import inner_crop
-from mirrorscope.chirality.extractor import Surveyor
+from mirrorscope.chirality.extractor import FeatureExtractor, ScanSettings
 from mirrorscope.engine.runner import Engine, available_cores
 from mirrorscope.images.decode import decode
 from mirrorscope.images.sources.collection import collect
-from mirrorscope.workflows.audit.summary import AuditSettings
+from mirrorscope.transforms import Transform
 
 
 class Crops(Dataset):
@@ -54,11 +54,11 @@ def timm_loop(model: torch.nn.Module, crops: Crops, batch_size: int) -> torch.Te
 
 def main() -> None:
     files = photos("street")[:192]
-    samples, settings = collect(files).samples, AuditSettings()
-    surveyor = Surveyor(settings, None)
-    shape = inner_crop(decode(files[0]), "hflip", settings.size, 0).pixels.shape[:2]
+    samples, settings = collect(files).samples, ScanSettings()
+    extractor = FeatureExtractor(settings)
+    shape = inner_crop(decode(files[0]), Transform.HFLIP, settings.size, 0).pixels.shape[:2]
     crops = Crops(files, shape)
-    network = surveyor.network()
+    network = extractor.probe_network()
     model = timm.create_model(
         "resnet18.a1_in1k", pretrained=True, features_only=True, out_indices=(1, 2, 3, 4)
     ).eval()
@@ -66,7 +66,7 @@ def main() -> None:
     seconds = race(
         {
             "mirrorscope": lambda: list(
-                Engine().map("", surveyor.content_features, [s.content for s in samples])
+                Engine().map("", extractor.content_features, [s.content for s in samples])
             ),
             "its bare network": lambda: list(Engine().map("", network.maps, views)),
             "timm, batches of 32": lambda: timm_loop(model, crops, 32),

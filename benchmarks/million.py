@@ -21,19 +21,19 @@ from PIL import Image
 import mirrorscope
 from benchmarks.content import show
 from mirrorscope.api import audit as auditing
-from mirrorscope.chirality import scan as census
-from mirrorscope.chirality.extractor import Measures, Surveyor
+from mirrorscope.chirality import scan
+from mirrorscope.chirality.extractor import FeatureExtractor, ImageFeatures
 from mirrorscope.duplicates.fingerprints import Fingerprint
 from mirrorscope.images.stored import Blob
 from mirrorscope.workflows.audit import run as auditor
 
-FEATURES, LOOK, LAST_LAYER = 3840, 448, 512
+FEATURES, EMBEDDING, LAST_LAYER = 3840, 448, 512
 SHARD = 10_000
 STRETCH = np.kron(np.eye(8, dtype=np.float32), np.ones(4, np.float32))
 STEPS = {
     "listing": (auditing, "load_dataset"),
-    "the search for copies": (census, "find_copies"),
-    "grouping": (census, "group_images"),
+    "the search for copies": (scan, "find_copies"),
+    "grouping": (scan, "group_images"),
     "the probe and its test": (auditor, "probe_content"),
     "the report": (auditing, "audit_page"),
 }
@@ -51,17 +51,19 @@ def write_shards(folder: Path, count: int) -> None:
                 shard.addfile(entry, io.BytesIO(content + number.to_bytes(4)))
 
 
-def synthetic_survey(_: Surveyor, content: Blob, for_probe: bool) -> Measures:
+def synthetic_features(_: FeatureExtractor, content: Blob, for_probe: bool) -> ImageFeatures:
     number = int.from_bytes(content.data[-4:])
     is_copy = number % 1000 == 1
     random, side = np.random.default_rng(number - is_copy), -1 if is_copy else 1
     grey = (STRETCH.T @ (255 * random.random((8, 8), np.float32)) @ STRETCH)[:, ::side]
     colours = np.repeat(grey.reshape(4, 8, 4, 8).mean((1, 3))[..., None], 3, 2)
-    look = random.random(LOOK, np.float32).astype(np.float16)
-    fingerprint = Fingerprint(look, grey.astype(np.uint8), colours.astype(np.uint8), 256)
+    embedding = random.random(EMBEDDING, np.float32).astype(np.float16)
+    fingerprint = Fingerprint(embedding, grey.astype(np.uint8), colours.astype(np.uint8), 256)
     difference = side * (random.random(FEATURES, np.float32) - 0.497)
     features = difference, random.random(LAST_LAYER, np.float32)
-    return number, (16, 16), random.random(), fingerprint, features if for_probe else None
+    return ImageFeatures(
+        number, (16, 16), random.random(), fingerprint, features if for_probe else None
+    )
 
 
 def peak() -> str:
@@ -82,7 +84,7 @@ def main(count: int) -> None:
         shards, out = Path(temporary, "shards"), Path(temporary, "report")
         shards.mkdir()
         write_shards(shards, count)
-        patches.enter_context(patch.object(Surveyor, "survey", synthetic_survey))
+        patches.enter_context(patch.object(FeatureExtractor, "extract", synthetic_features))
         for name, (module, step) in STEPS.items():
             patches.enter_context(patch.object(module, step, timed(name, getattr(module, step))))
         result = timed("the whole audit", mirrorscope.audit)(shards, out=out, sample=0, text="off")

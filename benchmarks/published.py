@@ -4,6 +4,7 @@ import csv
 import shutil
 import tempfile
 from pathlib import Path
+from typing import get_args
 
 import numpy as np
 import onnxruntime
@@ -13,7 +14,7 @@ import mirrorscope
 from benchmarks.common import data_set, race
 from mirrorscope.backbones.runtime import load_backbone
 from mirrorscope.engine.runner import Engine
-from mirrorscope.transforms import TRANSFORM_OF_AXIS
+from mirrorscope.transforms import Axis
 
 MEAN_BGR = (104.00698793, 116.66876762, 122.67891434)
 
@@ -30,7 +31,7 @@ def toolbox_errors() -> dict[str, float]:
     with (data_set("toolbox") / "scores.csv").open(encoding="utf-8") as table:
         published = {row["file"]: row for row in csv.DictReader(table)}
     weights, errors = data_set("caffe/alexnet_conv12345.npz"), {}
-    for axis in TRANSFORM_OF_AXIS:
+    for axis in get_args(Axis):
         result = mirrorscope.score_symmetry(
             data_set("toolbox"), preset="toolbox", axis=axis, weights=weights
         )

@@ -10,13 +10,13 @@ from benchmarks.common import photos
 from benchmarks.mirrored_sets import half_mirrored
 from mirrorscope.engine.runner import Engine
 from mirrorscope.images.decode import decode
-from mirrorscope.ocr.direction import judge_words, text_log_odds
+from mirrorscope.ocr.direction import read_words, text_log_odds
 
 
 def signs_of(name: str, step: int, scratch: str) -> np.ndarray:
     """(photos, 2), turned so that above 0 is the truth."""
     paths, mirrored = half_mirrored(photos(name)[::step], Path(scratch, name))
-    found = Engine().map("", lambda path: judge_words(decode(path)), paths)
+    found = Engine().map("", lambda path: read_words(decode(path)), paths)
     sums = [np.sum([(0, 0), *(word.signs for word in words)], axis=0) for words in found]
     return np.array(sums) * np.where(mirrored, -1, 1)[:, None]
 

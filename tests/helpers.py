@@ -10,6 +10,9 @@ from PIL import Image, ImageDraw
 from mirrorscope.images.drawn import draw_background, draw_glyph
 from mirrorscope.policy.rules import FlipPolicy, Rule
 from mirrorscope.processing.steps.bayer import demosaic
+from mirrorscope.transforms import Transform
+
+REFLECTIONS = [Transform.HFLIP, Transform.VFLIP, Transform.ROT180]
 
 
 def portrait():

@@ -6,15 +6,14 @@ import mirrorscope
 from mirrorscope.processing.edges import edge_difference
 from mirrorscope.processing.noise import noise
 from mirrorscope.processing.traces import trace_difference
-from mirrorscope.transforms import reflect
-from tests.helpers import check_page, save, scene
+from tests.helpers import REFLECTIONS, check_page, save, scene
 
 
-@pytest.mark.parametrize("transform", ["hflip", "vflip", "rot180"])
+@pytest.mark.parametrize("transform", REFLECTIONS)
 @pytest.mark.parametrize("difference", [trace_difference, edge_difference])
 def test_a_reflection_has_the_opposite_features(difference, transform):
     image = noise(803, 70, np.random.default_rng(0))
-    as_is, mirrored = (difference(view, transform) for view in (image, reflect(image, transform)))
+    as_is, mirrored = (difference(view, transform) for view in (image, transform.array(image)))
     assert np.abs(as_is).max() > 0.1
     assert np.allclose(as_is, -mirrored, atol=1e-3)
 

@@ -5,9 +5,8 @@ from PIL import ImageOps
 from mirrorscope import audit
 from mirrorscope.images.drawn import draw_background, draw_glyph
 from mirrorscope.ocr.lettering import read_lettering
-from mirrorscope.transforms import reflect
 from mirrorscope.workflows.audit import text
-from tests.helpers import save, scene
+from tests.helpers import REFLECTIONS, save, scene
 
 WORDS = ["Bakery", "Parking", "Garden", "Express", "Refresh", "Special"]
 
@@ -21,10 +20,10 @@ def poster(seed):
     return image, box
 
 
-@pytest.mark.parametrize("transform", ["hflip", "vflip", "rot180"])
+@pytest.mark.parametrize("transform", REFLECTIONS)
 def test_a_word_is_read_and_located_and_its_reflection_scores_the_opposite(transform):
     image, box = poster(0)
-    views = (np.asarray(image), reflect(np.asarray(image), transform))
+    views = (np.asarray(image), transform.array(np.asarray(image)))
     plain, mirrored = (read_lettering(view, transform) for view in views)
     assert (plain.text, mirrored.text) == ("Bakery", "Bakery")
     assert plain.score == -mirrored.score == 6

@@ -9,6 +9,7 @@ from mirrorscope.datasets.captions import names_a_direction
 from mirrorscope.datasets.loading import load_dataset
 from mirrorscope.datasets.objects import placed
 from mirrorscope.images.samples import Sample
+from mirrorscope.transforms import Transform
 from tests.helpers import save
 
 GLYPHS = {"00": "A", "no": "R"}
@@ -127,4 +128,4 @@ def test_hugging_face_metadata_is_read_per_split(photo, tmp_path):
 )
 def test_a_caption_beside_an_image_is_searched_for_whole_words(tmp_path, caption, expected):
     (tmp_path / "a.txt").write_text(caption)
-    assert names_a_direction(Sample("a", tmp_path / "a.png"), "hflip") is expected
+    assert names_a_direction(Sample("a", tmp_path / "a.png"), Transform.HFLIP) is expected

@@ -7,7 +7,7 @@ from PIL import Image
 import mirrorscope
 from mirrorscope import MirrorscopeError
 from mirrorscope.chirality.cues.clusters import cluster_cues
-from mirrorscope.stats.accuracy import measure
+from mirrorscope.stats.accuracy import measure_accuracy
 from tests.chirality.test_text import poster
 from tests.helpers import check_page, marked_scene, run, scene
 
@@ -45,7 +45,7 @@ def test_evaluate_lays_models_against_collections(trained, probed, marked, brows
 
 def test_one_heavy_block_counts_as_one_coin():
     scores = np.concatenate([np.ones(100), np.resize([1, -1], 100)])
-    found = measure(scores, scores > 0, np.arange(200), np.arange(200).clip(99))
+    found = measure_accuracy(scores, scores > 0, np.arange(200), np.arange(200).clip(99))
     assert (found.accuracy, found.low < 0.5) == (0.75, True)
 
 
@@ -109,10 +109,10 @@ def test_the_audit_shows_its_top_cues(probed, browser):
 def test_clusters_of_achiral_cues_draw_reflections_as_often_as_originals():
     vectors = np.random.default_rng(0).normal(size=(600, 2, 64))
     blocks, everything = np.arange(600), np.full(600, True)
-    tallies = cluster_cues(vectors, blocks, everything, 60, 0).tallies
-    assert not any(tally.reliable for tally in tallies)
+    tests = cluster_cues(vectors, blocks, everything, 60, 0).tests
+    assert not any(tally.reliable for tally in tests)
     vectors[:60, 0, 0] += 9
-    assert cluster_cues(vectors, blocks, everything, 60, 0).tallies[0].reliable
+    assert cluster_cues(vectors, blocks, everything, 60, 0).tests[0].reliable
 
 
 def test_the_text_split_parts_a_collection(probed):

@@ -15,8 +15,8 @@ def at(side):
 @pytest.mark.parametrize(("suffix", "decodings"), [("jpg", 2), ("png", 1)])
 def test_a_bundle_decodes_once_a_scale_and_changes_no_picture(tmp_path, suffix, decodings):
     path, sides = save(scene(0, (640, 480)), tmp_path / f"a.{suffix}"), (100, 120, None, 400)
-    leader, *riders = map(at, sides)
-    pictures = Bundle(leader, riders).result(path, (True,) * 3, None)
+    main, *extras = map(at, sides)
+    pictures = Bundle(main, extras).result(path, (True,) * 3, None)
     assert len({id(picture.rgb) for picture in pictures}) == decodings
     for picture, side in zip(pictures, sides, strict=True):
         assert picture.rgb.tobytes() == decode(path, least_side=side).rgb.tobytes()

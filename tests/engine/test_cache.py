@@ -118,10 +118,10 @@ def test_kept_axes_take_the_name_of_the_file_at_hand(cache_folder, tmp_path):
     assert [(row.file, row.x1) for row in second] == [("two.png", row.x1) for row in first]
 
 
-def test_a_step_over_the_collection_is_recalled_only_for_the_same_inputs(calls, cache_folder):
+def test_a_step_over_the_collection_is_memoised_only_for_the_same_inputs(calls, cache_folder):
     def total(values, offset):
         with closing(ResultCache(10**6)) as cache:
-            return Engine(cache=cache).recall(
+            return Engine(cache=cache).memoise(
                 lambda: calls.append(1) or (values + offset).sum(axis=0), ["sum", values, offset]
             )
 
@@ -138,7 +138,7 @@ def test_a_repeated_audit_fits_nothing_and_writes_the_same(
     with monkeypatch.context() as patched:
         for step in (
             "chirality.scan.find_copies",
-            "chirality.content.fit_probe",
+            "chirality.probe.fit_probe",
             "chirality.cues.discovery.cluster_cues",
             "policy.derive.ClassGeometry",
         ):

@@ -6,44 +6,44 @@ from hypothesis import strategies as st
 from mirrorscope.backbones.catalogue import STAGES
 from mirrorscope.backbones.runtime import load_backbone
 from mirrorscope.chirality.crops import inner_crop
-from mirrorscope.chirality.features import activation_map, describe, pool, score_shares
+from mirrorscope.chirality.features import activation_map, contribution_maps, describe, pool
 from mirrorscope.images.decode import decode
-from mirrorscope.transforms import reflect
-from tests.helpers import gap, scene
-
-TRANSFORMS = ["hflip", "vflip", "rot180"]
+from mirrorscope.transforms import Transform
+from tests.helpers import REFLECTIONS, gap, scene
 
 
-@given(st.integers(0, 999), st.integers(20, 400), st.sampled_from(TRANSFORMS))
+@given(st.integers(0, 999), st.integers(20, 400), st.sampled_from(REFLECTIONS))
 def test_a_reflection_gets_the_reflected_crop(seed, width, transform):
     image = np.asarray(scene(seed, (width, 150)))
     crop, mirrored = (
-        inner_crop(decode(x), transform, 128, seed) for x in (image, reflect(image, transform))
+        inner_crop(decode(x), transform, 128, seed) for x in (image, transform.array(image))
     )
-    assert gap(reflect(crop.pixels, transform), mirrored.pixels) < 0.1
+    assert gap(transform.array(crop.pixels), mirrored.pixels) < 0.1
 
 
 def test_crop_offsets_cover_the_jpeg_period_symmetrically_and_avoid_the_edges():
     picture = decode(scene(0, (150, 150)))
-    boxes = [inner_crop(picture, "hflip", 96, seed).box for seed in range(300)]
+    boxes = [inner_crop(picture, Transform.HFLIP, 96, seed).box for seed in range(300)]
     assert {box[0] for box in boxes} == {150 - box[2] for box in boxes} == set(range(8, 24))
 
 
-@pytest.mark.parametrize("transform", TRANSFORMS)
+@pytest.mark.parametrize("transform", REFLECTIONS)
 def test_a_reflection_scores_the_opposite_and_a_map_sums_to_its_score(photo, transform):
     network, pixels = load_backbone("resnet18", STAGES), np.asarray(photo.resize((128, 96)))
     features = describe(network, pixels, transform)[0]
     np.testing.assert_array_equal(
-        describe(network, reflect(pixels, transform), transform)[0], -features
+        describe(network, transform.array(pixels), transform)[0], -features
     )
     weights = np.random.default_rng(0).normal(size=len(features))
-    shares = activation_map(network, pixels, transform, weights)
-    assert shares.sum() == pytest.approx(weights @ features, rel=1e-3)
+    contributions = activation_map(network, pixels, transform, weights)
+    assert contributions.sum() == pytest.approx(weights @ features, rel=1e-3)
 
 
-def test_shares_sum_to_the_score_under_the_finer_pooling_too():
+def test_contributions_sum_to_the_score_under_the_finer_pooling_too():
     random = np.random.default_rng(0)
     maps = {"fine": random.random((2, 3, 8, 6)), "coarse": random.random((2, 5, 4, 3))}
     weights = random.normal(size=13 * 8)
-    shares = score_shares(maps, weights, "layout")
-    np.testing.assert_allclose(shares.sum(axis=(1, 2)), pool(maps, "layout") @ weights, atol=1e-5)
+    contributions = contribution_maps(maps, weights, "layout")
+    np.testing.assert_allclose(
+        contributions.sum(axis=(1, 2)), pool(maps, "layout") @ weights, atol=1e-5
+    )

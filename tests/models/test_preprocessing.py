@@ -3,11 +3,11 @@ import pytest
 
 from mirrorscope.chirality.preprocessing import Preprocessing
 from mirrorscope.images.decode import decode
-from mirrorscope.transforms import reflect
+from mirrorscope.transforms import Transform
 from tests.helpers import gap
 
 
-@pytest.mark.parametrize("transform", ["hflip", "rot180"])
+@pytest.mark.parametrize("transform", [Transform.HFLIP, Transform.ROT180])
 @pytest.mark.parametrize(
     "preprocessing",
     [
@@ -23,12 +23,12 @@ def test_a_reflection_gets_the_reflection_of_the_view(photo, preprocessing, tran
     pixels = np.asarray(photo)
     as_is, mirrored = (
         preprocessing.view(decode(view), transform, 3).pixels
-        for view in (pixels, reflect(pixels, transform))
+        for view in (pixels, transform.array(pixels))
     )
     assert as_is.shape == (preprocessing.height, preprocessing.width, 3)
-    assert gap(as_is, reflect(mirrored, transform)) < 0.2
+    assert gap(as_is, transform.array(mirrored)) < 0.2
 
 
 def test_a_random_crop_holds_full_size_pixels(photo):
-    crop = Preprocessing("crop", 64, 64).view(decode(photo), "hflip", 0)
+    crop = Preprocessing("crop", 64, 64).view(decode(photo), Transform.HFLIP, 0)
     assert np.array_equal(crop.pixels, photo.crop(crop.box))

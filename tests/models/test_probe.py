@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from mirrorscope.stats.permutation import Verdict, judge, with_holm
+from mirrorscope.stats.permutation import Verdict, permutation_test, with_holm
 from mirrorscope.stats.ridge import PairedProbe
 
 
@@ -32,14 +32,14 @@ def test_held_out_scores_equal_refitting(features):
 
 
 def test_symmetric_images_tie():
-    verdict = judge(PairedProbe(np.zeros((20, 9)), np.arange(20)), alpha=0.05, seed=0)
+    verdict = permutation_test(PairedProbe(np.zeros((20, 9)), np.arange(20)), alpha=0.05, seed=0)
     assert (verdict.accuracy, verdict.p_value, verdict.chiral) == (0.5, 1, False)
 
 
 def test_a_large_group_weighs_no_more_than_a_single_image():
     differences = np.vstack([np.ones((9, 3)), -np.ones((91, 3))])
     groups = np.minimum(np.arange(100), 9)
-    assert judge(PairedProbe(differences, groups), alpha=0.05, seed=0).accuracy == 0.9
+    assert permutation_test(PairedProbe(differences, groups), alpha=0.05, seed=0).accuracy == 0.9
 
 
 def test_near_duplicates_raise_false_alarms_unless_grouped():
@@ -47,10 +47,14 @@ def test_near_duplicates_raise_false_alarms_unless_grouped():
     grouped, alone = [], []
     for draw in range(400):
         differences = random.normal(size=(30, 20))[groups] + random.normal(0, 0.3, (90, 20))
-        grouped.append(judge(PairedProbe(differences, groups), alpha=0.05, seed=draw, draws=199))
+        grouped.append(
+            permutation_test(PairedProbe(differences, groups), alpha=0.05, seed=draw, draws=199)
+        )
         if draw < 50:
             alone.append(
-                judge(PairedProbe(differences, np.arange(90)), alpha=0.05, seed=draw, draws=199)
+                permutation_test(
+                    PairedProbe(differences, np.arange(90)), alpha=0.05, seed=draw, draws=199
+                )
             )
     assert 0.02 < np.mean([v.chiral for v in grouped]) < 0.08
     assert 0.92 < np.mean([v.low <= 0.5 <= v.high for v in grouped]) < 0.99
@@ -60,7 +64,7 @@ def test_near_duplicates_raise_false_alarms_unless_grouped():
 def test_the_interval_covers_the_accuracy_of_a_chiral_set():
     random = np.random.default_rng(0)
     probes = (PairedProbe(random.normal(0.15, 1, (100, 30)), np.arange(100)) for _ in range(200))
-    verdicts = [judge(probe, alpha=0.05, seed=0, draws=199) for probe in probes]
+    verdicts = [permutation_test(probe, alpha=0.05, seed=0, draws=199) for probe in probes]
     truth = np.mean([v.accuracy for v in verdicts])
     assert truth > 0.7
     assert np.mean([v.low <= truth <= v.high for v in verdicts]) >= 0.93

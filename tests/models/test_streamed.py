@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from mirrorscope.chirality.content import judge_probe
+from mirrorscope.chirality.probe import probe_verdict
 from mirrorscope.stats.ridge import PairedProbe
 from mirrorscope.stats.streamed_ridge import StreamedProbe
 from mirrorscope.storage import spill
@@ -20,7 +20,7 @@ def test_streaming_fits_what_holding_everything_fits():
     assert probe.held_out_weights(7) @ differences[7] == pytest.approx(
         probe.held_out_scores()[7, 0], abs=1e-4
     )
-    verdict = judge_probe(probe, alpha=0.05, seed=0)
+    verdict = probe_verdict(probe, alpha=0.05, seed=0)
     assert (verdict.chiral, verdict.images, verdict.groups) == (True, 2500, 1250)
 
 
@@ -30,7 +30,7 @@ def test_copies_in_a_group_raise_no_false_alarms():
         streamed(random.normal(size=(100, 30)).astype(np.float32)[groups], groups)
         for _ in range(200)
     )
-    assert np.mean([judge_probe(probe, alpha=0.05, seed=0).chiral for probe in probes]) < 0.09
+    assert np.mean([probe_verdict(probe, alpha=0.05, seed=0).chiral for probe in probes]) < 0.09
 
 
 def test_rows_come_back_from_disk(monkeypatch):

@@ -10,6 +10,7 @@ from mirrorscope.policy.discriminant import ClassGeometry
 from mirrorscope.policy.families import families
 from mirrorscope.policy.names import name_warnings
 from mirrorscope.policy.rules import Rule
+from mirrorscope.transforms import Transform
 from tests.helpers import save
 
 
@@ -51,8 +52,8 @@ def test_classes_beyond_the_limit_are_judged_in_families_that_keep_partners_toge
 
 def test_families_cover_every_class_once_and_part_no_twins():
     random = np.random.default_rng(0)
-    looks = random.normal(size=(150, 20)).repeat(2, axis=0) + random.normal(0, 0.2, (300, 20))
-    found = families(looks, 50)
+    embeddings = random.normal(size=(150, 20)).repeat(2, axis=0) + random.normal(0, 0.2, (300, 20))
+    found = families(embeddings, 50)
     assert sorted(np.concatenate(found)) == list(range(300))
     assert all(len(own) <= 50 and set(own) == set(own ^ 1) for own in found)
 
@@ -110,5 +111,5 @@ def test_names_warn_only_where_the_pixels_disagree():
         "bright copyright": Rule("flip"),
         "right whale": Rule("flip"),
     }
-    assert name_warnings(rules, "hflip").keys() == {"LeftHand", "RightHand", "right whale"}
-    assert name_warnings(rules, "vflip") == {}
+    assert name_warnings(rules, Transform.HFLIP).keys() == {"LeftHand", "RightHand", "right whale"}
+    assert name_warnings(rules, Transform.VFLIP) == {}

@@ -5,7 +5,7 @@ from scipy import stats
 
 from mirrorscope import AgreementResult, MirrorscopeError, UsageError, agree, score_symmetry
 from mirrorscope.images.sources.collection import collect
-from mirrorscope.stats import correlation as statistics
+from mirrorscope.stats import correlation
 from mirrorscope.workflows.agree.ratings import read_ratings
 from tests.conftest import HOSTILE
 from tests.helpers import read_rows, run, save, scene
@@ -117,8 +117,8 @@ def test_constant_ratings_give_no_number(folder, tmp_path):
 def test_cross_validation_removes_the_gain_from_picking_the_best():
     random = np.random.default_rng(0)
     draws = [(random.random((80, 40)), random.random(40)) for _ in range(10)]
-    assert np.mean([statistics.spearman(*draw).max() for draw in draws]) > 0.3
-    assert np.mean([statistics.cross_validated_best(*draw, random) for draw in draws]) < 0.1
+    assert np.mean([correlation.spearman(*draw).max() for draw in draws]) > 0.3
+    assert np.mean([correlation.cross_validated_best(*draw, random) for draw in draws]) < 0.1
 
 
 @pytest.mark.parametrize("named", [True, False])
@@ -126,9 +126,9 @@ def test_the_ceiling_is_how_well_the_truth_itself_would_do(named):
     random = np.random.default_rng(0)
     truth = random.normal(size=400)
     values = truth[:, None] + random.normal(0, 2, (400, 12))
-    found = statistics.reliability(list(values), [np.arange(12)] * 400 if named else None, random)
+    found = correlation.reliability(list(values), [np.arange(12)] * 400 if named else None, random)
     assert found.ceiling == pytest.approx(stats.spearmanr(truth, np.median(values, 1))[0], abs=0.05)
-    assert statistics.reliability(list(values[:, :1]), None, random) is None
+    assert correlation.reliability(list(values[:, :1]), None, random) is None
 
 
 def test_bookkeeping_columns_are_not_taken_for_raters(folder, tmp_path):

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import mirrorscope
-from mirrorscope.chirality.predictor import Examiner
+from mirrorscope.chirality.predictor import Predictor
 from mirrorscope.workflows.study.store import Store
 from tests.helpers import camera_shot, read_rows
 
@@ -66,7 +66,7 @@ def test_a_model_still_gives_its_scores(name, folder):
     expected = json.loads((STORED / "model-scores.json").read_text())[name]
     ramp = np.arange(128, dtype=np.uint8) * 2
     stripes = np.dstack([np.add.outer(ramp, ramp * step) for step in (1, 2, 3)])
-    score = Examiner(mirrorscope.Model.load(STORED / folder), 0).read(stripes).score
+    score = Predictor(mirrorscope.Model.load(STORED / folder), 0).predict(stripes).score
     assert score == pytest.approx(expected, rel=0.05)
 
 

@@ -1,3 +1,5 @@
+from typing import get_args
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -5,7 +7,7 @@ from hypothesis import strategies as st
 
 from mirrorscope import UsageError, score_symmetry
 from mirrorscope.symmetry.measure import symmetry_of_maps
-from mirrorscope.transforms import TRANSFORM_OF_AXIS, reflect
+from mirrorscope.transforms import Axis, Transform
 from tests.helpers import scene
 
 
@@ -19,10 +21,10 @@ def test_the_formula_on_a_worked_example():
     assert symmetry_of_maps(pair, 1) == pytest.approx(1 - 1 / 4)
 
 
-@given(st.integers(0, 999), st.integers(30, 300), st.sampled_from(list(TRANSFORM_OF_AXIS)))
+@given(st.integers(0, 999), st.integers(30, 300), st.sampled_from(get_args(Axis)))
 def test_a_reflection_scores_the_same_and_a_symmetric_image_one(seed, width, axis):
     image = np.asarray(scene(seed, (width, 90)))
-    mirrored = reflect(image, TRANSFORM_OF_AXIS[axis])
+    mirrored = Transform.of_axis(axis).array(image)
     plain, turned, even = scores([image, mirrored, np.maximum(image, mirrored)], axis=axis)
     assert plain == pytest.approx(turned, abs=2e-3)
     assert plain < 0.9
@@ -31,7 +33,7 @@ def test_a_reflection_scores_the_same_and_a_symmetric_image_one(seed, width, axi
 
 def test_each_axis_sees_only_its_own_symmetry(photo):
     butterfly = np.hstack([photo, np.fliplr(photo)])
-    left_right, up_down, both = (scores(butterfly, axis=axis)[0] for axis in TRANSFORM_OF_AXIS)
+    left_right, up_down, both = (scores(butterfly, axis=axis)[0] for axis in get_args(Axis))
     assert left_right == 1
     assert up_down == both < 0.7
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from mirrorscope.api.results import Reported
 from mirrorscope.backbones.precision import NetworkPrecision
-from mirrorscope.chirality.model import CARD, Model, Subset, model_files
+from mirrorscope.chirality.model import CARD, Model, model_files
 from mirrorscope.datasets.loading import load_dataset
 from mirrorscope.datasets.model import Dataset
 from mirrorscope.engine.runner import Engine
@@ -16,6 +16,7 @@ from mirrorscope.errors import MirrorscopeError, UsageError
 from mirrorscope.images.drawn import DEMO_CLASSES, draw_classes
 from mirrorscope.images.samples import Sample
 from mirrorscope.images.sources.collection import PathLike, Source
+from mirrorscope.ocr.subsets import Subset
 from mirrorscope.policy.rules import FlipPolicy, encode_policy, policy_file
 from mirrorscope.report.audit.page import audit_page
 from mirrorscope.report.audit.sentences import verdict_lines
@@ -27,15 +28,10 @@ from mirrorscope.storage.documents import (
     read_stored,
 )
 from mirrorscope.storage.tables import encode_csv, read_csv
-from mirrorscope.transforms import Transform
+from mirrorscope.transforms import TransformName
 from mirrorscope.workflows.audit.run import run_audit
-from mirrorscope.workflows.audit.summary import (
-    AuditSettings,
-    Duplicate,
-    ImageRow,
-    Summary,
-    TextMode,
-)
+from mirrorscope.workflows.audit.settings import AuditSettings, TextMode
+from mirrorscope.workflows.audit.summary import Duplicate, ImageRow, Summary
 
 _KIND = "audit"
 
@@ -121,7 +117,7 @@ def audit(
     *,
     out: PathLike | None = None,
     labels: PathLike | None = None,
-    transform: Transform = AuditSettings.transform,
+    transform: TransformName = AuditSettings.transform,
     check: FlipPolicy | PathLike | None = None,
     text: TextMode = AuditSettings.text,
     subset: Subset = AuditSettings.subset,

@@ -10,7 +10,12 @@ from mirrorscope.api.results import Reported
 from mirrorscope.engine.startup import running_engine
 from mirrorscope.errors import UsageError, require_extra
 from mirrorscope.images.sources.collection import PathLike
-from mirrorscope.processing.commutation import CommuteSettings, CommuteSummary, SizeResidual, Tester
+from mirrorscope.processing.commutation import (
+    CommutationTest,
+    CommuteSettings,
+    CommuteSummary,
+    SizeResidual,
+)
 from mirrorscope.processing.pipeline import Process, parse_process
 from mirrorscope.processing.residuals import Transformation
 from mirrorscope.report import commute as commute_page
@@ -86,13 +91,13 @@ def commute(
     settings = CommuteSettings(pipeline.name, transform, asked, phases, shift, seed)
     settings.check()
     CommuteResult._check_writable(out)
-    tester = Tester(pipeline, settings)
-    widths, heights = tester.sweep()
-    settings = replace(settings, sizes=tester.sizes)
+    test = CommutationTest(pipeline, settings)
+    widths, heights = test.sweep()
+    settings = replace(settings, sizes=test.sizes)
     summary = CommuteSummary(
-        settings, _versions(), widths, heights, tester.glide(), bool(pipeline.crops)
+        settings, _versions(), widths, heights, test.glide(), bool(pipeline.crops)
     )
-    result = CommuteResult(summary, commute_page.commute_page(summary, tester))
+    result = CommuteResult(summary, commute_page.commute_page(summary, test))
     if out is not None:
         result.save(out)
     return result

@@ -7,13 +7,13 @@ from pathlib import Path
 
 from mirrorscope.api.results import Reported
 from mirrorscope.chirality.cues.sides import read_sides
-from mirrorscope.chirality.model import Model, Subset, as_model
+from mirrorscope.chirality.model import Model, as_model
 from mirrorscope.datasets.loading import load_dataset
 from mirrorscope.engine.startup import EngineName, running_engine
 from mirrorscope.errors import UsageError, require_at_least
 from mirrorscope.images.samples import label_text
 from mirrorscope.images.sources.collection import Collection, PathLike, Source
-from mirrorscope.ocr.subsets import check_subset
+from mirrorscope.ocr.subsets import Subset, check_subset
 from mirrorscope.report import cues as cues_page
 from mirrorscope.report import evaluate as evaluate_page
 from mirrorscope.stats.permutation import MIN_GROUPS

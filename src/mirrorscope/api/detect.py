@@ -8,7 +8,7 @@ from mirrorscope.api.tables import Tabled
 from mirrorscope.backbones.runtime import library_versions
 from mirrorscope.chirality.evidence.detector import Detector
 from mirrorscope.chirality.evidence.references import References
-from mirrorscope.chirality.evidence.verdicts import DetectRow, DetectSettings, Findings, decide
+from mirrorscope.chirality.evidence.verdicts import DetectRow, DetectSettings, ImageEvidence, decide
 from mirrorscope.chirality.model import Model, as_model
 from mirrorscope.datasets.loading import load_dataset
 from mirrorscope.engine.startup import EngineName, running_engine
@@ -60,7 +60,7 @@ def detect(
         reference: Similar images that are known to be the right way round.
         model: A model, or the folder of a training run or an audit.
         camera: A profile, its JSON file, or untouched photos from the camera that took the images.
-        prior: The share of the images that you expect to be mirrored.
+        prior: The fraction of the images that you expect to be mirrored.
         confidence: The probability that a verdict needs; below it the verdict is "unsure".
         text: Whether to look for text.
         out: A `.csv`, `.json` or `.parquet` file to save the result to.
@@ -106,7 +106,7 @@ def detect(
         findings = list(running.run(detector.job, collection.samples))
     rows = tuple(
         decide(sample.name, found, settings)
-        if isinstance(found, Findings)
+        if isinstance(found, ImageEvidence)
         else DetectRow(sample.name, error=str(found))
         for sample, found in zip(collection.samples, findings, strict=True)
     )

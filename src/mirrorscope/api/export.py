@@ -19,6 +19,7 @@ from mirrorscope.policy.rules import FlipPolicy, action_for, require_known
 from mirrorscope.storage.atomic import new_folder
 from mirrorscope.storage.documents import as_record, encode_document, read_document
 from mirrorscope.storage.paths import absolute
+from mirrorscope.transforms import Transform
 
 _KIND, _RECORD = "export", "mirrorscope-export.json"
 
@@ -64,7 +65,7 @@ def export(
     dataset = load_dataset(source, labels, strict=True)
     _check(dataset, policy, Path(out))
     mirror = Mirror(
-        policy.transform,
+        Transform(policy.transform),
         {name: to for name in policy.classes if (to := policy.flipped_label(name)) is not None},
         {name: rule.flip_idx for name, rule in policy.classes.items() if rule.flip_idx},
     )
@@ -74,7 +75,7 @@ def export(
     with new_folder(Path(out)) as write, running_engine(workers, progress) as engine:
 
         def copy(sample: Sample) -> FlippedCopy:
-            content, suffix, size = encode_reflection(Path(str(sample.content)), policy.transform)
+            content, suffix, size = encode_reflection(Path(str(sample.content)), mirror.transform)
             if not fits_frame(sample, *size):
                 raise ImageError("its annotations were made for another size or orientation")
             write(Path(f"{stems[sample]}{suffix}"), content)
@@ -124,7 +125,7 @@ def _obstacle(sample: Sample, policy: FlipPolicy) -> str | None:
         return "with missing or malformed labels"
     if action_for(policy, sample.labels()) == "never":
         return "with a class that must not be flipped"
-    if names_a_direction(sample, policy.transform):
+    if names_a_direction(sample, Transform(policy.transform)):
         return "with a direction in the caption"
     return None
 

@@ -124,7 +124,7 @@ def score_symmetry(
 
             scored = scorer.score(sample.content)
             assert save
-            save(sample, asymmetry_overlay(scored.picture, scored.shares))
+            save(sample, asymmetry_overlay(scored.picture, scored.contributions))
             return scored.score
 
         job = Job("Scoring symmetry", scorer.score_only, (settings, part, device, scorer.versions))

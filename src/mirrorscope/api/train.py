@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from mirrorscope.api.results import Reported
-from mirrorscope.chirality.model import Model, Subset, model_files
+from mirrorscope.chirality.model import Model, model_files
 from mirrorscope.chirality.preprocessing import Mode
 from mirrorscope.chirality.training.settings import (
     Batches,
@@ -22,9 +22,10 @@ from mirrorscope.datasets.loading import load_dataset
 from mirrorscope.engine.startup import running_engine
 from mirrorscope.errors import UsageError, require_extra
 from mirrorscope.images.sources.collection import PathLike, Source
+from mirrorscope.ocr.subsets import Subset
 from mirrorscope.report import train as report
 from mirrorscope.storage.tables import encode_csv, read_csv
-from mirrorscope.transforms import Transform
+from mirrorscope.transforms import TransformName
 
 
 @dataclass(frozen=True)
@@ -75,7 +76,7 @@ def train(
     batch: int | None = None,
     lr: float | None = None,
     batches: Batches = TrainSettings.batches,
-    transform: Transform = TrainSettings.transform,
+    transform: TransformName = TrainSettings.transform,
     subset: Subset = TrainSettings.subset,
     device: str = "auto",
     precision: Precision = TrainSettings.precision,
@@ -100,7 +101,7 @@ def train(
             window at full size, and "resize" takes the whole image.
         start: From "imagenet" weights, from those with a fitted "probe", or from "scratch".
         weights: A safetensors file to start from, in place of the download.
-        test: The share of images to hold out, or their number, which is capped at a fifth.
+        test: The fraction of images to hold out, or their number, which is capped at a fifth.
         epochs: Passes over the training images; by default 6, and up to 30 for a small set.
         batch: Images in a step of each process. Each comes with its reflection.
         lr: The learning rate; by default the best of a search.
@@ -116,7 +117,7 @@ def train(
     """
     require_extra("torch", "Training", "torch", "timm", "onnxscript")
     from mirrorscope.backbones.pytorch import choose_device
-    from mirrorscope.chirality.training.distributed import joined_team
+    from mirrorscope.chirality.training.distributed import joined_process_group
     from mirrorscope.workflows.train import train_model
 
     chosen = choose_device(device)
@@ -141,20 +142,23 @@ def train(
         raise UsageError("Training from scratch takes no weights. Leave out one of the two.")
     dataset = load_dataset(source, labels)
     TrainResult._check_writable(out, *dataset.label_files)
-    with joined_team(chosen) as team, running_engine(workers, progress and team.leads) as engine:
+    with (
+        joined_process_group(chosen) as processes,
+        running_engine(workers, progress and processes.is_main) as engine,
+    ):
 
         def log(row: MetricsRow, epochs: int) -> None:
-            if progress and team.leads:
+            if progress and processes.is_main:
                 print(report.log_line(row, epochs), file=sys.stderr, flush=True)
 
         first = Path(weights) if weights else None
         found = train_model(
-            dataset, settings, Path(out), first, team, engine, resume=resume, log=log
+            dataset, settings, Path(out), first, processes, engine, resume=resume, log=log
         )
         result = TrainResult(
             found.summary, report.train_page(found.summary), found.images, found.model
         )
-        if team.leads:
+        if processes.is_main:
             result.save(out)
-        team.wait()
+        processes.wait()
     return result

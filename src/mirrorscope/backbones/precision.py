@@ -20,7 +20,7 @@ def check_precision(precision: NetworkPrecision, backbone: str, device: str = "c
         raise UsageError("int8 is for resnet18 and resnet50 on the CPU. Leave out --precision.")
 
 
-class OnDemand:
+class LazyBackbone:
     """Threads may race to call it. Building an integer network for the first time takes seconds."""
 
     def __init__(

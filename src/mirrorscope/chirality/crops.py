@@ -11,12 +11,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from mirrorscope.arrays import Pixels
-from mirrorscope.images.handedness import dice_and_side
+from mirrorscope.images.handedness import canonical_draw
 from mirrorscope.images.picture import Box, Picture
-from mirrorscope.transforms import Transform, reverses_x, reverses_y
+from mirrorscope.transforms import Transform
 
 _JPEG_BLOCK, _JPEG_PERIOD = 8, 16
-_SLACK_SHARE = 0.06
+_SLACK_FRACTION = 0.06
 _NETWORK_STRIDE = 32
 _SMALLEST_INPUT = 64
 _LONGEST_ASPECT = 3.0
@@ -43,9 +43,9 @@ def probe_scale(size: int) -> int:
 
 
 def inner_box(picture: Picture, transform: Transform, seed: int) -> tuple[int, int, int, int]:
-    random, turned = dice_and_side(picture, transform, seed)
-    left, right = _draw_span(picture.width, random, turned and reverses_x(transform))
-    top, bottom = _draw_span(picture.height, random, turned and reverses_y(transform))
+    random, canonical = canonical_draw(picture, transform, seed)
+    left, right = _draw_span(picture.width, random, canonical.reverses_x)
+    top, bottom = _draw_span(picture.height, random, canonical.reverses_y)
     return left, top, right, bottom
 
 
@@ -57,7 +57,7 @@ def whole_frame(picture: Picture, size: int) -> Crop:
 
 def _draw_span(length: int, random: np.random.Generator, reverse: bool) -> tuple[int, int]:
     guard = min(_JPEG_BLOCK, length // 16)
-    offsets = _JPEG_PERIOD * max(1, round(length * _SLACK_SHARE / _JPEG_PERIOD))
+    offsets = _JPEG_PERIOD * max(1, round(length * _SLACK_FRACTION / _JPEG_PERIOD))
     if length < 4 * _JPEG_PERIOD:
         # A tiny image cannot spare a period. Where its grid is symmetric it need not.
         lopsided_grid = length % _JPEG_PERIOD and length > 3 * _JPEG_BLOCK

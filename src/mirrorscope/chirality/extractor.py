@@ -1,14 +1,11 @@
-"""The audit's pass over the images: decode each once and keep a few numbers."""
+"""The features that a scan takes from one image, and the settings that they depend on."""
 
-import hashlib
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TypeAlias
 
 from mirrorscope.arrays import Floats
 from mirrorscope.backbones.catalogue import STAGES
-from mirrorscope.backbones.precision import OnDemand
+from mirrorscope.backbones.precision import LazyBackbone, NetworkPrecision
 from mirrorscope.backbones.runtime import load_backbone
 from mirrorscope.chirality.crops import Crop, inner_crop, probe_scale, whole_frame
 from mirrorscope.chirality.features import Pooling, activation_map, describe
@@ -19,76 +16,76 @@ from mirrorscope.images.decode import Content, decode
 from mirrorscope.images.identity import short_id
 from mirrorscope.images.picture import Picture
 from mirrorscope.images.samples import Sample
+from mirrorscope.ocr.subsets import Subset
 from mirrorscope.symmetry.measure import symmetry_of_maps
 from mirrorscope.symmetry.settings import SymmetrySettings
-from mirrorscope.transforms import with_reflection
-from mirrorscope.workflows.audit.summary import AuditSettings
+from mirrorscope.transforms import Transform
 
 _SYMMETRY = SymmetrySettings()
 
-Measures: TypeAlias = tuple[int, tuple[int, int], float, Fingerprint, tuple[Floats, Floats] | None]
+
+@dataclass(frozen=True)
+class ScanSettings:
+    """`size` is the side of the probe's crops. At most `sample` images get one; 0 means all."""
+
+    transform: Transform = Transform.HFLIP
+    backbone: str = "resnet18"
+    size: int = 288
+    sample: int = 4000
+    seed: int = 0
+    subset: Subset = "all"
+    device: str = "cpu"
+    precision: NetworkPrecision = "auto"
+    weights: Path | None = None
+    pooling: Pooling = "ramps"
 
 
-@dataclass(frozen=True, eq=False, slots=True)
-class Surveyed:
-    """Images in the probe's sample have a `row` in the census's features."""
+@dataclass(frozen=True, eq=False)
+class ImageFeatures:
+    """`probe` holds f(x) - f(T(x)) and the embedding, for the images in the probe's sample."""
 
-    sample: Sample
     identity: int
     size: tuple[int, int]
     symmetry: float
     fingerprint: Fingerprint
-    row: int | None = None
+    probe: tuple[Floats, Floats] | None
 
 
-def draw_sample(samples: Sequence[Sample], most: int, seed: int) -> list[Sample]:
-    """At most `most` samples (0 for all), in an order that depends only on names and the seed."""
-    ranked = sorted(samples, key=lambda s: hashlib.blake2b(f"{seed}/{s.name}".encode()).digest())
-    return ranked[: most or None]
+class FeatureExtractor:
+    """A shallow network sees every image as a small square. The probe's sees a larger crop."""
 
-
-def draw_in_order(positions: Mapping[Sample, int], most: int, seed: int) -> list[Sample]:
-    """The same draw, in the order of the samples' positions."""
-    return sorted(draw_sample(list(positions), most, seed), key=positions.__getitem__)
-
-
-class Surveyor:
-    def __init__(
-        self, settings: AuditSettings, weights: Path | None, pooling: Pooling = "ramps"
-    ) -> None:
-        self.settings, self.pooling = settings, pooling
-        self._symmetry = replace(
-            _SYMMETRY, backbone=settings.backbone, precision=settings.precision
-        )
-        name, device = settings.backbone, settings.device
-        self.overview = load_backbone(name, fingerprints.LAYERS, weights, device)
-        self._quick_overview = OnDemand(
-            name, fingerprints.LAYERS, weights, device, integers=settings.precision != "full"
-        )
-        self.network = OnDemand(
-            name, STAGES, weights, device, integers=settings.precision != "full"
+    def __init__(self, settings: ScanSettings) -> None:
+        self.settings = s = settings
+        self._symmetry = replace(_SYMMETRY, backbone=s.backbone, precision=s.precision)
+        shallow = (s.backbone, fingerprints.LAYERS, s.weights, s.device)
+        integers = s.precision != "full"
+        self.shallow_network = load_backbone(*shallow)
+        self._shallow_integers = LazyBackbone(*shallow, integers=integers)
+        self.probe_network = LazyBackbone(
+            s.backbone, STAGES, s.weights, s.device, integers=integers
         )
 
     @property
     def _depends_on(self) -> object:
         s = self.settings
-        return self.pooling, s.precision, s.transform, s.size, s.seed, self.overview.identity()
+        return s.pooling, s.precision, s.transform, s.size, s.seed, self.shallow_network.identity()
 
     @property
-    def survey_job(self) -> Job[Measures]:
-        return Job("Reading images", self.survey, self._depends_on, (Fingerprint,))
+    def job(self) -> Job[ImageFeatures]:
+        return Job("Reading images", self.extract, self._depends_on, (ImageFeatures, Fingerprint))
 
     @property
     def resized_job(self) -> Job[Floats]:
+        """The probe's features of the whole frame, edges included."""
         return Job("Comparing resizing with cropping", self._resized_features, self._depends_on)
 
-    def survey(self, content: Content, for_probe: bool) -> Measures:
+    def extract(self, content: Content, for_probe: bool) -> ImageFeatures:
         picture = self._decode(content)
         square = picture.view((_SYMMETRY.size, _SYMMETRY.size))
-        quick = self._symmetry.in_integers(picture.width * picture.height)
-        network = self._quick_overview() if quick else self.overview
-        maps = network.maps(with_reflection(square, self.settings.transform))
-        return (
+        integers = self._symmetry.in_integers(picture.width * picture.height)
+        network = self._shallow_integers() if integers else self.shallow_network
+        maps = network.maps(self.settings.transform.pair(square))
+        return ImageFeatures(
             short_id(content),
             (picture.width, picture.height),
             symmetry_of_maps(maps[_SYMMETRY.layer], _SYMMETRY.grid),
@@ -103,9 +100,9 @@ class Surveyor:
         self, sample: Sample, weights: Floats, *, resized: bool = False
     ) -> tuple[Crop, Floats]:
         """What the probe saw, and its activation map."""
-        picture = self._decode(sample.content)
-        crop = whole_frame(picture, self.settings.size) if resized else self._crop(picture)
-        return crop, activation_map(self.network(), crop.pixels, self.settings.transform, weights)
+        picture, s = self._decode(sample.content), self.settings
+        crop = whole_frame(picture, s.size) if resized else self._crop(picture)
+        return crop, activation_map(self.probe_network(), crop.pixels, s.transform, weights)
 
     def _resized_features(self, content: Content) -> Floats:
         return self._describe(whole_frame(self._decode(content), self.settings.size))[0]
@@ -117,4 +114,5 @@ class Surveyor:
         return inner_crop(picture, self.settings.transform, self.settings.size, self.settings.seed)
 
     def _describe(self, crop: Crop) -> tuple[Floats, Floats]:
-        return describe(self.network(), crop.pixels, self.settings.transform, self.pooling)
+        s = self.settings
+        return describe(self.probe_network(), crop.pixels, s.transform, s.pooling)

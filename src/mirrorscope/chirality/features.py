@@ -10,7 +10,7 @@ from numpy.polynomial.legendre import legvander
 
 from mirrorscope.arrays import Floats, Ints, Pixels
 from mirrorscope.backbones.runtime import Backbone
-from mirrorscope.transforms import Transform, reflect, with_reflection
+from mirrorscope.transforms import Transform
 
 Pooling: TypeAlias = Literal["ramps", "layout"]
 
@@ -43,7 +43,7 @@ def pool(maps: Mapping[str, Floats], pooling: Pooling = "ramps") -> Floats:
     return np.concatenate(pooled, axis=1)
 
 
-def look(last_layer: Floats) -> Floats:
+def embedding(last_layer: Floats) -> Floats:
     """(C,) from the maps of an image and its reflection: what it shows, whichever way round."""
     return last_layer.mean(axis=(2, 3)).mean(axis=0)
 
@@ -51,42 +51,44 @@ def look(last_layer: Floats) -> Floats:
 def describe(
     network: Backbone, pixels: Pixels, transform: Transform, pooling: Pooling = "ramps"
 ) -> tuple[Floats, Floats]:
-    """f(x) - f(T(x)), and the look."""
+    """f(x) - f(T(x)), and the embedding."""
     pooled, last = [], []
     # One view at a time keeps the maps in the processor's cache.
-    for view in with_reflection(pixels, transform):
+    for view in transform.pair(pixels):
         maps = network.maps(view[None])
         pooled.append(pool(maps, pooling)[0])
         last.append(maps[network.layers[-1]][0])
-    return (pooled[0] - pooled[1]).astype(np.float16), look(np.array(last)).astype(np.float16)
+    return (pooled[0] - pooled[1]).astype(np.float16), embedding(np.array(last)).astype(np.float16)
 
 
 def activation_map(
     network: Backbone, pixels: Pixels, transform: Transform, weights: Floats
 ) -> Floats:
-    """Each cell's share of the score w . (f(x) - f(T(x))), on the finest layer's grid.
+    """Each cell's contribution to the score w . (f(x) - f(T(x))), on the finest layer's grid.
 
     The cells sum to the score.
     """
-    as_is, mirrored = score_shares(network.maps(with_reflection(pixels, transform)), weights)
-    return as_is - reflect(mirrored, transform)
+    as_is, mirrored = contribution_maps(network.maps(transform.pair(pixels)), weights)
+    return as_is - transform.array(mirrored)
 
 
-def score_shares(maps: Mapping[str, Floats], weights: Floats, pooling: Pooling = "ramps") -> Floats:
-    """(2, h, w): each cell's share of w . f, in each of two views."""
+def contribution_maps(
+    maps: Mapping[str, Floats], weights: Floats, pooling: Pooling = "ramps"
+) -> Floats:
+    """(2, h, w): each cell's contribution to w . f, in each of two views."""
     layers = list(maps.values())
     pools = 2 + len(_TERMS[pooling])
     ends = np.cumsum([pools * layer.shape[1] for layer in layers])
     total = np.zeros((2, *layers[0].shape[2:]))
     for layer, own in zip(layers, np.split(weights, ends[:-1]), strict=True):
-        shares = _shares(layer, own.reshape(pools, -1), pooling)
-        down, across = (_spread(shares.shape[axis], total.shape[axis]) for axis in (1, 2))
-        total += down @ shares @ across.T
+        contributions = _layer_contributions(layer, own.reshape(pools, -1), pooling)
+        down, across = (_spread(contributions.shape[axis], total.shape[axis]) for axis in (1, 2))
+        total += down @ contributions @ across.T
     return total
 
 
 def finer(cam: Floats, shape: Ints) -> Floats:
-    """Class activation maps (N, h, w) as shares of their means, on a finer grid."""
+    """Class activation maps (N, h, w) as contributions to their means, on a finer grid."""
     down, across = (_spread(*sides) for sides in zip(cam.shape[1:], shape.tolist(), strict=True))
     # A map's mean level says nothing of where, and would pile up along the far edges.
     level = cam.mean(axis=(1, 2), keepdims=True)
@@ -103,14 +105,14 @@ def _spread(coarse: int, fine: int) -> Floats:
     return tents / tents.sum(axis=0)
 
 
-def _shares(layer: Floats, weights: Floats, pooling: Pooling) -> Floats:
+def _layer_contributions(layer: Floats, weights: Floats, pooling: Pooling) -> Floats:
     count, channels, height, width = layer.shape
     cells = layer.reshape(count, channels, -1)
     responses = np.delete(weights, 1, axis=0) @ cells
     # An even response adds nothing to a term that sums to zero, and need not be drawn.
     responses[:, 1:] -= responses[:, 1:].mean(axis=2, keepdims=True)
-    shares = np.einsum("ntc,ct->nc", responses, _cell_weights(height, width, pooling))
+    contributions = np.einsum("ntc,ct->nc", responses, _cell_weights(height, width, pooling))
     for index in range(count):
         peaks, strength = cells[index].argmax(axis=1), weights[1] * cells[index].max(axis=1)
-        shares[index] += np.bincount(peaks, strength, height * width)
-    return shares.reshape(count, height, width)
+        contributions[index] += np.bincount(peaks, strength, height * width)
+    return contributions.reshape(count, height, width)

@@ -4,7 +4,7 @@ import hashlib
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 from numpy.typing import NDArray
 from safetensors.numpy import load, save
@@ -13,11 +13,10 @@ from mirrorscope.chirality.features import Pooling
 from mirrorscope.chirality.preprocessing import Preprocessing
 from mirrorscope.errors import MirrorscopeError
 from mirrorscope.images.sources.collection import PathLike
+from mirrorscope.ocr.subsets import Subset
 from mirrorscope.storage.atomic import write_files
 from mirrorscope.storage.documents import as_record, encode_document, read_document
-from mirrorscope.transforms import Transform
-
-Subset: TypeAlias = Literal["all", "text", "no-text"]
+from mirrorscope.transforms import TransformName
 
 CARD, GRAPH, TENSORS = "model.json", "model.onnx", "model.safetensors"
 _KIND = "model"
@@ -27,12 +26,12 @@ _KIND = "model"
 class ModelCard:
     """`slope` turns a score into log odds; it is 0 unless held-out images showed chirality.
 
-    An image is unlike the training data if its likeness to them is below `least_likeness`.
+    An image is unlike the training data if its similarity to them is below `least_likeness`.
     """
 
     type: Literal["network", "probe"]
     architecture: str
-    transform: Transform
+    transform: TransformName
     preprocessing: Preprocessing
     trained_on: str
     subset: Subset

@@ -10,7 +10,7 @@ from scipy import ndimage
 from mirrorscope.arrays import Bools, Floats, Ints, Pixels
 from mirrorscope.backbones.runtime import Backbone, OnnxBackbone
 from mirrorscope.chirality import features
-from mirrorscope.chirality.calibration import likeness, unit_looks
+from mirrorscope.chirality.calibration import similarity, unit_embeddings
 from mirrorscope.chirality.close_ups import describe_close_ups
 from mirrorscope.chirality.crops import Crop
 from mirrorscope.chirality.model import Model
@@ -19,37 +19,37 @@ from mirrorscope.images.decode import Content
 from mirrorscope.images.identity import short_id
 from mirrorscope.images.picture import Box, Picture
 from mirrorscope.stats.ridge import LinearProbe
-from mirrorscope.transforms import reflect, with_reflection
+from mirrorscope.transforms import Transform
 
 _FINER = 8
-_BLUR_SHARE = 0.035
+_BLUR_FRACTION = 0.035
 _MAP_SIDE, _SKETCH_SIDE = 32, 16
 
 
 @dataclass(frozen=True)
-class Reading:
+class Prediction:
     """`score` is above 0 for the usual way round, and exactly the opposite for the reflection.
 
-    `single` is the share of the two views that are classed right when shown alone.
+    `single` is the fraction of the two views that are classed right when shown alone.
     """
 
     score: float
     single: float
-    likeness: float
+    similarity: float
 
 
 @dataclass(frozen=True, eq=False)
 class Cue:
-    """Where an image's map peaks, as shares of the view, which shows `box` of the image.
+    """Where an image's map peaks, as fractions of the view, which shows `box` of the image.
 
     `vectors` (2, C) are the features at the peak of the image, and at that of its reflection.
     """
 
-    reading: Reading
+    prediction: Prediction
     box: Box
     peak: tuple[float, float]
     vectors: Floats
-    shares: Floats
+    contributions: Floats
     sketch: Pixels
 
     @property
@@ -59,11 +59,12 @@ class Cue:
         return left + self.peak[0] * (right - left), top + self.peak[1] * (bottom - top)
 
 
-class Examiner:
+class Predictor:
     """A probe scores an image that it was fitted to with the weights that left that image out."""
 
     def __init__(self, model: Model, seed: int) -> None:
         self.card, self._seed = model.card, seed
+        self.transform = Transform(model.card.transform)
         self._tensors = {k: v for k, v in model._tensors.items() if not k.startswith("network.")}
         self.depends_on = (model._checksums, model.card.preprocessing, model.card.transform, seed)
         try:
@@ -86,7 +87,9 @@ class Examiner:
         """Whether some scores come from weights that were fitted to others of these images."""
         return self.card.type == "probe" and bool(np.isin(identities, self._tensors["seen"]).any())
 
-    def read(self, content: Content, *, picture: Picture | None = None, draw: int = 0) -> Reading:
+    def predict(
+        self, content: Content, *, picture: Picture | None = None, draw: int = 0
+    ) -> Prediction:
         """Each `draw` is another random crop."""
         return self._run(content, picture, draw)[0]
 
@@ -105,13 +108,11 @@ class Examiner:
         The vectors are the model's own, or a `describer`'s of a close-up of each peak.
         """
         picture = picture or self.card.preprocessing.decode(content)
-        reading, crop, maps, weights = self._run(content, picture)
-        sign = -1 if for_winner and reading.score < 0 else 1
+        prediction, crop, maps, weights = self._run(content, picture)
+        sign = -1 if for_winner and prediction.score < 0 else 1
 
         def for_label(own: Floats) -> Floats:
-            return sign * (
-                own if single else own - reflect(own[::-1], self.card.transform, rows_axis=1)
-            )
+            return sign * (own if single else own - self.transform.array(own[::-1], rows_axis=1))
 
         if weights is None:
             layers, shape = [maps["features"]], np.array(maps["cam"].shape[2:]) * _FINER
@@ -122,20 +123,25 @@ class Examiner:
             sharp = own if single else own.clip(0) * detail
         else:
             layers = list(maps.values())
-            own = sharp = for_label(features.score_shares(maps, weights, self.card.pooling))
-        blur = _BLUR_SHARE * np.sqrt(own[0].size)
+            own = sharp = for_label(features.contribution_maps(maps, weights, self.card.pooling))
+        blur = _BLUR_FRACTION * np.sqrt(own[0].size)
         peaks = [_peak(ndimage.gaussian_filter(view, blur)) for view in sharp]
         if describer:
-            vectors = describe_close_ups(describer, picture, crop.box, peaks, self.card.transform)
+            vectors = describe_close_ups(describer, picture, crop.box, peaks, self.transform)
         else:
             vectors = np.array([_vector([one[n] for one in layers], peaks[n]) for n in (0, 1)])
         coarse = Image.fromarray(own[0].astype(np.float32)).resize(
             (_MAP_SIDE,) * 2, Image.Resampling.BILINEAR
         )
         sketch = Image.fromarray(crop.pixels).convert("L").resize((_SKETCH_SIDE,) * 2)
-        shares = np.asarray(coarse) * own[0].size / _MAP_SIDE**2
+        contributions = np.asarray(coarse) * own[0].size / _MAP_SIDE**2
         return Cue(
-            reading, crop.box, peaks[0], vectors.astype(np.float16), shares, np.asarray(sketch)
+            prediction,
+            crop.box,
+            peaks[0],
+            vectors.astype(np.float16),
+            contributions,
+            np.asarray(sketch),
         )
 
     def _fold(self, content: Content) -> int:
@@ -144,12 +150,10 @@ class Examiner:
 
     def _run(
         self, content: Content, picture: Picture | None, draw: int = 0
-    ) -> tuple[Reading, Crop, dict[str, Floats], Floats | None]:
+    ) -> tuple[Prediction, Crop, dict[str, Floats], Floats | None]:
         picture = picture or self.card.preprocessing.decode(content)
-        crop = self.card.preprocessing.view(picture, self.card.transform, self._seed + draw)
-        views = [
-            self._network.maps(v[None]) for v in with_reflection(crop.pixels, self.card.transform)
-        ]
+        crop = self.card.preprocessing.view(picture, self.transform, self._seed + draw)
+        views = [self._network.maps(v[None]) for v in self.transform.pair(crop.pixels)]
         maps = {name: np.concatenate([view[name] for view in views]) for name in views[0]}
         weights = None
         if self.card.type == "probe":
@@ -161,14 +165,14 @@ class Examiner:
         else:
             logits, last = maps["cam"].mean(axis=(1, 2, 3)).tolist(), maps["features"]
             score, single = logits[0] - logits[1], ((logits[0] > 0) + (logits[1] <= 0)) / 2
-        cosines = self._tensors["looks"] @ unit_looks(features.look(last))
-        reading = Reading(score, single, float(likeness(cosines)))
-        return reading, crop, maps, weights
+        cosines = self._tensors["looks"] @ unit_embeddings(features.embedding(last))
+        prediction = Prediction(score, single, float(similarity(cosines)))
+        return prediction, crop, maps, weights
 
 
-def _peak(shares: Floats) -> tuple[float, float]:
-    row, column = divmod(int(shares.argmax()), shares.shape[1])
-    return (column + 0.5) / shares.shape[1], (row + 0.5) / shares.shape[0]
+def _peak(contributions: Floats) -> tuple[float, float]:
+    row, column = divmod(int(contributions.argmax()), contributions.shape[1])
+    return (column + 0.5) / contributions.shape[1], (row + 0.5) / contributions.shape[0]
 
 
 def _vector(layers: list[Floats], peak: tuple[float, float]) -> Floats:
@@ -179,7 +183,7 @@ def _vector(layers: list[Floats], peak: tuple[float, float]) -> Floats:
 def _features_at(layer: Floats, peak: tuple[float, float]) -> Floats:
     """Interpolated between the cells, each of which is centred where its stride begins."""
     across, down = (
-        np.maximum(0, 1 - np.abs(np.arange(cells) - min(share * cells, cells - 1)))
-        for share, cells in zip(peak, layer.shape[:0:-1], strict=True)
+        np.maximum(0, 1 - np.abs(np.arange(cells) - min(fraction * cells, cells - 1)))
+        for fraction, cells in zip(peak, layer.shape[:0:-1], strict=True)
     )
     return layer @ across @ down

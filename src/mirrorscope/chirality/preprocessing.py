@@ -7,9 +7,9 @@ import numpy as np
 
 from mirrorscope.chirality.crops import Crop, inner_box, inner_crop, probe_scale
 from mirrorscope.images.decode import Content, decode
-from mirrorscope.images.handedness import dice_and_side
+from mirrorscope.images.handedness import canonical_draw
 from mirrorscope.images.picture import Picture
-from mirrorscope.transforms import Transform, reverses_x, reverses_y
+from mirrorscope.transforms import Transform
 
 Mode: TypeAlias = Literal["inner", "crop", "resize"]
 
@@ -55,10 +55,8 @@ class Preprocessing:
         own, size = np.array([picture.width, picture.height]), np.array([self.width, self.height])
         scaled = np.rint(own * max(1, *(size / own))).astype(int)
         scaled = np.full(2, self.first_side) if self.first_side else scaled
-        random, turned = dice_and_side(picture, transform, seed)
-        corner = random.integers(scaled - size + 1)
-        reverse = np.array([reverses_x(transform), reverses_y(transform)]) & turned
-        corner = np.where(reverse, scaled - size - corner, corner)
+        random, canonical = canonical_draw(picture, transform, seed)
+        corner = canonical.points(random.integers(scaled - size + 1), (scaled - size).tolist())
         left, top, right, bottom = (
             (np.array([corner, corner + size]) * own / scaled).ravel().tolist()
         )

@@ -1,45 +1,49 @@
 """The audit's probe as a model that other commands can use."""
 
-from dataclasses import asdict
+from typing import Any, cast
 
 import numpy as np
 
-from mirrorscope.chirality.calibration import fit_slope, known_looks, representatives
-from mirrorscope.chirality.content import Fitted
-from mirrorscope.chirality.extractor import Surveyor
+from mirrorscope.chirality.calibration import fit_slope, reference_embeddings, representatives
 from mirrorscope.chirality.model import Model, ModelCard
 from mirrorscope.chirality.preprocessing import Preprocessing
-from mirrorscope.chirality.scan import Census
+from mirrorscope.chirality.probe import FittedProbe
+from mirrorscope.chirality.scan import Scan
 from mirrorscope.stats.permutation import Verdict
+from mirrorscope.transforms import TransformName
 
 
 def probe_as_model(
-    probe: Fitted, census: Census, verdict: Verdict, surveyor: Surveyor, title: str
+    probe: FittedProbe, scan: Scan, verdict: Verdict, title: str, options: dict[str, Any]
 ) -> Model:
-    settings, positions = surveyor.settings, np.array(census.probed)
-    identities = np.array([census.images[n].identity for n in positions], np.int64)
+    """`options` are the command's own, which the model's card records."""
+    settings, positions = scan.settings, np.array(list(scan.probed.values()))
+    network = scan.extractor.probe_network()
+    identities = np.array([scan.images[n].identity for n in positions], np.int64)
     order = np.argsort(identities, kind="stable")
-    looks, least_likeness = known_looks(census.looks(positions[representatives(probe.blocks)]))
-    slope = fit_slope(probe.scores, probe.shares, verdict.groups)
+    embeddings, least_likeness = reference_embeddings(
+        scan.embeddings(positions[representatives(probe.blocks)])
+    )
+    slope = fit_slope(probe.scores, probe.sample_weights, verdict.groups)
     card = ModelCard(
         type="probe",
         architecture=settings.backbone,
-        transform=settings.transform,
+        transform=cast(TransformName, settings.transform.value),
         preprocessing=Preprocessing("inner", settings.size, settings.size, keeps_shape=True),
         trained_on=title,
         subset=settings.subset,
         accuracy=verdict.accuracy,
         slope=slope if verdict.chiral else 0.0,
         least_likeness=least_likeness,
-        settings=asdict(settings),
-        versions=surveyor.network().versions(),
-        pooling=surveyor.pooling,
+        settings=options,
+        versions=network.versions(),
+        pooling=settings.pooling,
     )
     tensors = {
         "directions": probe.directions,
         "scale": probe.scale,
         "seen": identities[order],
         "folds": (1 + probe.folds[order]).astype(np.uint8),
-        "looks": looks,
+        "looks": embeddings,
     }
-    return Model(card, surveyor.network().graph(), tensors)
+    return Model(card, network.graph(), tensors)

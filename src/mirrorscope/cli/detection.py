@@ -19,7 +19,9 @@ def detect(
         Path | None,
         typer.Option(metavar="FILE", help="Write an HTML page to check the verdicts on."),
     ] = None,
-    prior: Annotated[float, typer.Option(help="The share that you expect to be mirrored.")] = 0.5,
+    prior: Annotated[
+        float, typer.Option(help="The fraction that you expect to be mirrored.")
+    ] = 0.5,
     confidence: Annotated[float, typer.Option(help="The probability that a verdict needs.")] = 0.9,
     strict: options.Strict = False,
     reference: Annotated[

@@ -49,7 +49,9 @@ def train(
         _recipe("ImageNet weights with a fitted probe or without, or none."),
     ] = None,
     weights: options.Weights = None,
-    test: Annotated[float | None, _recipe("The share or the number of images to hold out.")] = None,
+    test: Annotated[
+        float | None, _recipe("The fraction or the number of images to hold out.")
+    ] = None,
     epochs: Annotated[int | None, _recipe("Passes over the training images.", "6 to 30")] = None,
     batch: Annotated[int | None, _recipe("Images a step, each with its reflection.")] = None,
     lr: Annotated[float | None, _recipe("The learning rate.", "searched for")] = None,

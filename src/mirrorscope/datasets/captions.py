@@ -6,7 +6,7 @@ from pathlib import Path
 from mirrorscope.errors import MirrorscopeError
 from mirrorscope.images.samples import Sample
 from mirrorscope.storage.spreadsheets import read_text
-from mirrorscope.transforms import Transform, reverses_x, reverses_y
+from mirrorscope.transforms import Transform
 
 
 def _any_of(words: str) -> re.Pattern[str]:
@@ -32,5 +32,5 @@ def names_a_direction(sample: Sample, transform: Transform) -> bool:
         caption = f"{sample.caption or ''} {read_text(file) if file else ''}"
     except MirrorscopeError:
         return True  # What cannot be read cannot be cleared.
-    patterns = [_SIDEWAYS] * reverses_x(transform) + [_UPRIGHT] * reverses_y(transform)
+    patterns = [_SIDEWAYS] * transform.reverses_x + [_UPRIGHT] * transform.reverses_y
     return any(pattern.search(caption) for pattern in patterns)

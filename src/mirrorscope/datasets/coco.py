@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from mirrorscope.datasets.matching import Matcher
-from mirrorscope.datasets.mirror import Frame, Mirror
+from mirrorscope.datasets.mirror import Mirror
 from mirrorscope.datasets.model import Dataset, FlippedCopy, Skeleton, below, class_id
 from mirrorscope.datasets.objects import box_from_corner, declared_frame, keypoint_array, numbers
 from mirrorscope.errors import MirrorscopeError, one_line
@@ -22,7 +22,7 @@ from mirrorscope.images.sources.collection import Collection
 from mirrorscope.images.sources.folders import split_named
 from mirrorscope.storage.paths import with_slashes
 from mirrorscope.storage.spreadsheets import read_text
-from mirrorscope.transforms import reflect
+from mirrorscope.transforms import Frame
 
 _GLANCE_BYTES = 2**16
 
@@ -199,7 +199,7 @@ def _flipped_outline(outline: Any, mirror: Mirror, frame: Frame) -> Any:
         raise MirrorscopeError(
             f"A run-length mask is damaged: {one_line(error)}. Repair it."
         ) from None
-    turned = np.asfortranarray(reflect(pixels, mirror.transform))
+    turned = np.asfortranarray(mirror.transform.array(pixels))
     if not plain:
         return {**outline, "counts": mask.encode(turned)["counts"].decode()}
     # Runs go down the columns, and start with the background.

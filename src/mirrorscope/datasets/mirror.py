@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
 
+import numpy as np
+
+from mirrorscope.arrays import Floats
 from mirrorscope.errors import MirrorscopeError
-from mirrorscope.transforms import Transform, reverses_x, reverses_y
-
-Frame: TypeAlias = tuple[float, float]
+from mirrorscope.transforms import Frame, Transform
 
 
 @dataclass(frozen=True)
@@ -20,16 +20,13 @@ class Mirror:
 
     def points(self, flat: Sequence[float], frame: Frame) -> list[float]:
         """x1, y1, x2, y2 and so on."""
-        reverse = (reverses_x(self.transform), reverses_y(self.transform))
-        return [round(frame[i % 2] - v, 8) if reverse[i % 2] else v for i, v in enumerate(flat)]
+        return _rounded(self.transform.points(np.reshape(flat, (-1, 2)), frame))
 
     def corners(self, box: Sequence[float], frame: Frame) -> list[float]:
-        x1, y1, x2, y2 = self.points(box, frame)
-        return [min(x1, x2), min(y1, y2), max(x1, x2), max(y1, y2)]
+        return _rounded(self.transform.boxes(box, frame))
 
     def corner_and_size(self, box: Sequence[float], frame: Frame) -> list[float]:
-        x, y, width, height = map(float, box)
-        return [*self.corners((x, y, x + width, y + height), frame)[:2], width, height]
+        return _rounded(self.transform.boxes(np.array(box, float), frame, "xywh"))
 
     def keypoints(
         self, label: str, flat: Sequence[float], stride: int, frame: Frame
@@ -44,3 +41,7 @@ class Mirror:
             )
         moved = [[*self.points(p[:2], frame), *p[2:]] if any(p) else p for p in points]
         return [value for index in order for value in moved[index]]
+
+
+def _rounded(values: Floats) -> list[float]:
+    return [round(value, 8) for value in values.ravel().tolist()]

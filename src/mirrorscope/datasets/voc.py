@@ -17,7 +17,6 @@ from mirrorscope.images.picture import Box
 from mirrorscope.images.samples import Annotation, label_text
 from mirrorscope.images.sources.collection import Collection
 from mirrorscope.storage.spreadsheets import read_text
-from mirrorscope.transforms import reverses_x
 
 _CORNERS = ("xmin", "ymin", "xmax", "ymax")
 _MASK_FOLDERS = {"SegmentationClass", "SegmentationObject"}
@@ -122,7 +121,7 @@ def _write(
             element.text = "0"
         for element in tree.findall("object/name"):
             element.text = mirror.labels[label_text(element.text)]
-        for element in tree.findall("object/pose") if reverses_x(mirror.transform) else ():
+        for element in tree.findall("object/pose") if mirror.transform.reverses_x else ():
             element.text = _OTHER_POSE.get(element.text, element.text)
         frame = (copy.frame[0] + origin, copy.frame[1] + origin)
         for box in tree.iter("bndbox"):

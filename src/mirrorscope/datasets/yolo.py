@@ -202,7 +202,7 @@ def _write(
     if config.skeleton:
         content["kpt_shape"] = [config.skeleton.count, config.stride]
         order = next(iter(mirror.flip_idx.values()), None)
-        if flip_idx := config.skeleton.declared if mirror.transform == "rot180" else order:
+        if flip_idx := order if mirror.transform.is_mirror else config.skeleton.declared:
             content["flip_idx"] = list(flip_idx)
     files[Path(config.path.name)] = yaml.safe_dump(
         content, sort_keys=False, allow_unicode=True

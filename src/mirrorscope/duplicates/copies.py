@@ -13,9 +13,9 @@ from mirrorscope.duplicates.fingerprints import (
     in_batches,
 )
 from mirrorscope.duplicates.neighbours import neighbour_pairs, unit_rows
-from mirrorscope.transforms import Transform, reflect
+from mirrorscope.transforms import Transform
 
-# Root mean square differences between thumbnails: in grey levels, and as a share of their detail.
+# RMS differences between thumbnails: in grey levels, and as a fraction of their detail.
 _GREY_TOLERANCE = 5.0
 _COLOUR_TOLERANCE = 4.0
 _DETAIL_TOLERANCE = 0.2
@@ -34,7 +34,7 @@ def find_copies(prints: Sequence[Fingerprint], transform: Transform) -> list[Cop
     """Pairs that show the same picture, as it is, mirrored left to right, or under `transform`."""
     everything = in_batches(np.arange(len(prints)))
     spectra = np.concatenate([_spectra(greys(prints, batch)) for batch in everything])
-    views: list[Transform | None] = [None, "hflip", *([transform] if transform != "hflip" else [])]
+    views = list(dict.fromkeys([Transform.IDENTITY, Transform.HFLIP, transform]))
     copies = []
     for pairs in in_batches(neighbour_pairs(spectra, _LEAST_COSINE)):
         mismatch = _mismatch(prints, pairs, views)
@@ -52,15 +52,15 @@ def _spectra(thumbnails: Floats) -> Floats:
     return unit_rows(low.reshape(len(low), -1)[:, 1:])
 
 
-def _mismatch(prints: Sequence[Fingerprint], pairs: Ints, views: list[Transform | None]) -> Floats:
+def _mismatch(prints: Sequence[Fingerprint], pairs: Ints, views: list[Transform]) -> Floats:
     """(pairs, views, 3): the three differences, each as a multiple of its tolerance."""
     grey = [greys(prints, side) for side in pairs.T]
     colours = [np.array([prints[i].colours for i in side], dtype=np.float32) for side in pairs.T]
     detail = [g - ndimage.uniform_filter(g, (1, 7, 7)) for g in grey]
     detail_tolerance = _DETAIL_TOLERANCE * np.maximum(_rms(detail[0]), _rms(detail[1])) + 1e-6
 
-    def gap(sides: list[Floats], view: Transform | None) -> Floats:
-        return _rms(sides[0] - (reflect(sides[1], view, rows_axis=1) if view else sides[1]))
+    def gap(sides: list[Floats], view: Transform) -> Floats:
+        return _rms(sides[0] - view.array(sides[1], rows_axis=1))
 
     tests: list[tuple[list[Floats], float | Floats]] = [
         (grey, _GREY_TOLERANCE),

@@ -14,9 +14,9 @@ THUMBNAIL_SIDE = 32
 
 @dataclass(frozen=True, slots=True)
 class Fingerprint:
-    """`look` (channels,) is the same for an image and its reflection; the thumbnails are not."""
+    """The `embedding` is the same for an image and its reflection; the thumbnails are not."""
 
-    look: Floats
+    embedding: Floats
     grey: Pixels
     colours: Pixels
     short_side: int
@@ -28,8 +28,8 @@ def fingerprint(square: Pixels, pair_maps: Mapping[str, Floats], short_side: int
     image = Image.fromarray(square)
     grey = image.convert("L").resize((THUMBNAIL_SIDE,) * 2, Image.Resampling.BILINEAR)
     colours = image.resize((4, 4), Image.Resampling.BOX)
-    look = np.sqrt(np.concatenate(means)).astype(np.float16)
-    return Fingerprint(look, np.asarray(grey), np.asarray(colours), short_side)
+    embedding = np.sqrt(np.concatenate(means)).astype(np.float16)
+    return Fingerprint(embedding, np.asarray(grey), np.asarray(colours), short_side)
 
 
 def greys(prints: Sequence[Fingerprint], positions: Ints) -> Floats:

@@ -20,12 +20,12 @@ from mirrorscope.duplicates.fingerprints import (
     in_batches,
 )
 from mirrorscope.duplicates.neighbours import neighbour_pairs, unit_rows
-from mirrorscope.transforms import Transform, reflect
+from mirrorscope.transforms import Transform
 
 _SHRINKAGE = 5.0
 _ALIKE = 0.55
 _LOOSELY_ALIKE = 0.25
-_CROWDED_SHARE = 0.1
+_CROWDED_FRACTION = 0.1
 _SEARCH_DIMENSIONS = 128
 _OVERLAPPING = 0.6
 _LARGEST_SHIFT = 10
@@ -63,18 +63,18 @@ def group_images(
     if not free.any():
         return Grouping(_numbered(joined), _numbered(joined))
     certain = joined.n_subsets
-    looks = _distinctive_looks(prints)
-    pairs = neighbour_pairs(unit_rows(looks[:, :_SEARCH_DIMENSIONS].astype(np.float32)))
+    embeddings = _whitened_embeddings(prints)
+    pairs = neighbour_pairs(unit_rows(embeddings[:, :_SEARCH_DIMENSIONS].astype(np.float32)))
     pairs = pairs[free[pairs].any(axis=1)]
     large = np.array([p.short_side >= _LEAST_SIDE_TO_ALIGN for p in prints])
     for batch in in_batches(pairs[large[pairs].all(axis=1)]):
         for first, second in batch[_overlap(prints, batch, transform) >= _OVERLAPPING].tolist():
             joined.merge(first, second)
-    _join_alike(joined, looks, pairs, _ALIKE)
+    _join_alike(joined, embeddings, pairs, _ALIKE)
     groups = _numbered(joined)
-    crowded = joined.n_subsets < (1 - _CROWDED_SHARE) * certain
+    crowded = joined.n_subsets < (1 - _CROWDED_FRACTION) * certain
     if crowded:
-        _join_alike(joined, looks, pairs, _LOOSELY_ALIKE)
+        _join_alike(joined, embeddings, pairs, _LOOSELY_ALIKE)
     return Grouping(groups, _numbered(joined), crowded)
 
 
@@ -83,12 +83,12 @@ def _numbered(joined: DisjointSet) -> Ints:
     return np.array([numbers.setdefault(joined[i], len(numbers)) for i in range(len(joined))])
 
 
-def _distinctive_looks(prints: Sequence[Fingerprint]) -> Floats:
+def _whitened_embeddings(prints: Sequence[Fingerprint]) -> Floats:
     """Unit vectors in which what many images share, such as a class, counts for little."""
     batches = in_batches(np.arange(len(prints)))
 
     def chunks() -> Iterator[Floats]:
-        return (np.array([prints[n].look for n in batch], np.float64) for batch in batches)
+        return (np.array([prints[n].embedding for n in batch], np.float64) for batch in batches)
 
     mean = np.sum([chunk.sum(axis=0) for chunk in chunks()], axis=0) / len(prints)
     covariance = np.zeros((len(mean), len(mean)))
@@ -97,28 +97,28 @@ def _distinctive_looks(prints: Sequence[Fingerprint]) -> Floats:
     spread = np.sqrt(covariance.diagonal()) + 1e-3
     variances, directions = np.linalg.eigh(covariance / np.outer(spread, spread))
     whitening = (directions / np.sqrt(variances + _SHRINKAGE))[:, ::-1] / spread[:, None]
-    looks = np.empty((len(prints), len(mean)), np.float16)
+    embeddings = np.empty((len(prints), len(mean)), np.float16)
     for batch, chunk in zip(batches, chunks(), strict=True):
-        looks[batch] = unit_rows((chunk - mean) @ whitening)
-    return looks
+        embeddings[batch] = unit_rows((chunk - mean) @ whitening)
+    return embeddings
 
 
-def _join_alike(groups: DisjointSet, looks: Floats, pairs: Ints, least: float) -> None:
+def _join_alike(groups: DisjointSet, embeddings: Floats, pairs: Ints, least: float) -> None:
     """Average linkage, since single links would chain a whole class into one group."""
     if not len(pairs):
         return
-    likeness = np.concatenate(
-        [np.einsum("ij,ij->i", *looks[b.T].astype(np.float32)) for b in in_batches(pairs)]
+    similarity = np.concatenate(
+        [np.einsum("ij,ij->i", *embeddings[b.T].astype(np.float32)) for b in in_batches(pairs)]
     )
-    alike = np.flatnonzero(likeness >= least)
+    alike = np.flatnonzero(similarity >= least)
     sums: dict[int, Floats] = {}
 
     def total(root: int) -> Floats:
         if root not in sums and groups.subset_size(root) > 1:
-            sums[root] = looks[sorted(groups.subset(root))].sum(axis=0, dtype=np.float32)
-        return sums[root] if root in sums else looks[root].astype(np.float32)
+            sums[root] = embeddings[sorted(groups.subset(root))].sum(axis=0, dtype=np.float32)
+        return sums[root] if root in sums else embeddings[root].astype(np.float32)
 
-    for batch in in_batches(pairs[alike[np.argsort(-likeness[alike], kind="stable")]]):
+    for batch in in_batches(pairs[alike[np.argsort(-similarity[alike], kind="stable")]]):
         for first, second in batch.tolist():
             a, b = groups[first], groups[second]
             if a != b and total(a) @ total(b) >= least * groups.subset_size(a) * groups.subset_size(
@@ -143,7 +143,7 @@ def _overlap(prints: Sequence[Fingerprint], pairs: Ints, transform: Transform) -
     shared_cells = np.outer(*[THUMBNAIL_SIDE - np.abs(shifts)] * 2)
     spectrum = fft.rfft2(first, padded)
     best = []
-    for view in (second, reflect(second, transform, rows_axis=1)):
+    for view in (second, transform.array(second, rows_axis=1)):
         products = fft.irfft2(spectrum * fft.rfft2(view, padded).conj(), padded)
         best.append((products[:, shifts][:, :, shifts] / shared_cells).max(axis=(1, 2)))
     return np.maximum(*best)

@@ -69,28 +69,29 @@ class Job(Generic[Result]):
 class Bundle:
     """Jobs that share one reading of a file, and one decoding at each scale.
 
-    Its details are the leader's, then whether each rider is wanted. A rider's fault gives None.
+    Its details are those of `main`, then whether each of the `extras` is wanted for this image.
+    An extra job that is not wanted, or fails on the image, gives None.
     """
 
-    leader: Job[Any]
-    riders: Sequence[Job[Any]]
+    main: Job[Any]
+    extras: Sequence[Job[Any]]
 
     @property
     def step(self) -> str:
-        return self.leader.step
+        return self.main.step
 
     @property
     def records(self) -> tuple[type, ...]:
-        return tuple(record for job in (self.leader, *self.riders) for record in job.records)
+        return tuple(record for job in (self.main, *self.extras) for record in job.records)
 
     def result(self, content: Content, details: Details, cache: ResultCache | None) -> list[Any]:
-        content, own = fetched(content), len(details) - len(self.riders)
+        content, own = fetched(content), len(details) - len(self.extras)
         if isinstance(content, Blob):
             content = replace(content, decoded={})
-        results = [self.leader.result(content, details[:own], cache)]
-        for rider, wanted in zip(self.riders, details[own:], strict=True):
+        results = [self.main.result(content, details[:own], cache)]
+        for extra, wanted in zip(self.extras, details[own:], strict=True):
             try:
-                results.append(rider.result(content, (), cache) if wanted else None)
+                results.append(extra.result(content, (), cache) if wanted else None)
             except ImageError:
                 results.append(None)
         return results

@@ -78,7 +78,7 @@ class Engine:
             range(len(samples)),
         )
 
-    def recall(
+    def memoise(
         self, compute: Callable[[], Result], inputs: Iterable[object], records: Sequence[type] = ()
     ) -> Result:
         """A step over the whole collection, through the cache.

@@ -8,7 +8,6 @@ from PIL import Image, UnidentifiedImageError
 
 from mirrorscope.images import codecs, formats
 from mirrorscope.images.decode import decode
-from mirrorscope.images.handedness import PILLOW_METHOD
 from mirrorscope.images.metadata import pending_orientation
 from mirrorscope.images.picture import Picture
 from mirrorscope.transforms import Transform
@@ -39,7 +38,7 @@ def encode_reflection(path: Path, transform: Transform) -> tuple[bytes, str, tup
             options = {
                 k: stored.info[k] for k in ("icc_profile", "transparency") if k in stored.info
             }
-    reflection = image.transpose(PILLOW_METHOD[transform])
+    reflection = transform.image(image)
     reflection.info = {}
     buffer = io.BytesIO()
     reflection.save(buffer, kind, **_OPTIONS[kind], **options)

@@ -3,22 +3,20 @@
 import hashlib
 
 import numpy as np
-from PIL import Image
 
 from mirrorscope.images.picture import Picture
 from mirrorscope.transforms import Transform
 
-PILLOW_METHOD = {
-    "hflip": Image.Transpose.FLIP_LEFT_RIGHT,
-    "vflip": Image.Transpose.FLIP_TOP_BOTTOM,
-    "rot180": Image.Transpose.ROTATE_180,
-}
 
-
-def dice_and_side(
+def canonical_draw(
     picture: Picture, transform: Transform, seed: int
-) -> tuple[np.random.Generator, bool]:
-    """A generator that a picture shares with its reflection, and a coin on which the two differ."""
-    views = (picture.rgb, picture.rgb.transpose(PILLOW_METHOD[transform]))
+) -> tuple[np.random.Generator, Transform]:
+    """A generator that a picture and its reflection have in common, and the way to their
+    canonical view: `transform` for one of the two, and the identity for the other.
+
+    Draw a crop in the canonical view and map it back, and a reflection gets the reflected crop.
+    """
+    views = (picture.rgb, transform.image(picture.rgb))
     as_is, mirrored = (hashlib.sha256(view.tobytes()).digest() for view in views)
-    return np.random.default_rng([seed, int.from_bytes(min(as_is, mirrored))]), mirrored < as_is
+    random = np.random.default_rng([seed, int.from_bytes(min(as_is, mirrored))])
+    return random, transform if mirrored < as_is else Transform.IDENTITY

@@ -7,20 +7,10 @@ import numpy as np
 from PIL import Image
 
 from mirrorscope.arrays import Pixels
+from mirrorscope.transforms import Transform
 
 Box: TypeAlias = tuple[float, float, float, float]
 """Left, top, right and bottom edges."""
-
-# An EXIF orientation as steps: swap x and y, then reverse x, then reverse y.
-_ORIENTATIONS = {
-    2: (Image.Transpose.FLIP_LEFT_RIGHT, False, True, False),
-    3: (Image.Transpose.ROTATE_180, False, True, True),
-    4: (Image.Transpose.FLIP_TOP_BOTTOM, False, False, True),
-    5: (Image.Transpose.TRANSPOSE, True, False, False),
-    6: (Image.Transpose.ROTATE_270, True, True, False),
-    7: (Image.Transpose.TRANSVERSE, True, True, True),
-    8: (Image.Transpose.ROTATE_90, True, False, True),
-}
 
 
 @dataclass(frozen=True)
@@ -32,8 +22,14 @@ class Origin:
     jpeg_tables: str | None = None
 
     @property
-    def reflects(self) -> bool:
-        return self.orientation in (2, 4, 5, 7)
+    def transform(self) -> Transform:
+        """From the stored pixels to the displayed ones."""
+        return Transform.of_exif(self.orientation)
+
+    @property
+    def stored_flip(self) -> Transform:
+        """The flip of the stored pixels that is displayed as a left-right one."""
+        return Transform.VFLIP if self.transform.swaps_axes else Transform.HFLIP
 
 
 @dataclass(frozen=True)
@@ -76,22 +72,15 @@ class Picture:
 
     def oriented(self, orientation: int) -> "Picture":
         """The picture as displayed under an EXIF orientation; unknown values change nothing."""
-        if orientation not in _ORIENTATIONS:
+        if (transform := Transform.of_exif(orientation)) is Transform.IDENTITY:
             return self
-        method, swap, reverse_x, reverse_y = _ORIENTATIONS[orientation]
-        rgb = self.rgb.transpose(method)
-        width, height = self.width, self.height
-        left, top, right, bottom = self.extent
-        if swap:
-            width, height, left, top, right, bottom = height, width, top, left, bottom, right
-        if reverse_x:
-            left, right = rgb.width - right, rgb.width - left
-        if reverse_y:
-            top, bottom = rgb.height - bottom, rgb.height - top
-        origin = replace(self.origin, orientation=orientation)
-        return Picture(rgb, width, height, (left, top, right, bottom), origin)
+        return Picture(
+            transform.image(self.rgb),
+            *transform.size((self.width, self.height)),
+            tuple(transform.boxes(self.extent, self.rgb.size).tolist()),
+            replace(self.origin, orientation=orientation),
+        )
 
     def as_stored(self) -> Pixels:
         """The pixels before their orientation was applied."""
-        undo = {6: 8, 8: 6}.get(self.origin.orientation, self.origin.orientation)
-        return np.asarray(self.oriented(undo).rgb)
+        return np.asarray(self.origin.transform.inverse.image(self.rgb))

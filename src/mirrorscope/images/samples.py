@@ -1,6 +1,8 @@
 """The images of a collection, before any is decoded."""
 
+import hashlib
 import unicodedata
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -77,3 +79,14 @@ def label_text(value: object) -> str:
     text = "" if value is None else str(value)
     text = unicodedata.normalize("NFC", text.encode("utf-8", "backslashreplace").decode())
     return " ".join(text.split())
+
+
+def draw_sample(samples: Sequence[Sample], most: int, seed: int) -> list[Sample]:
+    """At most `most` samples (0 for all), in an order that depends only on names and the seed."""
+    ranked = sorted(samples, key=lambda s: hashlib.blake2b(f"{seed}/{s.name}".encode()).digest())
+    return ranked[: most or None]
+
+
+def draw_in_order(positions: Mapping[Sample, int], most: int, seed: int) -> list[Sample]:
+    """The same draw, in the order of the samples' positions."""
+    return sorted(draw_sample(list(positions), most, seed), key=positions.__getitem__)

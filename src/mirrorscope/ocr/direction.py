@@ -12,10 +12,11 @@ from PIL import Image
 from mirrorscope.arrays import Floats
 from mirrorscope.backbones.runtime import single_thread_session
 from mirrorscope.images.picture import Box, Picture
-from mirrorscope.ocr.reader import Piece, find_pieces, read_both_ways
+from mirrorscope.ocr.reader import TextRegion, find_regions, read_both_ways
+from mirrorscope.transforms import Transform
 
 DETECTION_SIDE = 960
-_MOST_PIECES = 8
+_MOST_REGIONS = 8
 _WINDOW_HEIGHT, _WINDOW_WIDTH = 32, 80
 _MOST_WINDOWS = 12
 _LEGIBLE, _SURE = 0.8, 0.9
@@ -27,7 +28,7 @@ SOFT_LIMIT = 1.58
 
 @dataclass(frozen=True)
 class Word:
-    """`signs` are the measures that `WEIGHTS` weigh, each above 0 if the piece runs forwards."""
+    """`signs` are the measures that `WEIGHTS` weigh, each above 0 if the region runs forwards."""
 
     text: str
     box: Box
@@ -43,8 +44,11 @@ def _network() -> Any:
     return single_thread_session(files(__package__).joinpath("text_network.onnx").read_bytes())
 
 
-def judge_words(picture: Picture) -> list[Word]:
-    return [_judged(piece) for piece in find_pieces(picture, "hflip", DETECTION_SIDE, _MOST_PIECES)]
+def read_words(picture: Picture) -> list[Word]:
+    return [
+        _word(region)
+        for region in find_regions(picture, Transform.HFLIP, DETECTION_SIDE, _MOST_REGIONS)
+    ]
 
 
 def text_log_odds(total: float, soft_limit: float = SOFT_LIMIT) -> float:
@@ -52,10 +56,12 @@ def text_log_odds(total: float, soft_limit: float = SOFT_LIMIT) -> float:
     return soft_limit * math.asinh(total / soft_limit)
 
 
-def _judged(piece: Piece) -> Word:
-    reads = read_both_ways(piece, "hflip")
-    if not piece.tall and max(read.confidence for read in reads) < _SURE:
-        upside_down = read_both_ways(replace(piece, strip=piece.strip[::-1, ::-1]), "hflip")
+def _word(region: TextRegion) -> Word:
+    reads = read_both_ways(region, Transform.HFLIP)
+    if not region.tall and max(read.confidence for read in reads) < _SURE:
+        upside_down = read_both_ways(
+            replace(region, strip=Transform.ROT180.array(region.strip)), Transform.HFLIP
+        )
         reads = max(reads, upside_down, key=lambda pair: max(read.confidence for read in pair))
     best = max(reads, key=lambda read: (read.confidence, read.text))
     # A word that reads both ways leaves the reader equally sure, and so counts for nothing.
@@ -63,16 +69,16 @@ def _judged(piece: Piece) -> Word:
     reading = math.log(mirrored / as_is) * math.log(np.clip(best.characters, 1, 8))
     shape = 0.0
     # The finder also returns whole objects, on which the network is no better than a coin.
-    if best.characters >= 2 and max(piece.strip.shape[:2]) >= 1.5 * min(piece.strip.shape[:2]):
-        shape = _shape_log_odds(piece) * (-1 if piece.turned else 1)
+    if best.characters >= 2 and max(region.strip.shape[:2]) >= 1.5 * min(region.strip.shape[:2]):
+        shape = _shape_log_odds(region) * (-1 if region.turned else 1)
         shape -= float(np.clip(shape, -_NETWORK_NOISE, _NETWORK_NOISE))
     legible = best.confidence >= _LEGIBLE and best.characters >= 2
-    return Word(best.text if legible else "", piece.box, (reading, shape))
+    return Word(best.text if legible else "", region.box, (reading, shape))
 
 
-def _shape_log_odds(piece: Piece) -> float:
-    grey = Image.fromarray(piece.strip).convert("L")
-    lines = [grey.rotate(turn, expand=True) for turn in (90, -90)] if piece.tall else [grey]
+def _shape_log_odds(region: TextRegion) -> float:
+    grey = Image.fromarray(region.strip).convert("L")
+    lines = [grey.rotate(turn, expand=True) for turn in (90, -90)] if region.tall else [grey]
     odds = [_network().run(None, {"windows": _windows(line)})[0] for line in lines]
     return float(np.mean([one.sum() / math.sqrt(len(one)) for one in odds]))
 

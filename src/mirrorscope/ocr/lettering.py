@@ -6,11 +6,11 @@ from functools import partial
 from mirrorscope.engine.jobs import Job
 from mirrorscope.images.decode import Content, decode
 from mirrorscope.images.picture import Box
-from mirrorscope.ocr.reader import Read, find_pieces, ocr_version, read_both_ways
+from mirrorscope.ocr.reader import Read, find_regions, ocr_version, read_both_ways
 from mirrorscope.transforms import Transform
 
 _DETECTION_SIDE = 800
-_MOST_PIECES = 6
+_MOST_REGIONS = 6
 _SURE, _LEGIBLE = 0.9, 0.8
 _DOUBT_RATIO = 3
 _LEAST_CHARACTERS = 2
@@ -20,8 +20,8 @@ _LEAST_CHARACTERS = 2
 class Lettering:
     """`score` is the characters read surely as the image is, less those read in its reflection.
 
-    `text` is what is legible either way, and `box` holds the piece that weighed most. `boxes`
-    hold every legible piece, single characters too.
+    `text` is what is legible either way, and `box` holds the region that weighed most. `boxes`
+    hold every legible region, single characters too.
     """
 
     score: int = 0
@@ -38,13 +38,13 @@ def lettering_job(transform: Transform) -> Job[Lettering]:
 def read_lettering(content: Content, transform: Transform) -> Lettering:
     picture = decode(content, least_side=_DETECTION_SIDE * 3 // 4)
     words, boxes = [], []
-    for piece in find_pieces(picture, transform, _DETECTION_SIDE, _MOST_PIECES):
-        as_is, mirrored = read_both_ways(piece, transform)
+    for region in find_regions(picture, transform, _DETECTION_SIDE, _MOST_REGIONS):
+        as_is, mirrored = read_both_ways(region, transform)
         best = max(as_is, mirrored, key=lambda read: (read.confidence, read.text))
         if best.confidence >= _LEGIBLE and best.characters:
-            boxes.append(piece.box)
+            boxes.append(region.box)
         if _characters(best, _LEGIBLE):
-            words.append((_lead(as_is, mirrored) - _lead(mirrored, as_is), best.text, piece.box))
+            words.append((_lead(as_is, mirrored) - _lead(mirrored, as_is), best.text, region.box))
     score = sum(lead for lead, _, _ in words)
     words.sort(key=lambda word: -word[0] * score)
     box = words[0][2] if words else None

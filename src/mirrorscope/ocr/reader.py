@@ -1,4 +1,4 @@
-"""Find pieces of text and read them, with PP-OCR."""
+"""Find regions of text and read them, with PP-OCR."""
 
 import math
 from dataclasses import dataclass
@@ -11,9 +11,9 @@ import numpy as np
 from PIL import Image
 
 from mirrorscope.arrays import Floats, Pixels
-from mirrorscope.images.handedness import dice_and_side
+from mirrorscope.images.handedness import canonical_draw
 from mirrorscope.images.picture import Box, Picture
-from mirrorscope.transforms import Transform, reflect, reverses_x, reverses_y
+from mirrorscope.transforms import Transform
 
 _SMALLEST_DETECTION_SIDE = 96
 _LINE_HEIGHT, _LONGEST_LINE = 48, 960
@@ -21,7 +21,7 @@ _loading = Lock()
 
 
 @dataclass(frozen=True, eq=False)
-class Piece:
+class TextRegion:
     """`strip` is the text straightened, and reflected if `turned`. `box` is in displayed pixels."""
 
     strip: Pixels
@@ -73,33 +73,36 @@ def _run(step: str, pixels: Pixels) -> Any:
     return engine(np.ascontiguousarray(pixels[..., ::-1]))
 
 
-def find_pieces(picture: Picture, transform: Transform, side: int, most: int) -> list[Piece]:
-    """The largest pieces, found at up to `side` pixels in a view that a reflection shares.
+def find_regions(picture: Picture, transform: Transform, side: int, most: int) -> list[TextRegion]:
+    """The largest regions, found at up to `side` pixels in a view that a reflection shares.
 
     The finder prefers text that reads the right way. Run on the image as it is, it would make
     even a set that is mirrored at random seem to read one way.
     """
-    _, turned = dice_and_side(picture, transform, 0)
+    _, canonical = canonical_draw(picture, transform, 0)
     pixels = picture.view(_detection_size(picture, side))
-    pixels = np.ascontiguousarray(reflect(pixels, transform) if turned else pixels)
+    pixels = np.ascontiguousarray(canonical.array(pixels))
     found = _run("det", pixels).boxes
     quads = sorted([] if found is None else found, key=lambda quad: -math.prod(_sides(quad)))
-    reverse = np.array([reverses_x(transform), reverses_y(transform)]) & turned
-    image, pieces = Image.fromarray(pixels), []
+    image, regions = Image.fromarray(pixels), []
     for quad in quads[:most]:
-        shares = (quad / image.size).clip(0, 1)
-        corners = np.where(reverse, 1 - shares, shares) * (picture.width, picture.height)
+        fractions = (quad / image.size).clip(0, 1)
+        corners = canonical.points(fractions, (1, 1)) * (picture.width, picture.height)
         (left, top), (right, bottom) = corners.min(axis=0).tolist(), corners.max(axis=0).tolist()
-        pieces.append(Piece(_straightened(image, quad), turned, (left, top, right, bottom)))
-    return pieces
+        regions.append(
+            TextRegion(
+                _straightened(image, quad), canonical is transform, (left, top, right, bottom)
+            )
+        )
+    return regions
 
 
-def read_both_ways(piece: Piece, transform: Transform) -> tuple[Read, Read]:
+def read_both_ways(region: TextRegion, transform: Transform) -> tuple[Read, Read]:
     """As the image is displayed, and reflected."""
     first, second = (
-        _read(view, piece.tall) for view in (piece.strip, reflect(piece.strip, transform))
+        _read(view, region.tall) for view in (region.strip, transform.array(region.strip))
     )
-    return (second, first) if piece.turned else (first, second)
+    return (second, first) if region.turned else (first, second)
 
 
 def _read(strip: Pixels, tall: bool) -> Read:

@@ -1,13 +1,15 @@
 """Keep only the images with text, or only those without."""
 
 from collections.abc import Sequence
+from typing import Literal, TypeAlias
 
-from mirrorscope.chirality.model import Subset
 from mirrorscope.engine.runner import Engine
 from mirrorscope.errors import require_choice
 from mirrorscope.images.samples import Sample
 from mirrorscope.ocr.lettering import Lettering, lettering_job
 from mirrorscope.transforms import Transform
+
+Subset: TypeAlias = Literal["all", "text", "no-text"]
 
 
 def check_subset(subset: Subset) -> None:
@@ -26,3 +28,7 @@ def keep_subset(
         for sample, reading in zip(samples, readings, strict=True)
         if not isinstance(reading, Lettering) or bool(reading.text) == (subset == "text")
     ]
+
+
+def named_subset(title: str, subset: Subset) -> str:
+    return title if subset == "all" else f"{title} ({subset})"

@@ -11,7 +11,8 @@ from mirrorscope.errors import MirrorscopeError, UsageError, require_choice
 from mirrorscope.images.sources.collection import PathLike
 from mirrorscope.policy import targets
 from mirrorscope.policy.rules import FlipPolicy, require_known
-from mirrorscope.policy.targets import BoxFormat, Size
+from mirrorscope.policy.targets import Size
+from mirrorscope.transforms import BoxFormat, Transform
 
 _LABEL_KEYS = ("labels", "label", "class_labels")
 _KINDS = {
@@ -124,7 +125,7 @@ class PolicyFlip:
         return label if partner == name else self._numbers.get(partner)
 
     def _moved(self, key: str, sample: Mapping[str, Any], size: Size) -> Any:
-        value, transform = sample[key], self._policy.transform
+        value, transform = sample[key], Transform(self._policy.transform)
         kind = targets.torchvision_kind(value) or _KINDS.get(key)
         if kind is None or value is None:
             return value

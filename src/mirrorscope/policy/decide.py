@@ -11,7 +11,7 @@ from mirrorscope.policy.rules import Action, Evidence, Rule
 MIN_GROUPS = 5
 # A shift is small if it is surely below the first, and large if probably above the second.
 SMALL_SHIFT, LARGE_SHIFT = 0.35, 0.3
-# The unit of shift is the gap to the nearest class, kept within these shares of the class's own
+# The unit of shift is the gap to the nearest class, kept within these fractions of the class's own
 # spread: a twin class must not magnify a trifle, nor a lack of neighbours excuse mirrored text.
 _UNIT_RANGE = (0.02, 0.15)
 _LONE_CLASS_UNIT = 0.05

@@ -27,7 +27,7 @@ from mirrorscope.transforms import Transform
 MOST_CLASSES = 1000
 _SHOWN = 3
 _GLANCED = 6
-_MOST_LOST_SHARE = 0.1
+_MOST_LOST_FRACTION = 0.1
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ def derive_rules(
         rules |= {n: too_small(counts[n], readable[n]) for n in {e.label for e in family}}
         if judged := _in_large_classes(list(features)):
             held = np.array([features.pop(example) for example in judged])
-            for name, (rule, shown) in _judge(judged, held, counts, engine).items():
+            for name, (rule, shown) in _decide(judged, held, counts, engine).items():
                 rules[name], typical[name] = rule, [judged[position] for position in shown]
     for name, warning in name_warnings(rules, transform).items():
         rules[name] = replace(rules[name], warnings=(warning,))
@@ -73,14 +73,14 @@ def derive_rules(
     return Derived(rules, typical)
 
 
-def _judge(
+def _decide(
     examples: Sequence[Example], features: Floats, counts: Counter[str], engine: Engine
 ) -> dict[str, tuple[Rule, list[int]]]:
     """Each class's rule, and the positions of its most typical examples."""
     distinct, labels = np.unique([example.label for example in examples], return_inverse=True)
     names, groups = distinct.tolist(), np.array([example.group for example in examples])
 
-    def judge() -> dict[str, tuple[Rule, list[int]]]:
+    def decide() -> dict[str, tuple[Rule, list[int]]]:
         geometry = ClassGeometry(features, labels, groups)
         decider = Decider(geometry, names)
         return {
@@ -89,7 +89,7 @@ def _judge(
         }
 
     inputs = ["rules", features, labels, groups, [(name, counts[name]) for name in names]]
-    return engine.recall(judge, inputs, (Rule, Evidence))
+    return engine.memoise(decide, inputs, (Rule, Evidence))
 
 
 def _group_counts(examples: Sequence[Example]) -> Counter[str]:
@@ -111,15 +111,15 @@ def _families(
     if len(by_class) <= MOST_CLASSES:
         yield from [examples] if examples else []
         return
-    names, looks = sorted(by_class), {}
+    names, embeddings = sorted(by_class), {}
     for start in range(0, len(names), MOST_CLASSES):
         glanced = {name: by_class[name][:_GLANCED] for name in names[start : start + MOST_CLASSES]}
         features = describing([example for own in glanced.values() for example in own])
         for name, own in glanced.items():
             if read := [features[example] for example in own if example in features]:
-                looks[name] = np.mean(read, axis=(0, 1), dtype=np.float32)
-    names = list(looks)
-    for family in families(np.array(list(looks.values())), MOST_CLASSES) if looks else ():
+                embeddings[name] = np.mean(read, axis=(0, 1), dtype=np.float32)
+    names = list(embeddings)
+    for family in families(np.array(list(embeddings.values())), MOST_CLASSES) if embeddings else ():
         chosen = {names[number] for number in family}
         yield [example for example in examples if example.label in chosen]
 
@@ -143,14 +143,14 @@ def _features(
             features.update(zip(batch, result, strict=True))
     if lost:
         fault = f"{len(lost)} of the files went or changed during the audit, such as {lost[0]}."
-        if len(lost) > _MOST_LOST_SHARE * len(batches):
+        if len(lost) > _MOST_LOST_FRACTION * len(batches):
             raise MirrorscopeError(f"{fault} Run it again; finished work is kept.")
         warnings.warn(f"{fault} The policy is judged without them.", stacklevel=1)
     return features
 
 
 def _pairing(skeleton: Skeleton, examples: Sequence[Example], transform: Transform) -> Pairing:
-    if transform == "rot180":  # A turn keeps left and right; any mirror exchanges them.
+    if not transform.is_mirror:
         return Pairing(tuple(range(skeleton.count)))
     posed = [
         (example.keypoints, example.group)

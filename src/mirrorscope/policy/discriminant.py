@@ -83,7 +83,7 @@ class ClassGeometry:
         return float(self._per_group(c, shift).mean() / (shift.std() + 1e-6))
 
     def landings(self, c: int, view: int) -> Floats:
-        """(classes,): the share of this class's images, or reflections, nearest to each centre."""
+        """The fraction of this class's images, or reflections, that is nearest to each centre."""
         members = self.members[c]
         nearest = self._distances[members, view, :, REAL].argmin(axis=1)
         return np.bincount(nearest, self._weights[members], self.count) / self.groups(c)

@@ -9,10 +9,10 @@ import numpy as np
 from mirrorscope.arrays import Floats
 from mirrorscope.backbones.runtime import Backbone
 from mirrorscope.images.decode import Content, decode
-from mirrorscope.images.handedness import dice_and_side
+from mirrorscope.images.handedness import canonical_draw
 from mirrorscope.images.picture import Box
 from mirrorscope.images.samples import Sample
-from mirrorscope.transforms import Transform, reverses_x, reverses_y, with_reflection
+from mirrorscope.transforms import Transform
 
 LAYERS = ("layer2", "layer3", "layer4")
 _SIDE = 128
@@ -24,7 +24,7 @@ _BUDGET, _GROUPS_A_CLASS, _EXAMPLES_A_GROUP = 12_000, (24, 200), 3
 
 @dataclass(frozen=True, eq=False)
 class Example:
-    """`region` is the part of the image, of `size`, to look at: all of it, or a box and its rim."""
+    """`region` is the part of the image, of `size`, to look at: all of it, or a padded box."""
 
     sample: Sample
     label: str
@@ -39,7 +39,7 @@ class Example:
         return round(side * min(self.size) / min(right - left, bottom - top))
 
 
-def with_rim(box: Box, size: tuple[int, int]) -> Box:
+def with_margin(box: Box, size: tuple[int, int]) -> Box:
     """Wide enough that the jittered crop never cuts the object."""
     left, top, right, bottom = box
     across, down = (1.25 * _JITTER * side for side in (right - left, bottom - top))
@@ -84,25 +84,18 @@ def describe(
 ) -> Floats:
     """Features (examples, 2, D) of regions of one image, and of their reflections."""
     picture = decode(content, least_side=least_side)
-    random, turned = dice_and_side(picture, transform, seed)
+    random, canonical = canonical_draw(picture, transform, seed)
     features = []
     for region in regions:
         # Jitter makes a habit of framing, such as objects a little off centre, count for nothing.
-        offset = random.uniform(0, _JITTER, 2)
-        offset = np.where(
-            np.array([reverses_x(transform), reverses_y(transform)]) & turned,
-            _JITTER - offset,
-            offset,
-        )
+        offset = canonical.points(random.uniform(0, _JITTER, 2), (_JITTER, _JITTER))
         corner, far = np.reshape(region, (2, 2))
         left, top = corner + offset * (far - corner)
         right, bottom = corner + (offset + 1 - _JITTER) * (far - corner)
         values = picture.view((_SIDE, _SIDE), (left, top, right, bottom)).astype(np.float32)
         # Equal contrast, or dark and washed-out images would hide what they show.
         levelled = (120 + 55 * (values - values.mean()) / (values.std() + 3)).clip(0, 255)
-        features.append(
-            _pooled(network.maps(with_reflection(np.rint(levelled).astype(np.uint8), transform)))
-        )
+        features.append(_pooled(network.maps(transform.pair(np.rint(levelled).astype(np.uint8)))))
     return np.array(features, dtype=np.float16)
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 
 from mirrorscope.policy.rules import Rule
-from mirrorscope.transforms import Transform, reverses_x, reverses_y
+from mirrorscope.transforms import Transform
 
 _SIDEWAYS = {"left": "right", "right": "left", "east": "west", "west": "east"}
 _UPRIGHT = {"up": "down", "down": "up", "top": "bottom", "bottom": "top"}
@@ -22,8 +22,8 @@ def _opposite(name: str, opposites: Mapping[str, str]) -> tuple[str, ...]:
 
 def name_warnings(rules: Mapping[str, Rule], transform: Transform) -> dict[str, str]:
     """A warning for each class whose name disagrees with what its pixels showed."""
-    opposites = (_SIDEWAYS if reverses_x(transform) else {}) | (
-        _UPRIGHT if reverses_y(transform) else {}
+    opposites = (_SIDEWAYS if transform.reverses_x else {}) | (
+        _UPRIGHT if transform.reverses_y else {}
     )
     by_words = {_words(name): name for name in rules}
     warnings = {}

@@ -10,7 +10,7 @@ from mirrorscope.errors import MirrorscopeError, UsageError
 from mirrorscope.images.sources.collection import PathLike
 from mirrorscope.storage.atomic import write_file
 from mirrorscope.storage.documents import as_record, encode_document, read_document
-from mirrorscope.transforms import Transform
+from mirrorscope.transforms import TransformName
 
 Action: TypeAlias = Literal["flip", "swap", "never", "unsure"]
 
@@ -26,7 +26,7 @@ class Evidence:
     """Held-out figures for one class; the last five are None if it was too small to measure.
 
     `shift` is how far a reflection moves the class, where 1 is the gap to its nearest neighbour.
-    `recognised` and `keeps_label` are the shares of its images and of their reflections that lie
+    `recognised` and `keeps_label` are the fractions of its images and of their reflections that lie
     nearest to its own centre. `lands_in` is the class that most of the reflections lie nearest to.
     """
 
@@ -55,7 +55,7 @@ class Rule:
 class FlipPolicy:
     """What `transform` may do to each class: flip it, swap it with another, or neither."""
 
-    transform: Transform
+    transform: TransformName
     classes: dict[str, Rule]
     settings: dict[str, Any] = field(default_factory=dict, repr=False)
     versions: dict[str, str] = field(default_factory=dict, repr=False)

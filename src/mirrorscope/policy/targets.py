@@ -2,17 +2,15 @@
 
 import sys
 from collections.abc import Callable, Sequence
-from typing import Any, Literal, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
 from mirrorscope.errors import UsageError
-from mirrorscope.images.handedness import PILLOW_METHOD
-from mirrorscope.transforms import Transform, reflect, reverses_x, reverses_y
+from mirrorscope.transforms import BoxFormat, Transform
 
-BoxFormat: TypeAlias = Literal["xyxy", "xywh", "cxcywh"]
 Size: TypeAlias = tuple[int, int]
 """Width and height."""
 
@@ -69,30 +67,25 @@ def size_of(image: Any) -> Size:
 def flip_pixels(value: Any, transform: Transform, size: Size) -> Any:
     """An image, a mask or a stack of masks."""
     if isinstance(value, Image.Image):
-        return value.transpose(PILLOW_METHOD[transform])
+        return transform.image(value)
     if isinstance(value, list | tuple):
         return type(value)(
             flip_pixels(np.asarray(m) if isinstance(m, list) else m, transform, size) for m in value
         )
     if is_tensor(value):
-        flipped = value.flip([-1] * reverses_x(transform) + [-2] * reverses_y(transform))
+        flipped = value.flip([-1] * transform.reverses_x + [-2] * transform.reverses_y)
         wrap = torchvision_kind(value) and sys.modules["torchvision.tv_tensors"].wrap
         return wrap(flipped, like=value) if wrap else flipped
     stacked = value.shape[:2] != size[::-1] and value.shape[-2:] == size[::-1]
-    return reflect(value, transform, rows_axis=value.ndim - 2 if stacked else 0).copy()
-
-
-def _per_axis(transform: Transform, frame: Sequence[float]) -> list[tuple[int, float]]:
-    reverse = (reverses_x(transform), reverses_y(transform))
-    return [(axis, frame[axis]) for axis in (0, 1) if reverse[axis]]
+    return transform.array(value, rows_axis=value.ndim - 2 if stacked else 0).copy()
 
 
 def _by_torchvision(value: Any, transform: Transform) -> Any:
     """Typed tensors know their own format and canvas."""
     from torchvision.transforms.v2 import functional
 
-    steps: list[Callable[[Any], Any]] = [functional.horizontal_flip] * reverses_x(transform)
-    for step in steps + [functional.vertical_flip] * reverses_y(transform):
+    steps: list[Callable[[Any], Any]] = [functional.horizontal_flip] * transform.reverses_x
+    for step in steps + [functional.vertical_flip] * transform.reverses_y:
         value = step(value)
     return value
 
@@ -105,13 +98,7 @@ def flip_boxes(boxes: Any, transform: Transform, frame: Sequence[float], layout:
         return boxes
     if values.shape[-1] != 4:
         raise UsageError(f"Boxes need 4 numbers each, not {values.shape[-1]}. Pass labels apart.")
-    for axis, length in _per_axis(transform, frame):
-        first, second = values[..., axis].copy(), values[..., axis + 2].copy()
-        if layout == "xyxy":
-            values[..., axis], values[..., axis + 2] = length - second, length - first
-        else:
-            values[..., axis] = length - first - (second if layout == "xywh" else 0)
-    return like(boxes, values)
+    return like(boxes, transform.boxes(values, frame, layout))
 
 
 def flip_keypoints(
@@ -127,8 +114,8 @@ def flip_keypoints(
         marked = (
             (values[..., 2] > 0) | values[..., :2].any(axis=-1) if values.shape[-1] == 3 else True
         )
-        for axis, largest in _per_axis(transform, last):
-            values[..., axis] = np.where(marked, largest - values[..., axis], 0)
+        moved = transform.points(values[..., :2], last)
+        values[..., :2] = np.where(np.expand_dims(marked, -1), moved, 0)
     points = values.reshape(-1, values.shape[-1])
     if values.shape[-1] not in (2, 3) or len(points) != sum(map(len, orders)):
         raise UsageError(

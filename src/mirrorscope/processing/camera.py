@@ -13,18 +13,17 @@ import PIL
 
 from mirrorscope._version import __version__
 from mirrorscope.arrays import Pixels, Spectrum
-from mirrorscope.chirality.extractor import draw_sample
 from mirrorscope.engine.runner import Engine
 from mirrorscope.errors import ImageError, MirrorscopeError, TooFewImagesError
 from mirrorscope.images.decode import decode
-from mirrorscope.images.handedness import dice_and_side
+from mirrorscope.images.handedness import canonical_draw
 from mirrorscope.images.picture import Origin, Picture
-from mirrorscope.images.samples import Problem, Sample
+from mirrorscope.images.samples import Problem, Sample, draw_sample
 from mirrorscope.images.sources.collection import PathLike
 from mirrorscope.processing import traces
 from mirrorscope.processing.steps.geometry import random_crop
 from mirrorscope.processing.template import Match, Template
-from mirrorscope.stats.permutation import exact_interval
+from mirrorscope.stats.intervals import exact_interval
 from mirrorscope.storage.atomic import write_file
 from mirrorscope.storage.documents import as_record, encode_document, read_document
 from mirrorscope.transforms import Transform
@@ -34,9 +33,9 @@ LEAST_SIDE = 128
 _KIND = "camera"
 _FOLDS = 10
 _SHAPE = (9, traces.PERIOD, traces.PERIOD)
-_LEAST_ACCURACY, _LEAST_LIKENESS = 0.85, 0.8
-_LIKENESS_MARGIN = 0.04
-_FAINTEST_SHARE = 0.25
+_LEAST_ACCURACY, _LEAST_SIMILARITY = 0.85, 0.8
+_SIMILARITY_MARGIN = 0.04
+_FAINTEST_FRACTION = 0.25
 
 
 @dataclass(frozen=True)
@@ -49,7 +48,7 @@ class CameraSettings:
 
 @dataclass(frozen=True)
 class Reliability:
-    """The share of held-out crops told from their reflections, with its 95% interval."""
+    """The fraction of held-out crops told from their reflections, with its 95% interval."""
 
     accuracy: float
     low: float
@@ -141,25 +140,24 @@ def trace_log_odds(profile: CameraProfile, picture: Picture) -> float | None:
     saved_again = None not in (tables, profile.jpeg_tables) and tables != profile.jpeg_tables
     if not profile.usable or saved_again or min(stored.shape[:2]) < LEAST_SIDE:
         return None
-    # The axis of the stored pixels that runs from left to right on display.
-    flip: Transform = "vflip" if picture.origin.orientation >= 5 else "hflip"
+    flip = picture.origin.stored_flip
     match, side = profile._template.match(traces.trace(stored), flip), _side(stored)
     if profile.landscape and stored.shape[0] > stored.shape[1]:
         # A quarter turn of the pixels can leave the same trace as a reflection.
         turned = profile._template.match(traces.trace(np.rot90(stored)))
-        if turned.likeness > match.likeness - _LIKENESS_MARGIN:
+        if turned.similarity > match.similarity - _SIMILARITY_MARGIN:
             return None
     strength = match.handedness / side
     if (
-        match.likeness < profile.least_likeness
-        or abs(strength) < _FAINTEST_SHARE * profile.strength
+        match.similarity < profile.least_likeness
+        or abs(strength) < _FAINTEST_FRACTION * profile.strength
     ):
         return None
     # No surer than the number of photos that it was tested on can show.
     accuracy, photos = profile.reliability.accuracy, profile.reliability.photos
     most = math.log((accuracy * photos + 1) / ((1 - accuracy) * photos + 1))
     forwards = float(np.clip(2 * profile.strength * strength / profile.spread**2, -most, most))
-    return forwards if picture.origin.reflects else -forwards
+    return forwards if picture.origin.transform.is_mirror else -forwards
 
 
 @dataclass(frozen=True, eq=False)
@@ -181,7 +179,7 @@ def _reference(sample: Sample, settings: CameraSettings) -> _Reference:
         raise ImageError(f"too small to show a trace; each side needs {LEAST_SIDE} pixels")
     stored = picture.as_stored()
     crop = random_crop(
-        stored, dice_and_side(picture, "hflip", settings.seed)[0], size=settings.crop
+        stored, canonical_draw(picture, Transform.HFLIP, settings.seed)[0], size=settings.crop
     )
     landscape = stored.shape[1] >= stored.shape[0]
     return _Reference(
@@ -218,7 +216,7 @@ def fit_profile(
             matches.append(template.match(photo.crop))
             strengths.append(matches[-1].handedness / photo.crop_side)
     wins = float((np.sign(strengths) + 1).sum() / 2)
-    usual_likeness = float(np.quantile([match.likeness for match in matches], 0.1))
+    usual_similarity = float(np.quantile([match.similarity for match in matches], 0.1))
     tables = {photo.origin.jpeg_tables for photo in photos}
     mean = Template.fit([photo.whole for photo in photos]).mean
     return CameraProfile(
@@ -230,7 +228,7 @@ def fit_profile(
         # Some cameras choose their tables for each photo.
         jpeg_tables=tables.pop() if len(tables) == 1 else None,
         landscape=all(photo.landscape for photo in photos),
-        least_likeness=max(_LEAST_LIKENESS, usual_likeness - _LIKENESS_MARGIN),
+        least_likeness=max(_LEAST_SIMILARITY, usual_similarity - _SIMILARITY_MARGIN),
         strength=float(np.mean(strengths)),
         spread=max(float(np.std(strengths, ddof=1)), 1e-6),
         template=tuple(np.round(np.array([mean.real, mean.imag], float), 6).ravel().tolist()),

@@ -7,7 +7,7 @@ from typing import Literal
 
 import numpy as np
 
-from mirrorscope.errors import UsageError, require_at_least
+from mirrorscope.errors import UsageError, require_at_least, require_choice
 from mirrorscope.processing.glide import Glide, glide_test
 from mirrorscope.processing.noise import noise
 from mirrorscope.processing.pipeline import Pipeline
@@ -35,10 +35,7 @@ class CommuteSettings:
     seed: int = 0
 
     def check(self) -> None:
-        if self.transform not in ("hflip", "vflip", "rot180", "translate"):
-            raise UsageError(
-                f"Unknown transform {self.transform!r}. Use hflip, vflip, rot180 or translate."
-            )
+        require_choice("transform", self.transform, Transformation)
         check_sizes(self.sizes)
         require_at_least("seed", self.seed, 0)
         for name, value, most in (
@@ -85,7 +82,7 @@ class CommuteSummary:
         return {getattr(r, side): r for r in (self.widths if side == "width" else self.heights)}
 
 
-class Tester:
+class CommutationTest:
     """Judges a stage before a random crop by its glide test, and the last by its residual."""
 
     def __init__(self, pipeline: Pipeline, settings: CommuteSettings) -> None:

@@ -4,7 +4,7 @@ import numpy as np
 
 from mirrorscope.arrays import Floats, Pixels
 from mirrorscope.processing.traces import PERIOD, planes
-from mirrorscope.transforms import Transform, reverses_x, reverses_y
+from mirrorscope.transforms import Transform
 
 _DEPTH = 10
 _PIECES = 8
@@ -13,7 +13,7 @@ _FAINTEST = 8.0
 
 def edge_difference(pixels: Pixels, transform: Transform) -> Floats:
     """f(x) - f(T(x)) for the edges that T exchanges."""
-    views = [pixels] * reverses_x(transform) + [pixels.swapaxes(0, 1)] * reverses_y(transform)
+    views = [pixels] * transform.reverses_x + [pixels.swapaxes(0, 1)] * transform.reverses_y
     return np.concatenate([_profile(view) - _profile(view[:, ::-1]) for view in views])
 
 

@@ -21,7 +21,7 @@ from mirrorscope.processing.residuals import (
     output_shifts,
     worst,
 )
-from mirrorscope.transforms import reflect, reverses_x, reverses_y
+from mirrorscope.transforms import Transform
 
 _PATCH, _MARGIN, _BLANK = 96, 48, 128
 _LEAST_OVERLAP = 0.5
@@ -58,20 +58,20 @@ def glide_test(
     reached = gap(plain, process(np.full((side, side, 3), _BLANK, np.uint8))).any(axis=2).mean()
     scales = plain.shape[1] / side, plain.shape[0] / side
 
+    reflection = Transform.IDENTITY if transform == "translate" else Transform(transform)
     if transform == "translate":
         across, down, sign = True, False, 1
         first = [process(placed(patch, p + shift, 0)) for p in range(phases)]
     else:
-        across, down, sign, shift = reverses_x(transform), reverses_y(transform), -1, 0
+        across, down, sign, shift = reflection.reverses_x, reflection.reverses_y, -1, 0
         canvases = (placed(patch, p * across, p * down) for p in range(phases))
-        first = [process(reflect(canvas, transform)) for canvas in canvases]
+        first = [process(reflection.array(canvas)) for canvas in canvases]
 
     means = np.full((phases, phases), np.inf)
     levels: dict[tuple[int, int], Level] = {}
     # A half turn moves both axes, whose partners may differ, so q ranges over both.
     for left, top in product(range(phases if across else 1), range(phases if down else 1)):
-        second = process(placed(patch, left, top))
-        second = second if transform == "translate" else reflect(second, transform)
+        second = reflection.array(process(placed(patch, left, top)))
         q = left if across else top
         for p in range(phases):
             moves = sign * (p + shift - left) * across, sign * (p - top) * down
@@ -79,7 +79,7 @@ def glide_test(
             mean = float(gaps.mean()) * gaps.size / plain.size / max(float(reached), 1e-3)
             if mean < means[p, q]:
                 means[p, q], levels[p, q] = mean, level_of(gaps[None], rounding)
-    return _judged(means.round(6), levels)
+    return _paired_phases(means.round(6), levels)
 
 
 def _aligned_gap(
@@ -102,7 +102,7 @@ def _aligned_gap(
     return min((moved(*by) for by in product(*candidates)), key=np.mean)
 
 
-def _judged(means: Floats, levels: dict[tuple[int, int], Level]) -> Glide:
+def _paired_phases(means: Floats, levels: dict[tuple[int, int], Level]) -> Glide:
     # For a periodic process, a partner for every phase on both sides is a pairing one to one.
     of_p = list(enumerate(means.argmin(axis=1).tolist()))
     pairs = [*of_p, *((p, q) for q, p in enumerate(means.argmin(axis=0).tolist()))]

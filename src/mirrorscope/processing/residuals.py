@@ -9,10 +9,10 @@ from mirrorscope.arrays import Floats, Pixels
 from mirrorscope.errors import MirrorscopeError
 from mirrorscope.processing.noise import noise
 from mirrorscope.processing.pipeline import Step
-from mirrorscope.transforms import Transform, reflect
+from mirrorscope.transforms import Transform, TransformName
 
 Level: TypeAlias = Literal["exact", "rounding", "structural"]
-Transformation: TypeAlias = Transform | Literal["translate"]
+Transformation: TypeAlias = Literal[TransformName, "translate"]
 
 LEVELS: tuple[Level, ...] = get_args(Level)
 _DRAWS = 3
@@ -82,7 +82,8 @@ def residual(
         if transform == "translate":
             gaps.append(_overlap_gap(result, process(scene[:, shift:]), shift, width))
         else:
-            gaps.append(gap(process(reflect(image, transform)), reflect(result, transform)))
+            reflect = Transform(transform).array
+            gaps.append(gap(process(reflect(image)), reflect(result)))
     narrowest = min(one.shape[1] for one in gaps)
     stacked = np.array([one[:, :narrowest] for one in gaps])
     return Mismatch(stacked, level_of(stacked, np.array(rounding)))

@@ -17,12 +17,12 @@ _IS_LUMA = (np.arange(9) % 3 == 0)[:, None, None]
 
 @dataclass(frozen=True)
 class Match:
-    """`likeness` is a cosine on the part of the trace that no reflection changes.
+    """`similarity` is a cosine on the part of the trace that no reflection changes.
 
     `handedness` is the strength of the other part: above 0 if it runs as the template's does.
     """
 
-    likeness: float
+    similarity: float
     handedness: float
 
 
@@ -60,7 +60,7 @@ class Template:
         chance = 2 * aligned.var(axis=0) / len(traces)
         return cls(_unit(mean * (1 - chance / (np.abs(mean) ** 2 + 1e-12)).clip(0, 1)))
 
-    def match(self, trace: Spectrum, transform: Transform = "hflip") -> Match:
+    def match(self, trace: Spectrum, transform: Transform = Transform.HFLIP) -> Match:
         mirrored = _aligned(_turned(self.mean, transform), self.mean)[1]
         grid = _strongest(self.mean + mirrored, _GRID_TERMS)
         handed = _strongest((self.mean - mirrored) * _IS_LUMA, _HANDED_TERMS)

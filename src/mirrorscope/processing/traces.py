@@ -10,7 +10,7 @@ import numpy as np
 from scipy import fft
 
 from mirrorscope.arrays import Floats, Pixels, Spectrum
-from mirrorscope.transforms import Transform, reverses_x, reverses_y
+from mirrorscope.transforms import Transform
 
 PERIOD = 16
 LEAST_SIDE = 3 * PERIOD
@@ -66,7 +66,7 @@ def shifted(spectrum: Spectrum, left: int, top: int) -> Spectrum:
 
 def reflected(spectrum: Spectrum, transform: Transform, size: tuple[int, int]) -> Spectrum:
     """The trace of the reflection of an image of this width and height."""
-    across, down = reverses_x(transform), reverses_y(transform)
+    across, down = transform.reverses_x, transform.reverses_y
     spectrum = shifted(spectrum, (size[0] - 1) * across, (size[1] - 1) * down)
     spectrum = spectrum[..., -_FREQUENCIES] if across else spectrum
     return spectrum[..., -_FREQUENCIES, :] if down else spectrum

@@ -8,7 +8,7 @@ from matplotlib import colormaps
 from matplotlib.colors import PowerNorm
 from matplotlib.ticker import MaxNLocator
 
-from mirrorscope.processing.commutation import CommuteSummary, SizeResidual, Tester
+from mirrorscope.processing.commutation import CommutationTest, CommuteSummary, SizeResidual
 from mirrorscope.processing.glide import Glide
 from mirrorscope.processing.residuals import LEVELS, Level
 from mirrorscope.report.numbers import listed
@@ -131,7 +131,7 @@ def _glide_plot(glide: Glide) -> str:
     return as_uri(axes)
 
 
-def _maps(summary: CommuteSummary, tester: Tester) -> tuple[list[dict[str, Any]], float]:
+def _maps(summary: CommuteSummary, test: CommutationTest) -> tuple[list[dict[str, Any]], float]:
     """The smallest and largest residual of each kind, on one scale, and that scale's top."""
     shown: dict[SizeResidual, None] = {}
     level: Level
@@ -141,7 +141,7 @@ def _maps(summary: CommuteSummary, tester: Tester) -> tuple[list[dict[str, Any]]
         picks = [0] if level != "structural" else [0, len(own) // 2, -1]
         shown |= dict.fromkeys(own[pick] for pick in picks if own)
     rows = list(shown)[:_MOST_MAPS]
-    mismatches = [tester.mismatch(r.width, r.height) for r in rows]
+    mismatches = [test.mismatch(r.width, r.height) for r in rows]
     maps = [mismatch.gaps[0].mean(axis=2) for mismatch in mismatches]
     top = max(1.0, *(float(one.max()) for one in maps))
     return [
@@ -156,8 +156,8 @@ def _maps(summary: CommuteSummary, tester: Tester) -> tuple[list[dict[str, Any]]
     ], top
 
 
-def commute_page(summary: CommuteSummary, tester: Tester) -> str:
-    maps, top = _maps(summary, tester)
+def commute_page(summary: CommuteSummary, test: CommutationTest) -> str:
+    maps, top = _maps(summary, test)
     held = summary.widths[0].height
     return render(
         "commute.html",

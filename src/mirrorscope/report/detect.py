@@ -8,7 +8,7 @@ from importlib.resources import files
 from types import SimpleNamespace
 from typing import Any
 
-from mirrorscope.chirality.evidence.verdicts import DetectRow, DetectSettings, Findings
+from mirrorscope.chirality.evidence.verdicts import DetectRow, DetectSettings, ImageEvidence
 from mirrorscope.errors import ImageError
 from mirrorscope.images.samples import Problem, Sample
 from mirrorscope.images.sources.collection import Collection
@@ -23,7 +23,7 @@ _SIDE = 480
 def review_page(
     collection: Collection,
     rows: Sequence[DetectRow],
-    findings: Sequence[Findings | ImageError],
+    findings: Sequence[ImageEvidence | ImageError],
     settings: DetectSettings,
     versions: dict[str, str],
     warnings: Sequence[str],
@@ -31,7 +31,7 @@ def review_page(
     judged = [
         (sample, row, found)
         for sample, row, found in zip(collection.samples, rows, findings, strict=True)
-        if isinstance(found, Findings)
+        if isinstance(found, ImageEvidence)
     ]
     # Where not all fit, those that might be changed come before those with no cue or a good one.
     judged.sort(
@@ -58,14 +58,14 @@ def review_page(
     )
 
 
-def _photo(sample: Sample, row: DetectRow, found: Findings) -> dict[str, Any]:
+def _photo(sample: Sample, row: DetectRow, found: ImageEvidence) -> dict[str, Any]:
     width, height = found.size
     marks = [
         {
             "source": evidence.source,
             "inset": " ".join(
-                f"{share:.2%}"
-                for share in (top / height, 1 - right / width, 1 - bottom / height, left / width)
+                f"{fraction:.2%}"
+                for fraction in (top / height, 1 - right / width, 1 - bottom / height, left / width)
             ),
         }
         for evidence in found.named

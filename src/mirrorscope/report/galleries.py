@@ -17,7 +17,7 @@ from mirrorscope.report.pictures import data_uri
 
 _SIDE = 200
 _MOST_AVERAGED = 50
-_CLOSE_UP_SHARE = 0.3
+_CLOSE_UP_FRACTION = 0.3
 
 
 class Gallery:
@@ -25,7 +25,7 @@ class Gallery:
 
     def __init__(self, found: CueFindings, colours: str) -> None:
         self._found, self._colours = found, colormaps[colours]
-        peaks = [_smooth(cue.shares).max() for cue in found.cues.values()]
+        peaks = [_smooth(cue.contributions).max() for cue in found.cues.values()]
         self._top = max(float(np.quantile(peaks, 0.75)), 1e-9)
 
     def scale_css(self) -> str:
@@ -53,9 +53,11 @@ class Gallery:
             return None
         scale = _SIDE / max(right - left, bottom - top)
         width, height = (max(1, round(n * scale)) for n in (right - left, bottom - top))
-        reach = _CLOSE_UP_SHARE * min(right - left, bottom - top) / 2
+        reach = _CLOSE_UP_FRACTION * min(right - left, bottom - top) / 2
         x, y = np.clip(cue.point, reach, (picture.width - reach, picture.height - reach)).tolist()
-        painted = Image.fromarray(self._painted(picture.view((width, height), cue.box), cue.shares))
+        painted = Image.fromarray(
+            self._painted(picture.view((width, height), cue.box), cue.contributions)
+        )
         corners = np.array([x - left, y - top]) + np.array([[-reach], [reach]])
         ImageDraw.Draw(painted).rectangle((corners * scale).ravel().tolist(), outline="white")
         close_up = picture.view(
@@ -76,15 +78,17 @@ class Gallery:
         if not views:
             return None
         mean = np.rint(np.mean(views, axis=0)).astype(np.uint8)
-        shares = np.mean([self._found.cues[sample].shares for sample in members], axis=0)
-        return {"map": data_uri(self._painted(mean, shares)), "plain": data_uri(mean)}
+        contributions = np.mean(
+            [self._found.cues[sample].contributions for sample in members], axis=0
+        )
+        return {"map": data_uri(self._painted(mean, contributions)), "plain": data_uri(mean)}
 
-    def _painted(self, pixels: Pixels, shares: Floats) -> Pixels:
-        coarse = Image.fromarray((_smooth(shares) / self._top).astype(np.float32))
+    def _painted(self, pixels: Pixels, contributions: Floats) -> Pixels:
+        coarse = Image.fromarray((_smooth(contributions) / self._top).astype(np.float32))
         fine = coarse.resize((pixels.shape[1], pixels.shape[0]), Image.Resampling.BICUBIC)
         colour = self._colours(np.asarray(fine).clip(0, 1), bytes=True)[..., :3]
         return np.rint(0.45 * pixels + 0.55 * colour).astype(np.uint8)
 
 
-def _smooth(shares: Floats) -> Floats:
-    return ndimage.gaussian_filter(shares, 1.0)
+def _smooth(contributions: Floats) -> Floats:
+    return ndimage.gaussian_filter(contributions, 1.0)

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 
-def percent(share: float) -> str:
+def percent(fraction: float) -> str:
     """Whole per cent, with a decimal where rounding would claim "all", "none" or exactly chance."""
-    whole = round(100 * share)
-    rounded_onto_landmark = whole in (0, 50, 100) and abs(100 * share - whole) >= 0.05
-    return f"{share:.1%}" if rounded_onto_landmark else f"{whole}%"
+    whole = round(100 * fraction)
+    rounded_onto_landmark = whole in (0, 50, 100) and abs(100 * fraction - whole) >= 0.05
+    return f"{fraction:.1%}" if rounded_onto_landmark else f"{whole}%"
 
 
 def p_value(value: float) -> str:

@@ -29,10 +29,10 @@ def as_png(image: Image.Image) -> bytes:
     return buffer.getvalue()
 
 
-def asymmetry_overlay(picture: Picture, shares: Floats) -> Image.Image:
+def asymmetry_overlay(picture: Picture, contributions: Floats) -> Image.Image:
     """The picture in grey, tinted where its symmetry breaks."""
     canvas = _canvas(picture).convert("L").convert("RGB")
-    local = Image.fromarray((shares * shares.size).astype(np.float32))
+    local = Image.fromarray((contributions * contributions.size).astype(np.float32))
     opacity = np.interp(
         np.asarray(local.resize(canvas.size, Image.Resampling.BILINEAR)), _TINT_RANGE, (0, 200)
     )

@@ -15,7 +15,7 @@ from mirrorscope.images.picture import Box
 from mirrorscope.images.samples import Sample
 
 _FOR, _AGAINST = (255, 106, 0), (20, 110, 255)
-_BLUR_SHARE = 0.04
+_BLUR_FRACTION = 0.04
 
 
 def data_uri(pixels: Pixels, *, lossless: bool = False) -> str:
@@ -43,7 +43,9 @@ def thumbnail(sample: Sample, side: int, box: Box | None = None) -> str | None:
 
 def painted_maps(pictures: Sequence[Pixels], maps: Sequence[Floats]) -> list[Pixels]:
     """Each map over its picture, all on one signed scale so that strengths can be compared."""
-    densities = [ndimage.gaussian_filter(m * m.size, _BLUR_SHARE * np.sqrt(m.size)) for m in maps]
+    densities = [
+        ndimage.gaussian_filter(m * m.size, _BLUR_FRACTION * np.sqrt(m.size)) for m in maps
+    ]
     if not densities:
         return []
     full_scale = float(np.median([np.abs(density).max() for density in densities])) or 1.0

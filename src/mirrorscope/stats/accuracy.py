@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from mirrorscope.arrays import Floats, Ints
-from mirrorscope.stats.permutation import exact_interval
-from mirrorscope.stats.ridge import equal_group_shares
+from mirrorscope.stats.groups import equal_group_weights
+from mirrorscope.stats.intervals import exact_interval
 
 # Cross-validated scores each depend on the others, which at most doubles their variance.
 _SHARED_FITS = 2
@@ -14,9 +14,9 @@ _SHARED_FITS = 2
 
 @dataclass(frozen=True)
 class Accuracy:
-    """`accuracy` is paired: the share of images that outscore their own reflection.
+    """`accuracy` is paired: the fraction of images that outscore their own reflection.
 
-    `single_accuracy` is the paper's: the share of images and reflections, shown alone, that are
+    `single_accuracy` is the paper's: the fraction of images and reflections, shown alone, that are
     classed right. Each has a 95% interval, and each group weighs the same.
     """
 
@@ -30,15 +30,15 @@ class Accuracy:
     groups: int
 
 
-def measure(
+def measure_accuracy(
     scores: Floats, singles: Floats, groups: Ints, blocks: Ints, *, cross_validated: bool = False
 ) -> Accuracy:
-    shares = equal_group_shares(groups)
+    sample_weights = equal_group_weights(groups)
     # Kish's effective number, since a large block counts as one coin however much it weighs.
-    trials = round(1 / float(np.square(np.bincount(blocks, shares)).sum()), 6)
+    trials = round(1 / float(np.square(np.bincount(blocks, sample_weights)).sum()), 6)
     trials /= _SHARED_FITS if cross_validated else 1
     paired, single = (
-        round(float(shares @ right), 12) for right in ((np.sign(scores) + 1) / 2, singles)
+        round(float(sample_weights @ right), 12) for right in ((np.sign(scores) + 1) / 2, singles)
     )
     # A block that is partly right varies less than a coin, so these intervals are on the safe side.
     low, high = exact_interval(paired * trials, trials)

@@ -5,18 +5,19 @@ The accuracies of such versions are therefore an exact null for the accuracy obs
 """
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from statistics import NormalDist
 from typing import Protocol, TypeVar
 
 import numpy as np
-from scipy import special
 
 from mirrorscope.arrays import Floats, Ints
+from mirrorscope.stats.multiple_testing import holm
 
 Key = TypeVar("Key")
 
+ALPHA = 0.05
 MIN_GROUPS = 8
 NULL_DRAWS = 9999
 _DRAWS_AT_ONCE = 500
@@ -28,7 +29,7 @@ _quantile = NormalDist().inv_cdf
 class Verdict:
     """Whether images can be told from their reflections.
 
-    `accuracy` is the held-out share that outscore their own reflection, `low` to `high` its 95%
+    `accuracy` is the held-out fraction that outscore their own reflection, `low` to `high` its 95%
     interval, and `p_value` is one-sided and uncorrected. `detectable` is the accuracy that a test
     on this many groups finds four times in five.
     """
@@ -44,17 +45,17 @@ class Verdict:
 
 
 class Scorer(Protocol):
-    """`blocks` numbers the independent units from 0; `shares` weighs the images and sums to 1."""
+    """`blocks` numbers the independent units from 0. The `sample_weights` sum to 1."""
 
     blocks: Ints
-    shares: Floats
+    sample_weights: Floats
 
     def held_out_scores(self, signs: Floats | None = None) -> Floats: ...
 
 
 def accuracies(scorer: Scorer, signs: Floats | None = None) -> Floats:
     """The paired accuracy for each column of `signs`, ties counting half."""
-    return 0.5 + scorer.shares @ np.sign(scorer.held_out_scores(signs)) / 2
+    return 0.5 + scorer.sample_weights @ np.sign(scorer.held_out_scores(signs)) / 2
 
 
 def group_signs(groups: Ints, draws: int, random: np.random.Generator) -> Floats:
@@ -63,7 +64,9 @@ def group_signs(groups: Ints, draws: int, random: np.random.Generator) -> Floats
     return (2 * coins - 1).astype(np.float32)[groups]
 
 
-def judge(scorer: Scorer, *, alpha: float, seed: int, draws: int = NULL_DRAWS) -> Verdict:
+def permutation_test(
+    scorer: Scorer, *, alpha: float, seed: int, draws: int = NULL_DRAWS
+) -> Verdict:
     random = np.random.default_rng(seed)
     batches = [min(_DRAWS_AT_ONCE, draws - done) for done in range(0, draws, _DRAWS_AT_ONCE)]
     null = np.concatenate(
@@ -72,12 +75,12 @@ def judge(scorer: Scorer, *, alpha: float, seed: int, draws: int = NULL_DRAWS) -
     return _verdict(float(accuracies(scorer)[0]), null, scorer.blocks, alpha)
 
 
-def judge_fixed(
-    scores: Floats, shares: Floats, blocks: Ints, *, alpha: float, seed: int
+def fixed_score_test(
+    scores: Floats, sample_weights: Floats, blocks: Ints, *, alpha: float, seed: int
 ) -> Verdict:
     """For scores not fitted to these images, so that mirroring one only negates its own."""
     blocks = np.unique(blocks, return_inverse=True)[1]
-    leads = np.bincount(blocks, shares * np.sign(scores)) / 2
+    leads = np.bincount(blocks, sample_weights * np.sign(scores)) / 2
     # Blocks that weigh the same are drawn together, so a million cost no more than a few.
     sizes, counts = np.unique(np.abs(leads).round(15), return_counts=True)
     random, null = np.random.default_rng(seed), np.full(NULL_DRAWS, 0.5)
@@ -107,25 +110,11 @@ def _interval(accuracy: float, null: Floats) -> tuple[float, float]:
     return _wilson_low(accuracy, upper_tail), 1 - _wilson_low(1 - accuracy, lower_tail)
 
 
-def _wilson_low(share: float, tail: float) -> float:
+def _wilson_low(fraction: float, tail: float) -> float:
     k = (2 * (tail + _ROUNDING)) ** 2  # z^2 / n for the n whose 95% range at 0.5 reaches `tail`.
-    return max(0.0, (share + k / 2 - math.sqrt(k * share * (1 - share) + k**2 / 4)) / (1 + k))
-
-
-def exact_interval(successes: float, trials: float, level: float = 0.95) -> tuple[float, float]:
-    """Clopper and Pearson's, for independent trials that took no part in any fitting."""
-    tail, failures = (1 - level) / 2, trials - successes
-    low = special.betaincinv(successes, failures + 1, tail) if successes > 0 else 0
-    high = special.betaincinv(successes + 1, failures, 1 - tail) if failures > 0 else 1
-    return float(low), float(high)
-
-
-def holm(p_values: Sequence[float], alpha: float) -> list[bool]:
-    """Which tests hold at `alpha`, corrected for their number."""
-    holds, standing = [False] * len(p_values), True
-    for rank, test in enumerate(np.argsort(p_values, kind="stable").tolist()):
-        standing = holds[test] = standing and p_values[test] <= alpha / (len(p_values) - rank)
-    return holds
+    return max(
+        0.0, (fraction + k / 2 - math.sqrt(k * fraction * (1 - fraction) + k**2 / 4)) / (1 + k)
+    )
 
 
 def with_holm(verdicts: Mapping[Key, Verdict | None], alpha: float) -> dict[Key, Verdict | None]:

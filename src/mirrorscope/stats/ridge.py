@@ -10,22 +10,11 @@ import numpy as np
 from scipy import linalg, sparse
 
 from mirrorscope.arrays import Bools, Floats, Ints
+from mirrorscope.stats.groups import equal_group_weights, members_of
 
 # For rows of unit length. It is fixed: tuning it on the data would bias the test.
 RIDGE = 1.0
 _FOLDS = 10
-
-
-def members_of(groups: Ints) -> list[Ints]:
-    """The positions of each group's members, in the order of the groups' numbers."""
-    order = np.argsort(groups, kind="stable")
-    return np.split(order, np.flatnonzero(np.diff(groups[order])) + 1)
-
-
-def equal_group_shares(groups: Ints) -> Floats:
-    """Weights for images that sum to 1 and give each group the same total."""
-    _, numbers, sizes = np.unique(groups, return_inverse=True, return_counts=True)
-    return 1 / (sizes[numbers] * len(sizes))
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,12 +49,14 @@ class PairedProbe:
         standardise: bool = True,
     ) -> None:
         self.blocks: Ints = np.unique(groups if blocks is None else blocks, return_inverse=True)[1]
-        self.shares = equal_group_shares(groups)
+        self.sample_weights = equal_group_weights(groups)
         self._members = members_of(self.blocks)
-        self._root_weight = np.sqrt(self.shares * len(set(groups))).astype(np.float32)[:, None]
+        self._root_weight = np.sqrt(self.sample_weights * len(set(groups))).astype(np.float32)[
+            :, None
+        ]
         # Neither scaling depends on which way round an image is, so the null stays exact.
         rows = differences.astype(np.float32)
-        self._scale = reciprocal(np.sqrt(np.einsum("i,ij,ij->j", self.shares, rows, rows)))
+        self._scale = reciprocal(np.sqrt(np.einsum("i,ij,ij->j", self.sample_weights, rows, rows)))
         self._scale = self._scale if standardise else np.ones_like(self._scale)
         rows *= self._scale
         self._row_scale = reciprocal(np.sqrt(np.einsum("ij,ij->i", rows, rows)))

@@ -6,7 +6,8 @@ import numpy as np
 from scipy import linalg
 
 from mirrorscope.arrays import Floats, Ints
-from mirrorscope.stats.ridge import RIDGE, LinearProbe, equal_group_shares, reciprocal
+from mirrorscope.stats.groups import equal_group_weights
+from mirrorscope.stats.ridge import RIDGE, LinearProbe, reciprocal
 
 _ROWS_AT_ONCE = 4096
 
@@ -21,12 +22,12 @@ class StreamedProbe:
     def __init__(self, read: Callable[[Ints], Floats], groups: Ints, blocks: Ints) -> None:
         self._read = read
         self.blocks: Ints = np.unique(blocks, return_inverse=True)[1]
-        self.shares = equal_group_shares(groups)
+        self.sample_weights = equal_group_weights(groups)
         self.folds: Ints = self.blocks % 2
         everything = np.arange(len(groups))
-        power = sum(self.shares[some] @ rows**2 for some, rows in self._chunks(everything))
+        power = sum(self.sample_weights[some] @ rows**2 for some, rows in self._chunks(everything))
         self._scale = reciprocal(np.sqrt(power))
-        self._root_weight = np.sqrt(self.shares * len(np.unique(groups))).astype(np.float32)
+        self._root_weight = np.sqrt(self.sample_weights * len(np.unique(groups))).astype(np.float32)
         (gram, total), (other_gram, other_total) = (
             self._sums(everything[self.folds == f]) for f in (0, 1)
         )

@@ -8,11 +8,11 @@ from mirrorscope.backbones.runtime import Backbone
 from mirrorscope.errors import ImageError
 from mirrorscope.images.picture import Picture
 from mirrorscope.symmetry.settings import SymmetrySettings
-from mirrorscope.transforms import TRANSFORM_OF_AXIS, with_reflection
+from mirrorscope.transforms import Transform
 
 
 def asymmetry_map(pair: Floats, grid: int) -> Floats:
-    """(grid, grid): each cell's share of sum|a - b| / sum max(a, b).
+    """(grid, grid): each cell's contribution to sum|a - b| / sum max(a, b).
 
     `pair` (2, C, h, w) holds one layer's rectified responses to an image and to its reflection.
     a and b are these, max-pooled over `grid` x `grid` cells.
@@ -33,7 +33,7 @@ def responses(picture: Picture, network: Backbone, settings: SymmetrySettings) -
     """Each of the network's layers, for the picture and for its reflection."""
     size = settings.size
     square = _as_published(picture, size) if settings.is_caffe else picture.view((size, size))
-    return network.maps(with_reflection(square, TRANSFORM_OF_AXIS[settings.axis]))
+    return network.maps(Transform.of_axis(settings.axis).pair(square))
 
 
 def _as_published(picture: Picture, size: int) -> Pixels | Floats:

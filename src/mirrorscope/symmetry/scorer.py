@@ -9,7 +9,7 @@ from mirrorscope._version import __version__
 from mirrorscope.arrays import Floats
 from mirrorscope.backbones.catalogue import architecture
 from mirrorscope.backbones.pooling import cell_edges
-from mirrorscope.backbones.precision import OnDemand, check_precision
+from mirrorscope.backbones.precision import LazyBackbone, check_precision
 from mirrorscope.backbones.runtime import load_backbone
 from mirrorscope.images.decode import Content, decode
 from mirrorscope.images.limits import MAX_PIXELS
@@ -22,11 +22,11 @@ from mirrorscope.symmetry.settings import PixelSettings, SymmetrySettings
 
 @dataclass(frozen=True)
 class Scored:
-    """`shares` says where in `picture` symmetry breaks, and sums to 1 - `score`."""
+    """`contributions` says where in `picture` symmetry breaks, and sums to 1 - `score`."""
 
     score: float
     picture: Picture
-    shares: Floats
+    contributions: Floats
 
 
 class Scorer:
@@ -45,7 +45,7 @@ class Scorer:
             network = (settings.backbone, [settings.layer], weights, device)
             self._floats = load_backbone(*network, bands=_bands(settings))
             self._integers = (
-                OnDemand(*network, integers=True) if settings.in_integers(MAX_PIXELS) else None
+                LazyBackbone(*network, integers=True) if settings.in_integers(MAX_PIXELS) else None
             )
             self._least_side = None if part else settings.least_side
             self.versions = self._floats.versions()
@@ -57,13 +57,17 @@ class Scorer:
         picture = decode(content, least_side=self._least_side)
         picture = self._part.cut(picture) if self._part else picture
         if isinstance(self._settings, PixelSettings):
-            shares = mismatch_map(picture, self._settings)
+            contributions = mismatch_map(picture, self._settings)
         else:
             quick = self._settings.in_integers(picture.width * picture.height)
             network = self._integers() if quick and self._integers else self._floats
             pair = responses(picture, network, self._settings)[self._settings.layer]
-            shares = asymmetry_map(pair, self._settings.grid)
-        return Scored(max(0.0, round(1 - float(shares.sum(dtype=np.float64)), 6)), picture, shares)
+            contributions = asymmetry_map(pair, self._settings.grid)
+        return Scored(
+            max(0.0, round(1 - float(contributions.sum(dtype=np.float64)), 6)),
+            picture,
+            contributions,
+        )
 
 
 def _bands(settings: SymmetrySettings) -> tuple[int, ...]:

@@ -10,14 +10,15 @@ from mirrorscope.arrays import Floats, Pixels
 from mirrorscope.engine.runner import Engine
 from mirrorscope.errors import UsageError, require_at_least
 from mirrorscope.processing import traces
-from mirrorscope.processing.commutation import CommuteSettings, Tester, check_sizes
+from mirrorscope.processing.commutation import CommutationTest, CommuteSettings, check_sizes
 from mirrorscope.processing.noise import noise
 from mirrorscope.processing.pipeline import Pipeline
+from mirrorscope.processing.probes import fit_probes, processing_differences
 from mirrorscope.processing.residuals import Level
 from mirrorscope.processing.steps.geometry import random_crop
-from mirrorscope.stats.permutation import exact_interval
+from mirrorscope.stats.intervals import exact_interval
 from mirrorscope.stats.ridge import LinearProbe
-from mirrorscope.workflows.audit.processing import fit_probes, processing_differences
+from mirrorscope.transforms import Transform
 
 PAPER_PROCESSES = (
     "demosaic",
@@ -99,7 +100,9 @@ def learn_with_probe(draw: Draw, images: int, step: str, engine: Engine) -> Floa
             f"The process leaves {side} pixels, and the probe needs {traces.LEAST_SIDE}. "
             "Choose larger --widths, or a process that keeps more."
         )
-    results = engine.map(step, lambda n: processing_differences(draw(n), "hflip"), range(images))
+    results = engine.map(
+        step, lambda n: processing_differences(draw(n), Transform.HFLIP), range(images)
+    )
     differences = [result for result in results if isinstance(result, dict)]
     known, unseen = differences[: images // 2], differences[images // 2 :]
     probes = {
@@ -120,11 +123,11 @@ def confirm_cases(
     widths = [*settings.widths, *[None] * settings.crops]
     level = 1 - 0.05 / (len(pipelines) * len(widths))
     for pipeline in pipelines:
-        tester = Tester(pipeline, CommuteSettings(pipeline.name, "hflip", settings.widths))
+        test = CommutationTest(pipeline, CommuteSettings(pipeline.name, "hflip", settings.widths))
         # A user's function need not be safe in threads.
         own = replace(engine, workers=1) if pipeline.has_user_step else engine
         for width in widths:
-            predicted = tester.at(width, width).level if width else tester.glide().level
+            predicted = test.at(width, width).level if width else test.glide().level
             step = f"{pipeline.name}, {f'width {width}' if width else 'random crops'}"
             scores = learn(_drawer(pipeline, width, settings.seed), settings.images, step, own)
             wins = float((np.sign(scores) + 1).sum() / 2)

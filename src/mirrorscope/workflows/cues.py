@@ -1,4 +1,4 @@
-"""Run every part of `cues` over a collection."""
+"""`cues`: map a model over a collection, and cluster the maps' peaks."""
 
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
@@ -10,17 +10,18 @@ from mirrorscope.chirality.cues.clusters import MOST_CLUSTERS
 from mirrorscope.chirality.cues.discovery import Cluster, CueFindings, find_cues
 from mirrorscope.chirality.cues.hypothesis import Hypothesis, check_hypothesis
 from mirrorscope.chirality.cues.sides import Sides
-from mirrorscope.chirality.model import Model, Subset
-from mirrorscope.chirality.predictor import Examiner
+from mirrorscope.chirality.extractor import ScanSettings
+from mirrorscope.chirality.model import Model
+from mirrorscope.chirality.predictor import Predictor
+from mirrorscope.chirality.scan import scan_groups
 from mirrorscope.datasets.model import Dataset
 from mirrorscope.duplicates.fingerprints import LAYERS
 from mirrorscope.engine.runner import Engine
 from mirrorscope.errors import UsageError, require_at_least, require_choice
 from mirrorscope.images.samples import Problem
-from mirrorscope.ocr.subsets import check_subset
-from mirrorscope.stats.accuracy import Accuracy, measure
+from mirrorscope.ocr.subsets import Subset, check_subset, named_subset
+from mirrorscope.stats.accuracy import Accuracy, measure_accuracy
 from mirrorscope.stats.permutation import MIN_GROUPS
-from mirrorscope.workflows.evaluate import EvaluateSettings, census_for, named_subset
 
 Colours: TypeAlias = Literal["viridis", "jet"]
 Maps: TypeAlias = Literal["paired", "single"]
@@ -88,17 +89,19 @@ class CueRow:
 def explore(
     model: Model, dataset: Dataset, sides: Sides | None, settings: CueSettings, engine: Engine
 ) -> tuple[CueSummary, tuple[CueRow, ...], CueFindings]:
-    card, examiner = model.card, Examiner(model, settings.seed)
-    sampling = EvaluateSettings(settings.subset, settings.sample, settings.seed)
-    census = census_for(dataset, card.transform, sampling, engine, "finding cues")
-    position = {image.sample: n for n, image in enumerate(census.images)}
-    groups, blocks = census.grouping.groups, census.grouping.blocks
-    identities = [image.identity for image in census.images]
+    card, predictor = model.card, Predictor(model, settings.seed)
+    scanning = ScanSettings(
+        predictor.transform, subset=settings.subset, sample=settings.sample, seed=settings.seed
+    )
+    scan = scan_groups(dataset.samples, scanning, engine, purpose="finding cues")
+    position = scan.positions
+    groups, blocks = scan.grouping.groups, scan.grouping.blocks
+    identities = [image.identity for image in scan.images]
     found = find_cues(
         list(position),
         blocks,
-        examiner.held_out(identities, blocks),
-        examiner,
+        predictor.held_out(identities, blocks),
+        predictor,
         engine,
         describer=load_backbone("resnet18", LAYERS) if settings.features == "close-up" else None,
         clusters=settings.clusters,
@@ -108,19 +111,19 @@ def explore(
     )
     accuracy = None
     if tested := [position[sample] for sample in found.held_out]:
-        readings = [found.cues[sample].reading for sample in found.held_out]
-        scores, singles = np.array([(r.score, r.single) for r in readings]).T
-        accuracy = measure(
+        predictions = [found.cues[sample].prediction for sample in found.held_out]
+        scores, singles = np.array([(r.score, r.single) for r in predictions]).T
+        accuracy = measure_accuracy(
             scores,
             singles,
             groups[tested],
             blocks[tested],
-            cross_validated=examiner.cross_validates(identities),
+            cross_validated=predictor.cross_validates(identities),
         )
     summary = CueSummary(
         named_subset(dataset.title, settings.subset),
         settings,
-        examiner.versions(),
+        predictor.versions(),
         f"{card.architecture} {card.type}, fitted to {named_subset(card.trained_on, card.subset)}",
         len(found.cues),
         accuracy,
@@ -129,7 +132,7 @@ def explore(
         check_hypothesis(sides, {s: blocks[n] for s, n in position.items()}, found)
         if sides
         else None,
-        (*census.skipped, *found.skipped),
+        (*scan.skipped, *found.skipped),
     )
     held_out, rows = set(found.held_out), [CueRow(p.file, error=p.reason) for p in summary.skipped]
     for rank, members in enumerate(found.members, 1):
@@ -138,7 +141,13 @@ def explore(
             x, y = (round(at, 1) for at in cue.point)
             rows.append(
                 CueRow(
-                    sample.name, round(cue.reading.score, 6), sample in held_out, rank, x, y, side
+                    sample.name,
+                    round(cue.prediction.score, 6),
+                    sample in held_out,
+                    rank,
+                    x,
+                    y,
+                    side,
                 )
             )
     return summary, tuple(sorted(rows, key=lambda row: row.file)), found

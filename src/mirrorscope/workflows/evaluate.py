@@ -1,22 +1,22 @@
 """Test models on collections without fine-tuning, as in Table 1 of Lin et al. (2020)."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 import numpy as np
 
-from mirrorscope.chirality.extractor import Surveyor, draw_sample
-from mirrorscope.chirality.model import Model, Subset
-from mirrorscope.chirality.predictor import Examiner, Reading
-from mirrorscope.chirality.scan import Census, take_census
+from mirrorscope.chirality.extractor import ScanSettings
+from mirrorscope.chirality.model import Model
+from mirrorscope.chirality.predictor import Prediction, Predictor
+from mirrorscope.chirality.scan import Scan, scan_groups
 from mirrorscope.datasets.model import Dataset
 from mirrorscope.engine.jobs import Job
 from mirrorscope.engine.runner import Engine
-from mirrorscope.errors import MirrorscopeError
+from mirrorscope.errors import MirrorscopeError, require_at_least
 from mirrorscope.images.samples import Problem
-from mirrorscope.stats.accuracy import Accuracy, measure
-from mirrorscope.transforms import Transform
-from mirrorscope.workflows.audit.summary import AuditSettings
+from mirrorscope.ocr.subsets import Subset, check_subset, named_subset
+from mirrorscope.stats.accuracy import Accuracy, measure_accuracy
+from mirrorscope.stats.permutation import MIN_GROUPS
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,11 @@ class EvaluateSettings:
     subset: Subset = "all"
     sample: int = 0
     seed: int = 0
+
+    def check(self) -> None:
+        check_subset(self.subset)
+        require_at_least("seed", self.seed, 0)
+        require_at_least("sample (0 for all images)", self.sample or MIN_GROUPS, MIN_GROUPS)
 
 
 @dataclass(frozen=True)
@@ -59,28 +64,17 @@ class ScoreRow:
     error: str | None = None
 
 
-def named_subset(title: str, subset: Subset) -> str:
-    return title if subset == "all" else f"{title} ({subset})"
-
-
-def census_for(
-    dataset: Dataset, transform: Transform, settings: EvaluateSettings, engine: Engine, job: str
-) -> Census:
-    surveyor = Surveyor(AuditSettings(transform, seed=settings.seed, subset=settings.subset), None)
-    chosen = set(draw_sample(dataset.samples, settings.sample, settings.seed))
-    return take_census([s for s in dataset.samples if s in chosen], surveyor, engine, job=job)
-
-
 def evaluate_models(
     models: Sequence[Model], datasets: Sequence[Dataset], settings: EvaluateSettings, engine: Engine
 ) -> tuple[EvaluateSummary, tuple[ScoreRow, ...]]:
-    examiners = [Examiner(model, settings.seed) for model in models]
+    predictors = [Predictor(model, settings.seed) for model in models]
+    scanning = ScanSettings(predictors[0].transform, **asdict(settings))
     cells, rows = [], []
     for dataset in datasets:
         name = named_subset(dataset.title, settings.subset)
-        census = census_for(dataset, models[0].card.transform, settings, engine, "an evaluation")
-        for number, examiner in enumerate(examiners, 1):
-            cell, own = _evaluate(examiner, number, census, name, engine)
+        scan = scan_groups(dataset.samples, scanning, engine, purpose="an evaluation")
+        for number, predictor in enumerate(predictors, 1):
+            cell, own = _evaluate(predictor, number, scan, name, engine)
             cells.append(cell)
             rows += own
     cells.sort(key=lambda cell: cell.model)
@@ -89,7 +83,7 @@ def evaluate_models(
         **first,
         title=", ".join(dataset.title for dataset in datasets),
         settings=settings,
-        versions=examiners[0].versions(),
+        versions=predictors[0].versions(),
         cells=tuple(cells),
         skipped=tuple(dict.fromkeys(Problem(row.file, row.error) for row in rows if row.error)),
     )
@@ -97,22 +91,24 @@ def evaluate_models(
 
 
 def _evaluate(
-    examiner: Examiner, number: int, census: Census, name: str, engine: Engine
+    predictor: Predictor, number: int, scan: Scan, name: str, engine: Engine
 ) -> tuple[Cell, list[ScoreRow]]:
-    card, blocks = examiner.card, census.grouping.blocks
-    identities = [image.identity for image in census.images]
-    unseen = np.flatnonzero(examiner.held_out(identities, blocks))
-    samples = [census.images[position].sample for position in unseen]
-    job = Job("Scoring images", examiner.read, examiner.depends_on, (Reading,))
+    card, blocks = predictor.card, scan.grouping.blocks
+    identities = [image.identity for image in scan.images]
+    unseen = np.flatnonzero(predictor.held_out(identities, blocks))
+    samples = [scan.images[position].sample for position in unseen]
+    job = Job("Scoring images", predictor.predict, predictor.depends_on, (Prediction,))
     results = list(engine.run(job, samples))
-    read = {n: r for n, r in zip(unseen.tolist(), results, strict=True) if isinstance(r, Reading)}
+    read = {
+        n: r for n, r in zip(unseen.tolist(), results, strict=True) if isinstance(r, Prediction)
+    }
     if not read:
         raise MirrorscopeError(
             f"The model was trained on every usable image of {name}. Evaluate it on other images."
         )
     scores, singles = np.array([(r.score, r.single) for r in read.values()]).T
-    groups, own = census.grouping.groups[list(read)], examiner.cross_validates(identities)
-    found = measure(scores, singles, groups, blocks[list(read)], cross_validated=own)
+    groups, own = scan.grouping.groups[list(read)], predictor.cross_validates(identities)
+    found = measure_accuracy(scores, singles, groups, blocks[list(read)], cross_validated=own)
     cell = Cell(
         **vars(found),
         model=number,
@@ -123,9 +119,9 @@ def _evaluate(
     )
     rows = [
         ScoreRow(s.name, name, number, round(r.score, 6))
-        if isinstance(r, Reading)
+        if isinstance(r, Prediction)
         else ScoreRow(s.name, name, number, error=str(r))
         for s, r in zip(samples, results, strict=True)
     ]
-    rows += [ScoreRow(p.file, name, number, error=p.reason) for p in census.skipped]
+    rows += [ScoreRow(p.file, name, number, error=p.reason) for p in scan.skipped]
     return cell, sorted(rows, key=lambda row: row.file)

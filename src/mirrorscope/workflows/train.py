@@ -13,11 +13,13 @@ import torch
 from mirrorscope._version import __version__
 from mirrorscope.backbones.catalogue import TimmNetwork, architecture
 from mirrorscope.backbones.pytorch import as_onnx, pretrained_file
-from mirrorscope.chirality.calibration import fit_slope, known_looks, representatives
+from mirrorscope.chirality.calibration import fit_slope, reference_embeddings, representatives
+from mirrorscope.chirality.extractor import ScanSettings
 from mirrorscope.chirality.model import CARD, Model, ModelCard
-from mirrorscope.chirality.training.batches import Feed
+from mirrorscope.chirality.scan import scan_groups
+from mirrorscope.chirality.training.batches import BatchLoader
 from mirrorscope.chirality.training.checkpoints import CHECKPOINT, PLAN, load_plan, save_plan
-from mirrorscope.chirality.training.distributed import Team
+from mirrorscope.chirality.training.distributed import ProcessGroup
 from mirrorscope.chirality.training.learner import DivergedError, Learner, Scored
 from mirrorscope.chirality.training.loop import Run
 from mirrorscope.chirality.training.network import Exported
@@ -33,9 +35,10 @@ from mirrorscope.engine.runner import Engine
 from mirrorscope.errors import MirrorscopeError, UsageError
 from mirrorscope.images.samples import Problem
 from mirrorscope.images.sources.staging import staged
-from mirrorscope.stats.accuracy import Accuracy, measure
-from mirrorscope.stats.ridge import equal_group_shares
-from mirrorscope.workflows.evaluate import EvaluateSettings, census_for, named_subset
+from mirrorscope.ocr.subsets import named_subset
+from mirrorscope.stats.accuracy import Accuracy, measure_accuracy
+from mirrorscope.stats.groups import equal_group_weights
+from mirrorscope.transforms import Transform
 
 _FREE_ON_RESUME = ("batch", "lr", "precision")
 
@@ -52,7 +55,7 @@ def train_model(
     settings: TrainSettings,
     folder: Path,
     weights: Path | None,
-    team: Team,
+    processes: ProcessGroup,
     engine: Engine,
     *,
     resume: bool,
@@ -67,33 +70,31 @@ def train_model(
         raise MirrorscopeError(f"{folder} holds a model but no checkpoint. Choose another --out.")
     if not resumed and settings.start != "scratch":
         weights = weights or pretrained_file(settings.backbone)
-    team.wait()
-    if team.leads and not resumed:
-        sampling = EvaluateSettings(settings.subset, 0, settings.seed)
-        save_plan(
-            folder,
-            make_plan(
-                census_for(dataset, settings.transform, sampling, engine, "training"), settings
-            ),
+    processes.wait()
+    if processes.is_main and not resumed:
+        scanning = ScanSettings(
+            Transform(settings.transform), subset=settings.subset, sample=0, seed=settings.seed
         )
-    team.wait()
+        scan = scan_groups(dataset.samples, scanning, engine, purpose="training")
+        save_plan(folder, make_plan(scan, settings))
+    processes.wait()
     plan = _checked(load_plan(folder), settings, dataset, folder)
     with staged(dataset.samples) as samples, _advice(settings), torch.random.fork_rng(devices=[]):
-        feed = Feed(plan, {sample.name: sample for sample in samples}, team, engine)
-        learner = Learner(plan, None if resumed else weights, team, feed, settings.batch)
+        loader = BatchLoader(plan, {sample.name: sample for sample in samples}, processes, engine)
+        learner = Learner(plan, None if resumed else weights, processes, loader, settings.batch)
         # An unfamiliar network that cannot be saved should fail before its training.
         if not resumed and isinstance(architecture(settings.backbone), TimmNetwork):
-            _graph(Learner(plan, None, Team(torch.device("cpu")), feed, 1), plan)
-        run = Run(plan, folder, learner, feed, team, engine, log)
+            _graph(Learner(plan, None, ProcessGroup(torch.device("cpu")), loader, 1), plan)
+        run = Run(plan, folder, learner, loader, processes, engine, log)
         rate = run.finish()
         learner.fit_detail(engine)
         scored = learner.score(plan.of("test"), "Testing", engine)
-    errors = team.merged(feed.errors)
+    errors = processes.merged(loader.errors)
     tested = [entry for entry, read in zip(plan.of("test"), scored.read, strict=True) if read]
     if not tested:
         raise MirrorscopeError("No test image could be read. Restore them, then use --resume.")
     groups, blocks = np.array([(entry.group, entry.block) for entry in tested]).T
-    accuracy = measure(scored.scores, scored.singles, groups, blocks)
+    accuracy = measure_accuracy(scored.scores, scored.singles, groups, blocks)
     model = _as_model(learner, plan, tested, scored, accuracy, dataset.title)
     summary = TrainSummary(
         **vars(accuracy),
@@ -101,8 +102,8 @@ def train_model(
         settings=replace(settings, epochs=plan.epochs),
         versions=model.card.versions,
         preprocessing=str(plan.preprocessing),
-        device=team.device.type,
-        processes=team.size,
+        device=processes.device.type,
+        processes=processes.size,
         lr=rate,
         splits=dict(sorted(Counter(entry.split for entry in plan.entries).items())),
         metrics=tuple(run.position.metrics),
@@ -167,8 +168,10 @@ def _as_model(
 ) -> Model:
     settings, shape = plan.settings, plan.preprocessing
     groups, blocks = np.array([(entry.group, entry.block) for entry in tested]).T
-    looks, least_likeness = known_looks(scored.pooled[representatives(blocks)].mean(axis=1))
-    slope = fit_slope(scored.scores, equal_group_shares(groups), accuracy.groups)
+    embeddings, least_likeness = reference_embeddings(
+        scored.pooled[representatives(blocks)].mean(axis=1)
+    )
+    slope = fit_slope(scored.scores, equal_group_weights(groups), accuracy.groups)
     libraries = ("numpy", "pillow", "timm", "torch")
     card = ModelCard(
         type="network",
@@ -188,4 +191,4 @@ def _as_model(
         name: tensor.numpy() for name, tensor in network.state_dict(prefix="network.").items()
     }
     seen = np.sort([entry.identity for entry in plan.entries if entry.split != "test"])
-    return Model(card, _graph(learner, plan), {**tensors, "seen": seen, "looks": looks})
+    return Model(card, _graph(learner, plan), {**tensors, "seen": seen, "looks": embeddings})

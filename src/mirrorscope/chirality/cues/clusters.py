@@ -7,18 +7,19 @@ import numpy as np
 from scipy import special
 
 from mirrorscope.arrays import Bools, Floats, Ints
-from mirrorscope.stats.permutation import exact_interval, holm
+from mirrorscope.stats.intervals import exact_interval
+from mirrorscope.stats.multiple_testing import holm
 
 MOST_CLUSTERS = 500
 _IMAGES_A_CLUSTER = 20
 
 
 @dataclass(frozen=True)
-class Tally:
+class ClusterTest:
     """Held-out groups in which only the image shows the cue, and in which only its reflection does.
 
-    `reliability` is the former's share, `low` the lower end of its 95% interval. `reliable` holds
-    at 5% after Holm's correction over all clusters.
+    `reliability` is originals / (originals + reflections), and `low` the lower end of its 95%
+    interval. `reliable` holds at 5% after Holm's correction over all clusters.
     """
 
     originals: int
@@ -31,11 +32,11 @@ class Tally:
 
 @dataclass(frozen=True, eq=False)
 class Clustering:
-    """`labels` count from the most reliable cluster, as `tallies` do."""
+    """`labels` count from the most reliable cluster, as `tests` do."""
 
     labels: Ints
     distances: Floats
-    tallies: list[Tally]
+    tests: list[ClusterTest]
 
 
 def usual_clusters(images: int) -> int:
@@ -63,8 +64,8 @@ def cluster_cues(
     gaps = (centres**2).sum(axis=1) - 2 * points @ centres.T
     distances = gaps[np.arange(len(labels)), 0, labels] + (points[:, 0] ** 2).sum(axis=1)
     votes = np.zeros((2, len(sizes)), int)
-    judges = np.flatnonzero(held_out)
-    for image in judges[np.unique(blocks[judges], return_index=True)[1]]:
+    voters = np.flatnonzero(held_out)
+    for image in voters[np.unique(blocks[voters], return_index=True)[1]]:
         own = np.flatnonzero(blocks == blocks[image])
         for cluster in set(labels[own].tolist()):  # An image must not attract itself or its copies.
             inside = own[labels[own] == cluster]
@@ -75,15 +76,17 @@ def cluster_cues(
             )
         nearest = gaps[image].argmin(axis=1)
         votes[[0, 1], nearest] += nearest[0] != nearest[1]
-    tallies = _tallies(votes)
-    order = sorted(range(len(sizes)), key=lambda n: (-tallies[n].low, -sizes[n]))
-    return Clustering(np.argsort(order)[labels], distances, [tallies[n] for n in order])
+    tests = _cluster_tests(votes)
+    order = sorted(range(len(sizes)), key=lambda n: (-tests[n].low, -sizes[n]))
+    return Clustering(np.argsort(order)[labels], distances, [tests[n] for n in order])
 
 
-def _tallies(votes: Ints) -> list[Tally]:
+def _cluster_tests(votes: Ints) -> list[ClusterTest]:
     p_values = [float(special.bdtrc(a - 1, a + b, 0.5)) if a else 1.0 for a, b in votes.T.tolist()]
     return [
-        Tally(a, b, a / (a + b) if a + b else 0.5, exact_interval(a, a + b)[0], p_value, reliable)
+        ClusterTest(
+            a, b, a / (a + b) if a + b else 0.5, exact_interval(a, a + b)[0], p_value, reliable
+        )
         for (a, b), p_value, reliable in zip(
             votes.T.tolist(), p_values, holm(p_values, 0.05), strict=True
         )

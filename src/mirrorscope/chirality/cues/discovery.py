@@ -10,8 +10,13 @@ from scipy import ndimage
 
 from mirrorscope.arrays import Bools, Ints
 from mirrorscope.backbones.runtime import Backbone
-from mirrorscope.chirality.cues.clusters import Clustering, Tally, cluster_cues, usual_clusters
-from mirrorscope.chirality.predictor import Cue, Examiner, Reading
+from mirrorscope.chirality.cues.clusters import (
+    Clustering,
+    ClusterTest,
+    cluster_cues,
+    usual_clusters,
+)
+from mirrorscope.chirality.predictor import Cue, Prediction, Predictor
 from mirrorscope.engine.jobs import Job
 from mirrorscope.engine.runner import Engine
 from mirrorscope.errors import TooFewImagesError
@@ -20,10 +25,10 @@ from mirrorscope.ocr.lettering import Lettering, lettering_job
 from mirrorscope.stats.permutation import MIN_GROUPS
 
 EXAMPLES = 6
-_EDGE_SHARE = 0.07
+_EDGE_FRACTION = 0.07
 _TEXT_REACH = 0.04
 _MOSTLY = 0.6
-_ALIGNED_SHARE = 0.03
+_ALIGNED_FRACTION = 0.03
 
 
 @dataclass(frozen=True)
@@ -32,7 +37,7 @@ class Cluster:
 
     rank: int
     images: int
-    test: Tally
+    test: ClusterTest
     on_edge: bool
     on_text: bool | None
     examples: tuple[str, ...]
@@ -54,7 +59,7 @@ def find_cues(
     samples: Sequence[Sample],
     blocks: Ints,
     held_out: Bools,
-    examiner: Examiner,
+    predictor: Predictor,
     engine: Engine,
     *,
     describer: Backbone | None,
@@ -64,9 +69,12 @@ def find_cues(
     seed: int,
 ) -> CueFindings:
     """Lettering is read in the examples of the first `read_text_in` clusters."""
-    depends_on = examiner.depends_on, describer and describer.identity()
+    depends_on = predictor.depends_on, describer and describer.identity()
     job = Job(
-        "Mapping cues", partial(examiner.locate, describer=describer), depends_on, (Cue, Reading)
+        "Mapping cues",
+        partial(predictor.locate, describer=describer),
+        depends_on,
+        (Cue, Prediction),
     )
     results = list(engine.run(job, samples, lambda _: (single,)))
     cues = {s: r for s, r in zip(samples, results, strict=True) if isinstance(r, Cue)}
@@ -81,14 +89,14 @@ def find_cues(
     vectors = np.array([cue.vectors for cue in cues.values()])
     count = clusters or usual_clusters(len(cues))
     arguments = (vectors, blocks[mapped], held_out[mapped], count, seed)
-    clustering = engine.recall(
-        lambda: cluster_cues(*arguments), ["clusters", *arguments], (Clustering, Tally)
+    clustering = engine.memoise(
+        lambda: cluster_cues(*arguments), ["clusters", *arguments], (Clustering, ClusterTest)
     )
-    members: list[list[Sample]] = [[] for _ in clustering.tallies]
+    members: list[list[Sample]] = [[] for _ in clustering.tests]
     for position in np.argsort(clustering.distances, kind="stable"):
         members[clustering.labels[position]].append(read[position])
     shown = [sample for own in members[:read_text_in] for sample in own[:EXAMPLES]]
-    readings = engine.run(lettering_job(examiner.card.transform), shown) if shown else []
+    readings = engine.run(lettering_job(predictor.transform), shown) if shown else []
     on_text = {
         s: _on_text(cues[s], r)
         for s, r in zip(shown, readings, strict=True)
@@ -98,12 +106,12 @@ def find_cues(
         Cluster(
             rank,
             len(own),
-            tally,
+            test,
             _mostly([_on_edge(cues[sample]) for sample in own]) or False,
             _mostly([on_text[sample] for sample in own if sample in on_text]),
             tuple(sample.name for sample in own[:EXAMPLES]),
         )
-        for rank, (own, tally) in enumerate(zip(members, clustering.tallies, strict=True), 1)
+        for rank, (own, test) in enumerate(zip(members, clustering.tests, strict=True), 1)
     )
     unseen = list(compress(read, held_out[mapped]))
     return CueFindings(cues, unseen, found, members, _aligned(list(cues.values())), skipped)
@@ -114,7 +122,7 @@ def _mostly(flags: Sequence[bool]) -> bool | None:
 
 
 def _on_edge(cue: Cue) -> bool:
-    return any(min(share, 1 - share) < _EDGE_SHARE for share in cue.peak)
+    return any(min(fraction, 1 - fraction) < _EDGE_FRACTION for fraction in cue.peak)
 
 
 def _on_text(cue: Cue, lettering: Lettering) -> bool:
@@ -129,5 +137,5 @@ def _aligned(cues: Sequence[Cue]) -> bool:
     """Whether the mean image keeps a part of the images' detail, as that of faces does."""
     sketches = np.array([cue.sketch for cue in cues], np.float32)
     sketches -= ndimage.uniform_filter(sketches, (1, 5, 5))
-    least = _ALIGNED_SHARE + 1.5 / len(cues)  # Even unrelated images keep 1 / n of it.
+    least = _ALIGNED_FRACTION + 1.5 / len(cues)  # Even unrelated images keep 1 / n of it.
     return bool(sketches.mean(axis=0).var() > least * sketches.var(axis=(1, 2)).mean())

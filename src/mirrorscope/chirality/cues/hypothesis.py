@@ -9,7 +9,8 @@ from scipy import stats
 from mirrorscope.chirality.cues.discovery import CueFindings
 from mirrorscope.chirality.cues.sides import Sides
 from mirrorscope.images.samples import Problem, Sample
-from mirrorscope.stats.permutation import exact_interval, holm
+from mirrorscope.stats.intervals import exact_interval
+from mirrorscope.stats.multiple_testing import holm
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ class ScoreLink:
 
 @dataclass(frozen=True)
 class Hypothesis:
-    """One image counts for each group. `low` to `high` is the 95% interval of the share of left."""
+    """One image counts for each group. `low` to `high` is the 95% interval of left / total."""
 
     column: str
     left: int
@@ -70,7 +71,7 @@ def check_hypothesis(sides: Sides, blocks: Mapping[Sample, int], found: CueFindi
 
 def _score_link(is_left: Mapping[Sample, bool], found: CueFindings) -> ScoreLink | None:
     left, right = (
-        [found.cues[s].reading.score for s in found.held_out if is_left.get(s) == side]
+        [found.cues[s].prediction.score for s in found.held_out if is_left.get(s) == side]
         for side in (True, False)
     )
     if not (left and right):

@@ -3,21 +3,21 @@
 from collections.abc import Sequence
 
 import numpy as np
-from PIL import Image
 
-from mirrorscope.chirality.evidence.verdicts import DetectSettings, Evidence, Findings
+from mirrorscope.chirality.evidence.verdicts import DetectSettings, Evidence, ImageEvidence
 from mirrorscope.chirality.model import Model
-from mirrorscope.chirality.predictor import Cue, Examiner
+from mirrorscope.chirality.predictor import Cue, Predictor
 from mirrorscope.engine.jobs import Job
 from mirrorscope.images.decode import Content, decode
 from mirrorscope.images.picture import Box, Picture
-from mirrorscope.ocr.direction import judge_words, text_log_odds
+from mirrorscope.ocr.direction import read_words, text_log_odds
 from mirrorscope.ocr.reader import ocr_version
 from mirrorscope.processing.camera import CameraProfile, trace_log_odds
+from mirrorscope.transforms import Transform
 
 _MOST_WORDS, _LONGEST_QUOTE = 3, 40
 _CROPS = 3
-_MARK_SHARE = 0.12
+_MARK_FRACTION = 0.12
 # No held-out set is large enough to vouch for more than a thousand to one.
 _MOST_CONTENT = 6.9
 
@@ -27,29 +27,26 @@ class Detector:
         self, settings: DetectSettings, models: Sequence[Model], camera: CameraProfile | None
     ) -> None:
         self._reads_text, self._camera = settings.text, camera
-        self._examiners = [Examiner(model, settings.seed) for model in models]
+        self._predictors = [Predictor(model, settings.seed) for model in models]
 
     @property
-    def job(self) -> Job[Findings]:
+    def job(self) -> Job[ImageEvidence]:
         models = [
-            (one.depends_on, one.card.slope, one.card.least_likeness) for one in self._examiners
+            (one.depends_on, one.card.slope, one.card.least_likeness) for one in self._predictors
         ]
         camera = self._camera and self._camera._digest()
         return Job(
             "Weighing the evidence",
-            self.examine,
+            self.gather,
             (self._reads_text, ocr_version(), models, camera),
-            (Findings, Evidence),
+            (ImageEvidence, Evidence),
         )
 
-    def examine(self, content: Content) -> Findings:
+    def gather(self, content: Content) -> ImageEvidence:
         # At full size, so that a file and a lossless reflection of it give opposite answers.
         picture = decode(content)
         evidence, notes = [], []
-        if (
-            picture.rgb.tobytes()
-            == picture.rgb.transpose(Image.Transpose.FLIP_LEFT_RIGHT).tobytes()
-        ):
+        if picture.rgb.tobytes() == Transform.HFLIP.image(picture.rgb).tobytes():
             notes.append("it equals its own reflection")
         else:
             evidence += _text_evidence(picture) if self._reads_text else []
@@ -60,23 +57,25 @@ class Detector:
                 evidence.append(Evidence("camera trace", trace))
             elif self._camera:
                 notes.append("camera trace not used, as the processing differs")
-        if picture.origin.reflects:
+        if picture.origin.transform.is_mirror:
             notes.append(
                 f"metadata: orientation tag {picture.origin.orientation} reflects the stored pixels"
             )
-        return Findings((picture.width, picture.height), tuple(evidence), tuple(notes))
+        return ImageEvidence((picture.width, picture.height), tuple(evidence), tuple(notes))
 
     def _content(self, content: Content, picture: Picture) -> list[Evidence] | None:
         """Two models of the same content are not independent, so they are averaged."""
         heard = []
-        for examiner in self._examiners:
-            cue = examiner.locate(content, picture=picture, for_winner=True)
-            if cue.reading.likeness >= examiner.card.least_likeness:
-                others = (examiner.read(content, picture=picture, draw=n) for n in range(1, _CROPS))
-                score = np.mean([reading.score for reading in (cue.reading, *others)])
-                heard.append((-examiner.card.slope * score, cue))
+        for predictor in self._predictors:
+            cue = predictor.locate(content, picture=picture, for_winner=True)
+            if cue.prediction.similarity >= predictor.card.least_likeness:
+                others = (
+                    predictor.predict(content, picture=picture, draw=n) for n in range(1, _CROPS)
+                )
+                score = np.mean([prediction.score for prediction in (cue.prediction, *others)])
+                heard.append((-predictor.card.slope * score, cue))
         if not heard:
-            return None if self._examiners else []
+            return None if self._predictors else []
         log_odds = float(
             np.clip(np.mean([odds for odds, _ in heard]), -_MOST_CONTENT, _MOST_CONTENT)
         )
@@ -84,7 +83,7 @@ class Detector:
 
 
 def _text_evidence(picture: Picture) -> list[Evidence]:
-    words = judge_words(picture)
+    words = read_words(picture)
     total = sum(word.forwards for word in words)
     deciding = sorted((w for w in words if w.forwards * total > 0), key=lambda w: -abs(w.forwards))[
         :_MOST_WORDS
@@ -98,7 +97,7 @@ def _text_evidence(picture: Picture) -> list[Evidence]:
 
 
 def _mark(cue: Cue, picture: Picture) -> Box:
-    (x, y), reach = cue.point, _MARK_SHARE * min(picture.width, picture.height)
+    (x, y), reach = cue.point, _MARK_FRACTION * min(picture.width, picture.height)
     return (
         max(0, x - reach),
         max(0, y - reach),

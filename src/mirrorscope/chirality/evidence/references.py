@@ -3,17 +3,18 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from mirrorscope.chirality.content import fit_content
-from mirrorscope.chirality.extractor import Surveyor, draw_sample
+from mirrorscope.chirality.extractor import FeatureExtractor, ScanSettings
 from mirrorscope.chirality.model import Model
+from mirrorscope.chirality.probe import fit_content
 from mirrorscope.chirality.probe_model import probe_as_model
-from mirrorscope.chirality.scan import take_census
+from mirrorscope.chirality.scan import scan_images
 from mirrorscope.datasets.model import Dataset
 from mirrorscope.engine.runner import Engine
 from mirrorscope.errors import TooFewImagesError, UsageError
+from mirrorscope.images.samples import draw_sample
 from mirrorscope.images.sources.collection import Collection
 from mirrorscope.processing.camera import CameraProfile, CameraSettings, fit_profile
-from mirrorscope.workflows.audit.summary import AuditSettings
+from mirrorscope.stats.permutation import ALPHA
 
 LEAST_REFERENCE = 30
 
@@ -39,21 +40,22 @@ class References:
         self, dataset: Dataset, weights: Path | None, seed: int, engine: Engine
     ) -> None:
         """The audit's probe, with finer pooling. Its inner crop keeps it away from traces."""
-        settings = AuditSettings(seed=seed)
+        settings = ScanSettings(seed=seed, weights=weights, pooling="layout")
         samples = draw_sample(dataset.samples, settings.sample, seed)
         usable = len(samples)
         if usable >= LEAST_REFERENCE:
-            surveyor = Surveyor(settings, weights, "layout")
             try:
-                census = take_census(samples, surveyor, engine, job="a reference", probe=True)
+                scan = scan_images(
+                    samples, FeatureExtractor(settings), engine, purpose="a reference"
+                )
             except TooFewImagesError as error:
                 self.warnings.append(f"{error} The reference adds no evidence.")
                 return
-            self._note_skipped(len(census.errors), "reference")
-            usable = len(set(census.grouping.blocks))
-            probe = fit_content(census, settings, engine)
+            self._note_skipped(len(scan.errors), "reference")
+            usable = len(set(scan.grouping.blocks))
+            probe = fit_content(scan, ALPHA, engine)
             if probe and usable >= LEAST_REFERENCE:
-                model = probe_as_model(probe, census, probe.verdict, surveyor, dataset.title)
+                model = probe_as_model(probe, scan, probe.verdict, dataset.title, {"seed": seed})
                 self.add_model(model, "reference")
                 return
         self.warnings.append(

@@ -32,7 +32,9 @@ class DetectSettings:
     def check(self) -> None:
         require_at_least("seed", self.seed, 0)
         if not 0 < self.prior < 1:
-            raise UsageError(f"prior is a share between 0 and 1, such as 0.01, not {self.prior}.")
+            raise UsageError(
+                f"prior is a fraction between 0 and 1, such as 0.01, not {self.prior}."
+            )
         if not 0.5 < self.confidence < 1:
             raise UsageError(f"confidence must lie between 0.5 and 1, not {self.confidence}.")
 
@@ -54,7 +56,7 @@ class Evidence:
 
 
 @dataclass(frozen=True)
-class Findings:
+class ImageEvidence:
     """`notes` are facts and silences, which weigh nothing."""
 
     size: tuple[int, int]
@@ -83,7 +85,7 @@ class DetectRow:
     error: str | None = None
 
 
-def decide(file: str, found: Findings, settings: DetectSettings) -> DetectRow:
+def decide(file: str, found: ImageEvidence, settings: DetectSettings) -> DetectRow:
     log_odds = special.logit(settings.prior) + found.log_odds
     way = 1 if log_odds > 0 else -1
     sure = way * log_odds >= special.logit(settings.confidence)

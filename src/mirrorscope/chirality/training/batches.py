@@ -8,22 +8,23 @@ from itertools import islice
 import numpy as np
 
 from mirrorscope.arrays import Floats, Pixels
-from mirrorscope.chirality.training.distributed import Team
+from mirrorscope.chirality.training.distributed import ProcessGroup
 from mirrorscope.chirality.training.plan import Entry, Plan
 from mirrorscope.engine.runner import Engine
 from mirrorscope.errors import ImageError, MirrorscopeError
 from mirrorscope.images.samples import Sample
-from mirrorscope.transforms import reflect, with_reflection
+from mirrorscope.transforms import Transform
 
 
-class Feed:
+class BatchLoader:
     """`errors` collects the files that became unreadable after the run began."""
 
     def __init__(
-        self, plan: Plan, samples: Mapping[str, Sample], team: Team, engine: Engine
+        self, plan: Plan, samples: Mapping[str, Sample], processes: ProcessGroup, engine: Engine
     ) -> None:
-        self._plan, self._samples, self._team = plan, samples, team
+        self._plan, self._samples, self._processes = plan, samples, processes
         self._engine = replace(engine, progress=None)
+        self._transform = Transform(plan.settings.transform)
         self._train = plan.of("train")
         self.epoch_views = 2 * len(self._train)
         self.errors: dict[str, str] = {}
@@ -36,7 +37,7 @@ class Feed:
             yield (
                 None
                 if (pixels := self._noted(entry, view)) is None
-                else with_reflection(pixels, settings.transform)
+                else self._transform.pair(pixels)
             )
 
     def batches(self, epoch: int, done: int, batch: int) -> Iterator[tuple[int, Pixels, Floats]]:
@@ -44,7 +45,7 @@ class Feed:
 
         A step has 2 * `batch` views in each process.
         """
-        settings, team = self._plan.settings, self._team
+        settings, processes = self._plan.settings, self._processes
         random = np.random.default_rng([settings.seed, epoch])
         shared = settings.batches == "shared"
         # A job is an image and the views that it gives: as it is (1), reflected (0) or both.
@@ -52,9 +53,11 @@ class Feed:
         jobs = [(entry, kind) for kind in kinds for entry in self._train]
         order = random.permutation(len(jobs))
         each, views_a_job = batch * len(kinds), len(kinds[0])
-        starts = range(done // views_a_job, len(jobs), each * team.size)
+        starts = range(done // views_a_job, len(jobs), each * processes.size)
         # The last step wraps round, since a tiny batch would upset the batch norms.
-        own = [(start + team.rank * each + n) % len(jobs) for start in starts for n in range(each)]
+        own = [
+            (start + processes.rank * each + n) % len(jobs) for start in starts for n in range(each)
+        ]
         crop_seed = int(random.integers(2**62))
         results = self._engine.map("", lambda n: self._view(jobs[order[n]][0], crop_seed), own)
         stream = zip(own, results, strict=True)
@@ -63,9 +66,7 @@ class Feed:
             for n, result in islice(stream, each):
                 entry, kind = jobs[order[n]]
                 if (pixels := self._noted(entry, result)) is not None:
-                    views += [
-                        pixels if label else reflect(pixels, settings.transform) for label in kind
-                    ]
+                    views += [pixels if label else self._transform.array(pixels) for label in kind]
                     labels += kind
             if not views:
                 file, reason = next(reversed(self.errors.items()))
@@ -73,7 +74,7 @@ class Feed:
                     f"No image of a whole batch could be read, such as {file}: {reason}. "
                     "Restore the files, then go on with --resume."
                 )
-            reached = min((start + each * team.size) * views_a_job, self.epoch_views)
+            reached = min((start + each * processes.size) * views_a_job, self.epoch_views)
             yield reached, np.array(views), np.array(labels, np.float32)
 
     def _view(self, entry: Entry, seed: int) -> Pixels:
@@ -81,7 +82,7 @@ class Feed:
             raise ImageError("it is no longer in the source")
         preprocessing = self._plan.preprocessing
         picture = preprocessing.decode(self._samples[entry.file].content)
-        return preprocessing.view(picture, self._plan.settings.transform, seed).pixels
+        return preprocessing.view(picture, self._transform, seed).pixels
 
     def _noted(self, entry: Entry, result: Pixels | ImageError) -> Pixels | None:
         if not isinstance(result, ImageError):

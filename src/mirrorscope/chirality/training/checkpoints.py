@@ -18,7 +18,7 @@ CHECKPOINT, PLAN = "checkpoint.safetensors", "plan.json"
 
 
 @dataclass
-class Position:
+class TrainingState:
     """`done` views of `epoch` are behind it. `loss` is their sum, and `seconds` their time."""
 
     epoch: int = 0
@@ -38,7 +38,7 @@ def load_plan(folder: Path) -> Plan:
     return as_record(Plan, read_document(folder / PLAN, "plan"), folder / PLAN)
 
 
-def save_checkpoint(folder: Path, position: Position, tensors: dict[str, Tensor]) -> None:
+def save_checkpoint(folder: Path, position: TrainingState, tensors: dict[str, Tensor]) -> None:
     plain = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
     about = encode_document("checkpoint", asdict(position)).decode()
     write_files(
@@ -49,7 +49,7 @@ def save_checkpoint(folder: Path, position: Position, tensors: dict[str, Tensor]
     )
 
 
-def load_checkpoint(folder: Path) -> tuple[Position, dict[str, Tensor]] | None:
+def load_checkpoint(folder: Path) -> tuple[TrainingState, dict[str, Tensor]] | None:
     if not (path := folder / CHECKPOINT).exists():
         return None
     try:
@@ -60,4 +60,6 @@ def load_checkpoint(folder: Path) -> tuple[Position, dict[str, Tensor]] | None:
         raise MirrorscopeError(
             f"{path} is damaged: {one_line(error)}. Restore it, or delete it to start again."
         ) from None
-    return as_record(Position, decode_document(about.encode(), "checkpoint", path), path), tensors
+    return as_record(
+        TrainingState, decode_document(about.encode(), "checkpoint", path), path
+    ), tensors

@@ -15,13 +15,13 @@ _PATIENCE = timedelta(hours=24)
 
 
 @dataclass(frozen=True)
-class Team:
+class ProcessGroup:
     device: torch.device
     rank: int = 0
     size: int = 1
 
     @property
-    def leads(self) -> bool:
+    def is_main(self) -> bool:
         return self.rank == 0
 
     def wait(self) -> None:
@@ -46,9 +46,9 @@ class Team:
 
 
 @contextmanager
-def joined_team(device: torch.device) -> Iterator[Team]:
+def joined_process_group(device: torch.device) -> Iterator[ProcessGroup]:
     if int(os.environ.get("WORLD_SIZE", 1)) == 1:
-        yield Team(device)
+        yield ProcessGroup(device)
         return
     if device.type == "cuda":
         device = torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0)))
@@ -59,7 +59,7 @@ def joined_team(device: torch.device) -> Iterator[Team]:
             "nccl" if device.type == "cuda" else "gloo", timeout=_PATIENCE
         )
     try:
-        yield Team(device, distributed.get_rank(), distributed.get_world_size())
+        yield ProcessGroup(device, distributed.get_rank(), distributed.get_world_size())
     finally:
         if started_here:
             distributed.destroy_process_group()

@@ -11,8 +11,8 @@ import torch
 from torch import Tensor, nn
 
 from mirrorscope.arrays import Bools, Floats, Ints, Pixels
-from mirrorscope.chirality.training.batches import Feed
-from mirrorscope.chirality.training.distributed import Team
+from mirrorscope.chirality.training.batches import BatchLoader
+from mirrorscope.chirality.training.distributed import ProcessGroup
 from mirrorscope.chirality.training.network import ChiralityNetwork
 from mirrorscope.chirality.training.plan import Entry, Plan
 from mirrorscope.chirality.training.settings import MOMENTUM, WEIGHT_DECAY, Precision
@@ -57,21 +57,28 @@ def _low_precision(device: torch.device, precision: Precision) -> torch.dtype | 
 
 class Learner:
     def __init__(
-        self, plan: Plan, weights: Path | None, team: Team, feed: Feed, batch: int
+        self,
+        plan: Plan,
+        weights: Path | None,
+        processes: ProcessGroup,
+        loader: BatchLoader,
+        batch: int,
     ) -> None:
-        self._plan, self._team, self._feed, self._batch = plan, team, feed, batch
+        self._plan, self._processes, self._loader, self._batch = plan, processes, loader, batch
         settings, shape = plan.settings, plan.preprocessing
         torch.manual_seed(settings.seed)
         self.network = ChiralityNetwork(settings.backbone, weights, (shape.width, shape.height))
-        layout = torch.contiguous_format if team.device.type == "mps" else torch.channels_last
-        self.network.to(team.device, memory_format=layout)  # type: ignore[call-overload]
+        layout = torch.contiguous_format if processes.device.type == "mps" else torch.channels_last
+        self.network.to(processes.device, memory_format=layout)  # type: ignore[call-overload]
         self._shared: nn.Module = self.network
-        if team.size > 1:
+        if processes.size > 1:
             self._shared = nn.parallel.DistributedDataParallel(
                 self.network, find_unused_parameters=True
             )
-        self._low = _low_precision(team.device, settings.precision)
-        self._scaler = torch.amp.GradScaler(team.device.type, enabled=self._low == torch.float16)
+        self._low = _low_precision(processes.device, settings.precision)
+        self._scaler = torch.amp.GradScaler(
+            processes.device.type, enabled=self._low == torch.float16
+        )
         self._optimiser = torch.optim.SGD(
             self.network.parameters(), 0, MOMENTUM, weight_decay=WEIGHT_DECAY
         )
@@ -95,13 +102,13 @@ class Learner:
                 ).copy_(momentum)
 
     def _forward(self, module: nn.Module, pixels: Pixels) -> tuple[Tensor, Tensor, Tensor]:
-        with torch.autocast(self._team.device.type, self._low, enabled=self._low is not None):
-            features, cam, fine = module(torch.from_numpy(pixels).to(self._team.device))
+        with torch.autocast(self._processes.device.type, self._low, enabled=self._low is not None):
+            features, cam, fine = module(torch.from_numpy(pixels).to(self._processes.device))
         return features, cam.mean(dim=(1, 2, 3)), fine
 
     def step(self, pixels: Pixels, labels: Floats, rate: float, seed: int) -> float:
         """The mean loss over all processes. `seed` decides any dropout."""
-        torch.manual_seed(seed + self._team.rank)
+        torch.manual_seed(seed + self._processes.rank)
         self._optimiser.param_groups[0]["lr"] = rate
         self._optimiser.zero_grad()
         logits = self._forward(self._shared.train(), pixels)[1]
@@ -111,7 +118,7 @@ class Learner:
         torch.autograd.backward(self._scaler.scale(loss))
         self._scaler.step(self._optimiser)
         self._scaler.update()
-        mean = float(self._team.total(loss.detach())) / self._team.size
+        mean = float(self._processes.total(loss.detach())) / self._processes.size
         if not mean < _HOPELESS_LOSS:
             raise DivergedError
         return mean
@@ -121,14 +128,14 @@ class Learner:
 
     def score(self, entries: Sequence[Entry], step: str, engine: Engine) -> Scored:
         """Each process takes its own images, unpadded, so that every image counts once."""
-        team, channels = self._team, self.network.head.in_channels
-        for buffer in self.network.buffers() if team.size > 1 else ():
+        processes, channels = self._processes, self.network.head.in_channels
+        for buffer in self.network.buffers() if processes.size > 1 else ():
             torch.distributed.broadcast(
                 buffer, 0
             )  # The batch norms of the first are the ones saved.
         table = torch.zeros(len(entries), 2, 2 + channels + self.network.detail.in_channels)
-        own = range(team.rank, len(entries), team.size)
-        pairs = zip(own, self._feed.pairs([entries[n] for n in own], step, engine), strict=True)
+        own = range(processes.rank, len(entries), processes.size)
+        pairs = zip(own, self._loader.pairs([entries[n] for n in own], step, engine), strict=True)
         readable = ((n, pair) for n, pair in pairs if pair is not None)
         while batch := dict(islice(readable, self._batch)):
             with torch.no_grad():
@@ -141,7 +148,7 @@ class Learner:
                 *(layer.float().mean(dim=(2, 3)) for layer in (features, fine)),
             ]
             table[list(batch)] = torch.cat(row, 1).reshape(len(batch), 2, -1).cpu()
-        found = team.total(table).numpy()
+        found = processes.total(table).numpy()
         read = found[:, 0, 0] == 1
         if not np.isfinite(found).all():
             raise DivergedError

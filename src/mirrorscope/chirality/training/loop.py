@@ -9,9 +9,13 @@ from pathlib import Path
 
 import numpy as np
 
-from mirrorscope.chirality.training.batches import Feed
-from mirrorscope.chirality.training.checkpoints import Position, load_checkpoint, save_checkpoint
-from mirrorscope.chirality.training.distributed import Team
+from mirrorscope.chirality.training.batches import BatchLoader
+from mirrorscope.chirality.training.checkpoints import (
+    TrainingState,
+    load_checkpoint,
+    save_checkpoint,
+)
+from mirrorscope.chirality.training.distributed import ProcessGroup
 from mirrorscope.chirality.training.learner import DivergedError, Learner
 from mirrorscope.chirality.training.plan import Plan
 from mirrorscope.chirality.training.settings import RATES, MetricsRow
@@ -46,28 +50,28 @@ class Run:
         plan: Plan,
         folder: Path,
         learner: Learner,
-        feed: Feed,
-        team: Team,
+        loader: BatchLoader,
+        processes: ProcessGroup,
         engine: Engine,
         log: Callable[[MetricsRow, int], None],
     ) -> None:
         self._settings, self._folder, self._learner = plan.settings, folder, learner
-        self._feed, self._team, self._engine, self._log = feed, team, engine, log
+        self._loader, self._processes, self._engine, self._log = loader, processes, engine, log
         self._epochs = plan.epochs
         validation = plan.of("val")
         self._validation = validation[:: math.ceil(len(validation) / _MOST_VALIDATED)]
         self._saved_at = time.monotonic()
-        self.position = Position()
+        self.position = TrainingState()
 
     def finish(self) -> float:
         """Train to the end from wherever the checkpoint stands. Returns the learning rate."""
         if checkpoint := load_checkpoint(self._folder):
             self.position = checkpoint[0]
             self._learner.restore(checkpoint[1])
-            self._feed.errors.update(self.position.errors)
+            self._loader.errors.update(self.position.errors)
         elif self._settings.start == "probe":
             self._learner.start_from_probe(self._engine)
-        self._team.wait()
+        self._processes.wait()
         self._save()
         asked = self._settings.lr if self.position.epoch < self._epochs else None
         rate = self.position.rate = asked or self.position.rate or self._search()
@@ -87,7 +91,7 @@ class Run:
         untouched = self.position.epoch == self.position.done == 0
         start = {name: tensor.clone() for name, tensor in self._learner.state().items()}
         for rate in RATES[len(self.position.metrics) :] if untouched else ():
-            trial, views = Position(), min(self._feed.epoch_views, _TRIAL_VIEWS)
+            trial, views = TrainingState(), min(self._loader.epoch_views, _TRIAL_VIEWS)
             try:
                 self._steps(trial, rate, views, f"Trying learning rate {rate:g}")
                 row = self._validated(trial, MetricsRow("search", 1, rate))
@@ -99,15 +103,15 @@ class Run:
 
     def _epoch(self, rate: float) -> None:
         at = self.position
-        self._steps(at, rate, self._epochs * self._feed.epoch_views, "Training")
+        self._steps(at, rate, self._epochs * self._loader.epoch_views, "Training")
         row = self._validated(at, MetricsRow("train", at.epoch + 1, rate))
-        self.position = Position(at.epoch + 1, metrics=at.metrics, rate=rate)
+        self.position = TrainingState(at.epoch + 1, metrics=at.metrics, rate=rate)
         self._record(row)
 
-    def _steps(self, at: Position, rate: float, total: int, step: str) -> None:
+    def _steps(self, at: TrainingState, rate: float, total: int, step: str) -> None:
         """To the end of an epoch or of `total` views, over which the rate rises and then falls."""
-        before, clock = at.epoch * self._feed.epoch_views, time.monotonic()
-        for done, pixels, labels in self._feed.batches(at.epoch, at.done, self._settings.batch):
+        before, clock = at.epoch * self._loader.epoch_views, time.monotonic()
+        for done, pixels, labels in self._loader.batches(at.epoch, at.done, self._settings.batch):
             passed = before + at.done
             warmth = min(1, (before + done) / min(_WARM_UP_VIEWS, total / 4))
             now = rate * warmth * (1 + math.cos(math.pi * passed / total)) / 2
@@ -125,7 +129,7 @@ class Run:
             if at is self.position and clock - self._saved_at > CHECKPOINT_SECONDS:
                 self._save()
 
-    def _validated(self, at: Position, row: MetricsRow) -> MetricsRow:
+    def _validated(self, at: TrainingState, row: MetricsRow) -> MetricsRow:
         scored = self._learner.score(self._validation, "Validating", self._engine)
         row = replace(
             row,
@@ -149,8 +153,8 @@ class Run:
         self._log(row, self._epochs)
 
     def _save(self) -> None:
-        self.position.errors, self._saved_at = dict(self._feed.errors), time.monotonic()
+        self.position.errors, self._saved_at = dict(self._loader.errors), time.monotonic()
         if not self._learner.is_sound():
             raise DivergedError
-        if self._team.leads:
+        if self._processes.is_main:
             save_checkpoint(self._folder, self.position, self._learner.state())

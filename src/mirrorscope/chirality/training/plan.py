@@ -7,13 +7,13 @@ from typing import Literal
 import numpy as np
 
 from mirrorscope.chirality.preprocessing import Preprocessing
-from mirrorscope.chirality.scan import Census
+from mirrorscope.chirality.scan import Scan
 from mirrorscope.chirality.training.settings import TrainSettings
 from mirrorscope.errors import TooFewImagesError
 from mirrorscope.images.samples import Problem
 
-_VALIDATION_SHARE = 0.1
-_MOST_TEST_SHARE = 0.2
+_VALIDATION_FRACTION = 0.1
+_MOST_TEST_FRACTION = 0.2
 _LEAST_BLOCKS = 20
 _IMAGES_TO_SEE, _USUAL_EPOCHS = 4000, (6, 30)
 _STRIDE, _LONGEST_ASPECT = 32, 2.0
@@ -45,22 +45,24 @@ class Plan:
         return [entry for entry in self.entries if entry.split == split]
 
 
-def make_plan(census: Census, settings: TrainSettings) -> Plan:
+def make_plan(scan: Scan, settings: TrainSettings) -> Plan:
     """Whole blocks go to the test set, and the rest to training and validation as 9 to 1."""
-    groups, blocks = census.grouping.groups, census.grouping.blocks
+    groups, blocks = scan.grouping.groups, scan.grouping.blocks
     sizes = np.bincount(blocks)
     if len(sizes) < _LEAST_BLOCKS:
         raise TooFewImagesError(
             f"Too few different images to train on: {len(sizes)}. Give at least {_LEAST_BLOCKS}, "
             "and hundreds to learn anything. For a small set, use the audit."
         )
-    share = (
-        settings.test if settings.test < 1 else min(_MOST_TEST_SHARE, settings.test / len(blocks))
+    fraction = (
+        settings.test
+        if settings.test < 1
+        else min(_MOST_TEST_FRACTION, settings.test / len(blocks))
     )
     order = np.random.default_rng(settings.seed).permutation(len(sizes))
     passed = np.cumsum(sizes[order]) / len(blocks)
-    tests = int(np.clip(np.searchsorted(passed, share) + 1, 2, len(sizes) - 3))
-    end = share + (1 - share) * _VALIDATION_SHARE
+    tests = int(np.clip(np.searchsorted(passed, fraction) + 1, 2, len(sizes) - 3))
+    end = fraction + (1 - fraction) * _VALIDATION_FRACTION
     validations = int(np.clip(np.searchsorted(passed, end) + 1, tests + 1, len(sizes) - 2))
     rank = np.argsort(order)[blocks]
     entries = tuple(
@@ -71,12 +73,12 @@ def make_plan(census: Census, settings: TrainSettings) -> Plan:
             int(blocks[n]),
             "test" if rank[n] < tests else "val" if rank[n] < validations else "train",
         )
-        for n, image in enumerate(census.images)
+        for n, image in enumerate(scan.images)
     )
-    return Plan(settings, _preprocessing(census, settings), entries, census.skipped)
+    return Plan(settings, _preprocessing(scan, settings), entries, scan.skipped)
 
 
-def _preprocessing(census: Census, settings: TrainSettings) -> Preprocessing:
+def _preprocessing(scan: Scan, settings: TrainSettings) -> Preprocessing:
     size = settings.size
     if settings.preprocess != "inner":
         cut = settings.margin and settings.preprocess == "crop"
@@ -84,7 +86,7 @@ def _preprocessing(census: Census, settings: TrainSettings) -> Preprocessing:
             settings.preprocess, size, size, size + settings.margin if cut else None
         )
     # A batch needs one shape, so the inner crop takes the collection's usual one.
-    aspect = np.median([image.size[0] / image.size[1] for image in census.images])
+    aspect = np.median([image.size[0] / image.size[1] for image in scan.images])
     stretch = math.sqrt(np.clip(aspect, 1 / _LONGEST_ASPECT, _LONGEST_ASPECT))
     across, down = (max(1, round(n / _STRIDE)) for n in (size * stretch, size / stretch))
     return Preprocessing("inner", across * _STRIDE, down * _STRIDE)

@@ -1,12 +1,13 @@
 """A small network that learns from scratch to tell processed noise from its reflection."""
 
+from collections.abc import Callable
+
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from mirrorscope.arrays import Floats, Pixels
 from mirrorscope.engine.runner import Engine
-from mirrorscope.workflows.confirm import Draw
 
 _STEPS, _PAIRS = 200, 8
 _WINDOW = 128
@@ -37,7 +38,9 @@ def _window(image: Pixels, random: np.random.Generator) -> Pixels:
     return image[rows][:, columns]
 
 
-def learn_from_scratch(draw: Draw, images: int, step: str, engine: Engine, seed: int) -> Floats:
+def learn_from_scratch(
+    draw: Callable[[int], Pixels], images: int, step: str, engine: Engine, seed: int
+) -> Floats:
     drawn = [r for r in engine.map(step, draw, range(images)) if isinstance(r, np.ndarray)]
     known, unseen = drawn[: images // 2], drawn[images // 2 :]
     random = np.random.default_rng(seed)

@@ -5,13 +5,12 @@ from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
 
 from mirrorscope.backbones.catalogue import check_four_stages
-from mirrorscope.chirality.model import Subset
 from mirrorscope.chirality.preprocessing import Mode
 from mirrorscope.errors import UsageError, require_at_least, require_choice
 from mirrorscope.images.samples import Problem
-from mirrorscope.ocr.subsets import check_subset
+from mirrorscope.ocr.subsets import Subset, check_subset
 from mirrorscope.stats.accuracy import Accuracy
-from mirrorscope.transforms import Transform, check_transform
+from mirrorscope.transforms import TransformName
 
 Preset: TypeAlias = Literal["auto", "photos", "faces"]
 Start: TypeAlias = Literal["probe", "imagenet", "scratch"]
@@ -37,7 +36,7 @@ _PRESETS: dict[str, dict[str, Any]] = {
 
 @dataclass(frozen=True)
 class TrainSettings:
-    """`batch` counts images, each of which is seen twice. `test` is a share, or a most if over 1.
+    """`batch` counts images, each of which is seen twice. `test` is a fraction, or over 1 a count.
 
     A `crop` with a `margin` is cut from the image resized to `size` + `margin`.
     """
@@ -53,12 +52,12 @@ class TrainSettings:
     lr: float | None = None
     batches: Batches = "shared"
     precision: Precision = "auto"
-    transform: Transform = "hflip"
+    transform: TransformName = "hflip"
     subset: Subset = "all"
     seed: int = 0
 
     def check(self) -> None:
-        check_transform(self.transform)
+        require_choice("transform", self.transform, TransformName)
         check_subset(self.subset)
         check_four_stages(self.backbone)
         kinds = {"preprocess": Mode, "start": Start, "batches": Batches, "precision": Precision}
@@ -71,7 +70,7 @@ class TrainSettings:
             raise UsageError(f"size must be from {_LEAST_SIZE} to {_MOST_SIZE}, not {self.size}.")
         if not (0 < self.test <= 0.8 or 1 < self.test < math.inf):
             raise UsageError(
-                f"test must be a share up to 0.8 or a number of images, not {self.test}."
+                f"test must be a fraction up to 0.8 or a number of images, not {self.test}."
             )
         if self.lr is not None and not 0 < self.lr < math.inf:
             raise UsageError(f"lr must be above 0, not {self.lr}.")

@@ -6,9 +6,7 @@ from collections.abc import Iterator
 
 from mirrorscope.errors import ImageError
 from mirrorscope.images.codecs import ORIENTATION_TAG
-
-# The orientation that displays as the left-right reflection of each.
-MIRRORED = {1: 2, 2: 1, 3: 4, 4: 3, 5: 6, 6: 5, 7: 8, 8: 7}
+from mirrorscope.transforms import Transform
 
 _APP0, _APP1, _SCAN = 0xE0, 0xE1, 0xDA
 _EXIF, _XMP = b"Exif\0\0", b"http://ns.adobe.com/xap/1.0/\0"
@@ -17,8 +15,8 @@ _SHORT, _ENTRY = 3, 12
 _XMP_ORIENTATION = re.compile(rb"""(tiff:Orientation\s*(?:=\s*["']|>)\s*)\d""")
 
 
-def reflect_jpeg(data: bytes, orientation: int) -> bytes:
-    turned, result = MIRRORED[orientation], bytearray(data)
+def reflect_jpeg(data: bytes, displayed: Transform) -> bytes:
+    turned, result = displayed.then(Transform.HFLIP).exif_orientation, bytearray(data)
     segments = list(_segments(data))
     for marker, start, end in segments:
         if marker == _APP1 and data.startswith(_XMP, start + 4):  # Some editors prefer this copy.

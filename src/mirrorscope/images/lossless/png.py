@@ -8,6 +8,7 @@ import imagecodecs
 import numpy as np
 
 from mirrorscope.errors import ImageError
+from mirrorscope.transforms import Transform
 
 _SIGNATURE_BYTES = 8
 _GREY, _PALETTE = 0, 3
@@ -15,7 +16,7 @@ _UP_FILTER = 2
 _APPLE_INDEX = b"iDOT"  # It holds offsets into the old picture data.
 
 
-def reflect_png(data: bytes, axis: int) -> bytes:
+def reflect_png(data: bytes, flip: Transform) -> bytes:
     chunks = list(_chunks(data))
     if any(kind == b"acTL" for kind, _ in chunks):
         raise ImageError("an animated PNG; reflect it with an animation editor")
@@ -26,7 +27,7 @@ def reflect_png(data: bytes, axis: int) -> bytes:
     )
     picture = b"".join(body for kind, body in chunks if kind == b"IDAT")
     bare = _joined(data, [(b"IHDR", bare_header), (b"IDAT", picture), (b"IEND", b"")])
-    samples = np.flip(imagecodecs.png_decode(bare), axis)
+    samples = flip.array(imagecodecs.png_decode(bare))
     if depth < 8:  # The decoder repeats the bits to fill a byte.
         bits = np.unpackbits(samples[..., None], axis=2)[..., :depth]
         rows = np.packbits(bits.reshape(len(bits), -1), axis=1)

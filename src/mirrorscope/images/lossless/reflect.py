@@ -12,7 +12,9 @@ from mirrorscope.images.decode import decode
 from mirrorscope.images.lossless.jpeg import reflect_jpeg
 from mirrorscope.images.lossless.png import reflect_png
 from mirrorscope.images.lossless.tiff import reflect_tiff
+from mirrorscope.images.picture import Origin
 from mirrorscope.images.stored import Blob
+from mirrorscope.transforms import Transform
 
 _BMP_UNCOMPRESSED = (0, 3)
 
@@ -23,30 +25,28 @@ def reflected_file(path: Path) -> tuple[bytes, str]:
     try:
         data = path.read_bytes()
         kind = formats.sniff(data[: formats.HEADER_BYTES])
-        reflected = _reflected(data, kind, shown.origin.orientation)
+        reflected = _reflected(data, kind, shown.origin)
     except ImageError:
         raise
     except Exception as error:  # Codecs raise nearly every built-in type on what they cannot do.
         raise ImageError(f"cannot be reflected without loss ({one_line(error)})") from None
-    expected = shown.rgb.transpose(Image.Transpose.FLIP_LEFT_RIGHT)
+    expected = Transform.HFLIP.image(shown.rgb)
     if decode(Blob(reflected)).rgb.tobytes() != expected.tobytes():
         raise ImageError("a corrected copy did not display as its exact reflection; use an editor")
     return reflected, "orientation tag" if kind == "JPEG" else "pixels"
 
 
-def _reflected(data: bytes, kind: str | None, orientation: int) -> bytes:
-    # Under a quarter turn, the stored rows run from left to right on display.
-    axis = 0 if orientation >= 5 else 1
+def _reflected(data: bytes, kind: str | None, origin: Origin) -> bytes:
     if kind == "JPEG":
-        return reflect_jpeg(data, orientation)
+        return reflect_jpeg(data, origin.transform)
     if kind == "PNG":
-        return reflect_png(data, axis)
+        return reflect_png(data, origin.stored_flip)
     if kind == "TIFF":
         return reflect_tiff(data)
     if kind in ("BMP", "PPM"):
         return _reflect_rows(data, kind)
     if kind == "GIF" or (kind == "WEBP" and b"VP8L" in _riff_chunks(data)):
-        return _saved_again(data, kind, axis)
+        return _saved_again(data, kind, origin.stored_flip)
     name = {"WEBP": "lossy or animated WebP", "HEIF": "HEIC"}.get(kind or "", kind)
     raise ImageError(
         f"{name} cannot be reflected without loss here; export it as PNG or TIFF first"
@@ -62,14 +62,13 @@ def _riff_chunks(data: bytes) -> list[bytes]:
     return names
 
 
-def _saved_again(data: bytes, kind: str, axis: int) -> bytes:
+def _saved_again(data: bytes, kind: str, flip: Transform) -> bytes:
     image = Image.open(io.BytesIO(data))
     if getattr(image, "n_frames", 1) > 1:
         raise ImageError("an animation; reflect it with an animation editor")
-    method = Image.Transpose.FLIP_LEFT_RIGHT if axis else Image.Transpose.FLIP_TOP_BOTTOM
     buffer = io.BytesIO()
     kept = {str(name): value for name, value in image.info.items()}
-    image.transpose(method).save(buffer, kind, **kept, lossless=True, exact=True, optimize=False)
+    flip.image(image).save(buffer, kind, **kept, lossless=True, exact=True, optimize=False)
     return buffer.getvalue()
 
 

@@ -10,6 +10,7 @@ from tifffile import COMPRESSION
 from mirrorscope.errors import ImageError
 from mirrorscope.images.codecs import ORIENTATION_TAG
 from mirrorscope.images.limits import check_size
+from mirrorscope.transforms import Transform
 
 _KEPT = (
     COMPRESSION.NONE,
@@ -45,7 +46,7 @@ def _reflected_segments(page: Any, byteorder: Any) -> list[bytes]:
     if page.compression not in (*_KEPT, *_FAX):
         raise ImageError("a TIFF with lossy compression, which cannot be reflected without loss")
     check_size(page.imagewidth, page.imagelength)
-    stored_sideways = page.tags.valueof(ORIENTATION_TAG, 1) >= 5
+    stored_sideways = Transform.of_exif(page.tags.valueof(ORIENTATION_TAG, 1)).swaps_axes
     samples = np.flip(page.asarray(maxworkers=1), page.axes.index("Y" if stored_sideways else "X"))
     encoded = io.BytesIO()
     tifffile.imwrite(

@@ -16,7 +16,7 @@ from mirrorscope.errors import ImageError, MirrorscopeError, one_line
 from mirrorscope.images.formats import YAML_SUFFIXES, has_image_suffix, may_hold_labels
 from mirrorscope.images.samples import Listing, Sample, label_text
 from mirrorscope.images.sources.folders import is_junk
-from mirrorscope.images.sources.locations import Place, reading
+from mirrorscope.images.sources.locations import Location, reading
 from mirrorscope.images.stored import Member, Stored, check_stored_size
 from mirrorscope.storage.paths import inner_parts
 
@@ -27,7 +27,7 @@ _SIDECARS, _MOST_SIDECAR = ("cls", "txt", "json"), 2**20
 
 @dataclass(frozen=True, slots=True)
 class TarMember(Member):
-    archive: Place
+    archive: Location
     start: int
     size: int
     suffix: str
@@ -42,7 +42,7 @@ class TarMember(Member):
 
 @dataclass(frozen=True, slots=True)
 class ZipMember(Member):
-    archive: Place
+    archive: Location
     entry: zipfile.ZipInfo
     suffix: str
 
@@ -82,7 +82,7 @@ def _inner_path(name: str) -> PurePosixPath | None:
     return PurePosixPath(*parts) if parts and not any(map(is_junk, parts)) else None
 
 
-def _damaged(archive: Place, reason: str) -> MirrorscopeError:
+def _damaged(archive: Location, reason: str) -> MirrorscopeError:
     return MirrorscopeError(
         f"{archive.name} is cut short or damaged ({reason}). Copy or download it again."
     )
@@ -96,7 +96,7 @@ def _name_of(entry: zipfile.ZipInfo) -> str:
     return entry.filename
 
 
-def list_zip(archive: Place) -> Listing:
+def list_zip(archive: Location) -> Listing:
     with reading(archive.address), archive.open() as file:
         try:
             entries = zipfile.ZipFile(file).infolist()
@@ -112,7 +112,7 @@ def list_zip(archive: Place) -> Listing:
     return found
 
 
-def list_tar(archive: Place) -> Listing:
+def list_tar(archive: Location) -> Listing:
     with reading(archive.address), archive.open() as file:
         images: list[tuple[PurePosixPath, Stored]] = []
         documents: dict[PurePosixPath, TarMember] = {}
@@ -147,7 +147,7 @@ def _key(path: PurePosixPath) -> PurePosixPath:
     return path.with_name(path.name.split(".")[0])
 
 
-def _tar_entries(archive: Place, file: BinaryIO) -> list[tuple[PurePosixPath, tarfile.TarInfo]]:
+def _tar_entries(archive: Location, file: BinaryIO) -> list[tuple[PurePosixPath, tarfile.TarInfo]]:
     try:
         with tarfile.open(fileobj=file, mode="r:") as shard:
             entries = shard.getmembers()

@@ -29,7 +29,7 @@ from mirrorscope.images.sources.folders import (
     split_in_table,
     walk,
 )
-from mirrorscope.images.sources.locations import Place, Remote, is_url, without_secrets
+from mirrorscope.images.sources.locations import Location, Remote, is_url, without_secrets
 from mirrorscope.images.stored import Member
 from mirrorscope.storage.paths import FileFinder, absolute, shared_depth, with_slashes
 from mirrorscope.storage.spreadsheets import TABLE_SUFFIXES, read_table
@@ -74,7 +74,7 @@ def collect(source: Source) -> Collection:
     parts = [one for p in given_parts for one in (numbered(p) if isinstance(p, str) else [p])]
     alone = len(parts) == 1
     samples: list[Sample] = []
-    containers: dict[str, Place] = {}
+    containers: dict[str, Location] = {}
     documents: dict[str, Member] = {}
     tables, root, seen = [], None, set()
     for part in parts:
@@ -116,7 +116,7 @@ def collect(source: Source) -> Collection:
         if found and packed:
             warn_of_unread(len(found), [file.name for file in packed])
             packed = []
-        containers |= {_named(file, root).name: Place.local(file) for file in packed}
+        containers |= {_named(file, root).name: Location.local(file) for file in packed}
         for sample in found:
             key = absolute(sample.content) if isinstance(sample.content, Path) else sample.name
             if key not in seen:

@@ -15,17 +15,17 @@ from mirrorscope.images.samples import Listing, Sample, table_name
 from mirrorscope.images.sources.archives import list_tar, list_zip
 from mirrorscope.images.sources.folders import classes_and_splits, is_junk, split_named
 from mirrorscope.images.sources.locations import (
-    Place,
+    Location,
     Remote,
     file_system,
     reading,
-    remote_place,
+    remote_location,
     without_secrets,
 )
 from mirrorscope.images.sources.parquet import NoImageColumnError, list_parquet
 from mirrorscope.images.stored import Member
 
-_READERS: dict[str, Callable[[Place], Listing]] = {
+_READERS: dict[str, Callable[[Location], Listing]] = {
     ".zip": list_zip,
     ".tar": list_tar,
     ".parquet": list_parquet,
@@ -63,7 +63,7 @@ def numbered(pattern: str) -> list[str]:
     return [pattern.replace(found[0], str(n).zfill(len(found[1])), 1) for n in numbers]
 
 
-def list_containers(containers: Sequence[tuple[str, Place]], *, prefixed: bool) -> Listing:
+def list_containers(containers: Sequence[tuple[str, Location]], *, prefixed: bool) -> Listing:
     """Classes come from the folders inside, and a split also from the container's own name."""
     found, without_images = [], None
     documents: dict[str, Member] = {}
@@ -132,7 +132,7 @@ def list_remote(url: str, *, relative: bool) -> Listing:
             if root in url
             else system.unstrip_protocol(key)
         )
-        place = remote_place(address, info)
+        place = remote_location(address, info)
         shown = str(inner) if relative else without_secrets(address)
         if has_image_suffix(inner):
             loose.samples.append(Sample(table_name(shown), Remote(place, inner.suffix)))

@@ -54,7 +54,7 @@ def reading(address: str) -> Iterator[None]:
 
 
 @dataclass(frozen=True, slots=True)
-class Place:
+class Location:
     """An absolute path or a URL, with the size and version that it had when it was listed."""
 
     address: str
@@ -62,7 +62,7 @@ class Place:
     version: str
 
     @classmethod
-    def local(cls, path: Path) -> "Place":
+    def local(cls, path: Path) -> "Location":
         with reading(str(path)):
             found = path.stat()
         return cls(str(path.absolute()), found.st_size, str(found.st_mtime_ns))
@@ -73,10 +73,10 @@ class Place:
 
     def open(self) -> BinaryIO:
         if not is_url(self.address):
-            self._require_unchanged(Place.local(Path(self.address)))
+            self._require_unchanged(Location.local(Path(self.address)))
             return Path(self.address).open("rb")
         system, path = file_system(self.address)
-        self._require_unchanged(remote_place(self.address, system.info(path)))
+        self._require_unchanged(remote_location(self.address, system.info(path)))
         return system.open(path, "rb", block_size=2**16)
 
     def read(self, start: int, length: int) -> bytes:
@@ -84,21 +84,21 @@ class Place:
             file.seek(start)
             return file.read(length)
 
-    def _require_unchanged(self, now: "Place") -> None:
+    def _require_unchanged(self, now: "Location") -> None:
         if now != self:
             raise MirrorscopeError(f"{self.name} changed while it was being read. Run again.")
 
 
-def remote_place(url: str, info: dict[str, Any]) -> Place:
+def remote_location(url: str, info: dict[str, Any]) -> Location:
     version = next((info[key] for key in ("ETag", "etag", "mtime") if info.get(key)), "")
-    return Place(url, info.get("size") or 0, str(version))
+    return Location(url, info.get("size") or 0, str(version))
 
 
 @dataclass(frozen=True, slots=True)
 class Remote(Member):
     """A file that is an object of its own."""
 
-    place: Place
+    place: Location
     suffix: str
 
     def length(self) -> int:

@@ -11,7 +11,7 @@ from typing import Any
 
 from mirrorscope.errors import ImageError, MirrorscopeError
 from mirrorscope.images.samples import Listing, Sample, label_text
-from mirrorscope.images.sources.locations import Place, reading
+from mirrorscope.images.sources.locations import Location, reading
 from mirrorscope.images.stored import Stored, check_stored_size
 from mirrorscope.storage.spreadsheets import column_names
 
@@ -26,7 +26,7 @@ class NoImageColumnError(MirrorscopeError):
 
 @dataclass(frozen=True, slots=True)
 class Cell(Stored):
-    table: Place
+    table: Location
     column: str
     group: int
     row: int
@@ -46,7 +46,7 @@ class Cell(Stored):
 
 
 @lru_cache(maxsize=2)
-def _row_group(table: Place, column: str, group: int) -> Any:
+def _row_group(table: Location, column: str, group: int) -> Any:
     import pyarrow.parquet as pq
 
     with reading(table.address), table.open() as file:
@@ -57,7 +57,7 @@ def _leaf(table: Any) -> Any:
     return table.flatten().column(0)
 
 
-def list_parquet(table: Place) -> Listing:
+def list_parquet(table: Location) -> Listing:
     """Each is named by its row, then by the name that its file once had."""
     import pyarrow.parquet as pq
 
@@ -105,7 +105,7 @@ def list_parquet(table: Place) -> Listing:
     return Listing(samples)
 
 
-def _image_column(schema: Any, table: Place) -> tuple[str, str | None]:
+def _image_column(schema: Any, table: Location) -> tuple[str, str | None]:
     """The column of the bytes, and that of the files' names if there is one."""
     import pyarrow as pa
 

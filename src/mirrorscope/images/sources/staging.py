@@ -9,7 +9,7 @@ from pathlib import Path
 from mirrorscope.errors import ImageError, MirrorscopeError, one_line
 from mirrorscope.images.samples import Sample
 from mirrorscope.images.sources.archives import TarMember
-from mirrorscope.images.sources.locations import Place
+from mirrorscope.images.sources.locations import Location
 from mirrorscope.images.sources.parquet import Cell
 
 
@@ -23,7 +23,7 @@ def staged(samples: Sequence[Sample]) -> Iterator[list[Sample]]:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "images")
         spans = _copy(sorted(cells, key=lambda cell: cell.neighbourhood), path)
-        place = Place.local(path)
+        place = Location.local(path)
         yield [
             replace(sample, content=TarMember(place, *spans[sample.content], ""))
             if isinstance(sample.content, Cell) and sample.content in spans

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from mirrorscope.chirality.content import Explanation
 from mirrorscope.images.samples import Sample
 from mirrorscope.ocr.lettering import Lettering
 from mirrorscope.report.audit import sentences
@@ -16,6 +15,7 @@ from mirrorscope.report.pictures import data_uri, painted_maps, thumbnail
 from mirrorscope.stats.permutation import MIN_GROUPS, NULL_DRAWS
 from mirrorscope.storage.documents import FORMAT
 from mirrorscope.symmetry.settings import SymmetrySettings
+from mirrorscope.workflows.audit.content import Explanation
 from mirrorscope.workflows.audit.rows import leaks
 from mirrorscope.workflows.audit.run import Audit
 from mirrorscope.workflows.audit.summary import Duplicate, ImageRow
@@ -53,7 +53,7 @@ def audit_page(audit: Audit, samples: Sequence[Sample]) -> str:
 
 
 def _examples(examples: Sequence[Explanation]) -> list[dict[str, Any]]:
-    painted = painted_maps([e.pixels for e in examples], [e.shares for e in examples])
+    painted = painted_maps([e.pixels for e in examples], [e.contributions for e in examples])
     return [
         {"file": e.file, "score": e.score, "plain": data_uri(e.pixels), "map": data_uri(picture)}
         for e, picture in zip(examples, painted, strict=True)

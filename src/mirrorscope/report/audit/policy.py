@@ -6,7 +6,7 @@ from typing import Any
 from mirrorscope.policy.examples import Example
 from mirrorscope.policy.rules import FlipPolicy
 from mirrorscope.report.pictures import data_uri, excerpt
-from mirrorscope.transforms import reflect
+from mirrorscope.transforms import Transform
 
 _MOST_CARDS = 120
 _SIDE = 112
@@ -21,7 +21,7 @@ def policy_section(policy: FlipPolicy, typical: Mapping[str, Sequence[Example]])
     def pictures(name: str | None, *, mirrored: bool = False) -> list[str]:
         found = [excerpt(e.sample, _SIDE, e.region) for e in typical.get(name or "", ())]
         shown = [pixels for pixels in found if pixels is not None]
-        return [data_uri(reflect(p, policy.transform) if mirrored else p) for p in shown]
+        return [data_uri(Transform(policy.transform).array(p) if mirrored else p) for p in shown]
 
     names = sorted(policy.classes, key=rank)
     cards = []

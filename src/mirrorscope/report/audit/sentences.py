@@ -6,7 +6,7 @@ from typing import get_args
 from mirrorscope.policy.rules import Action, FlipPolicy
 from mirrorscope.report.numbers import counted, listed, p_value, percent
 from mirrorscope.stats.permutation import MIN_GROUPS, Verdict
-from mirrorscope.transforms import Transform
+from mirrorscope.transforms import TransformName
 from mirrorscope.workflows.audit.processing import LEAST_SIDE
 from mirrorscope.workflows.audit.summary import Summary
 
@@ -18,7 +18,7 @@ class Words:
     symmetry: str
 
 
-WORDS: dict[Transform, Words] = {
+WORDS: dict[TransformName, Words] = {
     "hflip": Words("Mirroring left to right", "mirror image", "left-right"),
     "vflip": Words("Mirroring top to bottom", "mirror image", "up-down"),
     "rot180": Words("Turning by 180 degrees", "turned copy", "half-turn"),

@@ -11,7 +11,7 @@ from mirrorscope.backbones.runtime import Backbone
 from mirrorscope.images.picture import Picture
 from mirrorscope.images.regions import Region
 from mirrorscope.symmetry.axes.turning import inside, turned
-from mirrorscope.transforms import with_reflection
+from mirrorscope.transforms import Transform
 
 LAYER, _STRIDE = "layer2", 8
 _HALF_WIDTHS = (2, 3, 4, 6, 8, 11, 15, 20)
@@ -40,17 +40,17 @@ def propose(
     canvas = Region(width / 2, height / 2, angle, across * step, along * step)
     pixels = turned(picture, canvas, (across, along))
     # With sides of 8n + 1 pixels, the cells of the reflection mirror those of the image exactly.
-    as_is, mirrored = network.maps(with_reflection(pixels, "hflip"))[LAYER]
+    as_is, mirrored = network.maps(Transform.HFLIP.pair(pixels))[LAYER]
     valid = inside(
         picture, canvas, *((np.arange(0, n, _STRIDE) + 0.5) / n for n in (across, along))
     )
     valid = ndimage.binary_erosion(valid, border_value=1) if not valid.all() else valid
     first, second = _directions(as_is, valid), _directions(mirrored[..., ::-1], valid)
     # (row, cell, its supposed mirror image)
-    likeness = first @ second.transpose(0, 2, 1)
+    similarity = first @ second.transpose(0, 2, 1)
     rows, columns = valid.shape
     proposals = []
-    for strength, axis, top, bottom, half in _best_boxes(likeness, valid, most):
+    for strength, axis, top, bottom, half in _best_boxes(similarity, valid, most):
         cell = _STRIDE * step
         centre = canvas.point((axis - columns + 1) / 2 * cell, (top + bottom - rows) / 2 * cell)
         region = Region(*centre, angle, 2 * half * cell, (bottom - top) * cell)
@@ -72,17 +72,17 @@ def _directions(maps: Floats, valid: Bools) -> Floats:
 
 
 def _best_boxes(
-    likeness: Floats, valid: Bools, most: int
+    similarity: Floats, valid: Bools, most: int
 ) -> list[tuple[float, int, int, int, int]]:
     """Strength, axis (in half cells), top, bottom and half width of the best boxes."""
-    rows, columns, _ = likeness.shape
+    rows, columns, _ = similarity.shape
     axes = np.arange(2 * columns - 1)[:, None]
     left = (axes - 1) // 2 - np.arange(_HALF_WIDTHS[-1])
     right = axes - left
     usable = (left >= 0) & (right < columns)
     left, right = left.clip(0, columns - 1), right.clip(0, columns - 1)
     usable = usable & valid[:, left] & valid[:, right]
-    pairs = (likeness[:, left, right] + likeness[:, right, left]) / 2
+    pairs = (similarity[:, left, right] + similarity[:, right, left]) / 2
     halves = np.array(_HALF_WIDTHS)
     gains = np.where(usable, pairs - _BY_CHANCE, -_BY_CHANCE).cumsum(axis=2)[..., halves - 1]
     running = np.concatenate([np.zeros_like(gains[:1]), gains.cumsum(axis=0)])

@@ -10,7 +10,7 @@ from mirrorscope.images.regions import Region
 from mirrorscope.symmetry.axes.proposals import LAYER, Proposal, propose
 from mirrorscope.symmetry.axes.turning import turned
 from mirrorscope.symmetry.measure import symmetry_of_maps
-from mirrorscope.transforms import with_reflection
+from mirrorscope.transforms import Transform
 
 LEAST_SIDE = 256
 _UPRIGHT_SIDE, _TILTED_SIDE = 192, 128
@@ -90,7 +90,7 @@ def _refined(region: Region, picture: Picture, network: Backbone) -> tuple[Regio
 
     def symmetry(candidate: Region) -> float:
         pixels = turned(picture, candidate, (_SIDE, _SIDE))
-        return symmetry_of_maps(network.maps(with_reflection(pixels, "hflip"))[LAYER], _GRID)
+        return symmetry_of_maps(network.maps(Transform.HFLIP.pair(pixels))[LAYER], _GRID)
 
     best = symmetry(region)
     turn, step = math.radians(4), math.sqrt(picture.width * picture.height) / 96

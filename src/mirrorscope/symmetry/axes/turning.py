@@ -28,7 +28,7 @@ def turned(picture: Picture, region: Region, size: tuple[int, int]) -> Pixels:
 
 
 def inside(picture: Picture, region: Region, across: Floats, along: Floats) -> Bools:
-    """(along, across): which points at these shares of the region's sides lie in the picture."""
+    """(along, across): which points at these fractions of the region's sides lie in the picture."""
     corner, down, _, right = region.corners()
     points = corner + along[:, None, None] * (down - corner) + across[:, None] * (right - corner)
     return ((points >= 0) & (points < (picture.width, picture.height))).all(axis=2)

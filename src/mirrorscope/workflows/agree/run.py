@@ -16,7 +16,7 @@ from mirrorscope.engine.runner import Engine
 from mirrorscope.errors import ImageError, MirrorscopeError, MissingLayerError
 from mirrorscope.images.decode import Content, decode
 from mirrorscope.images.samples import Sample
-from mirrorscope.stats import correlation as statistics
+from mirrorscope.stats import correlation
 from mirrorscope.symmetry.mapping import RatingMapping
 from mirrorscope.symmetry.measure import responses, symmetry_of_maps
 from mirrorscope.symmetry.pixels import mismatch_map
@@ -78,7 +78,7 @@ def compare(
             len(own),
             float(np.median(own)),
             round(float(own.std(ddof=1)), 6) if len(own) > 1 else None,
-            statistics.normality_p(own),
+            correlation.normality_p(own),
             *read[sample][[chosen, best, -1]].tolist(),
         )
         for sample, own in zip(read, values, strict=True)
@@ -107,11 +107,11 @@ def compare(
         ),
         chosen=rows[chosen],
         best=rows[best],
-        cross_validated=statistics.with_interval(
-            statistics.cross_validated_best(scores[:-1], medians, random), len(read)
+        cross_validated=correlation.with_interval(
+            correlation.cross_validated_best(scores[:-1], medians, random), len(read)
         ),
         baseline=rows[-1],
-        raters=statistics.reliability(values, raters, random),
+        raters=correlation.reliability(values, raters, random),
         rating_problems=ratings.problems,
     )
     at_best = replace(settings, layer=plan[best][0], grid=plan[best][1])
@@ -168,15 +168,15 @@ def _scores(
 
 
 def _sweep_row(layer: str, grid: int | None, scores: Floats, medians: Floats) -> SweepRow:
-    rank = statistics.with_interval(float(statistics.spearman(scores, medians)), len(medians))
-    errors = (statistics.rmse(scores, medians, degree) for degree in statistics.DEGREES.values())
+    rank = correlation.with_interval(float(correlation.spearman(scores, medians)), len(medians))
+    errors = (correlation.rmse(scores, medians, degree) for degree in correlation.DEGREES.values())
     return SweepRow(layer, grid, rank.spearman, rank.low, rank.high, *errors)
 
 
 def _mapping(
     settings: SymmetrySettings, scores: Floats, medians: Floats, versions: dict[str, str]
 ) -> RatingMapping:
-    curve = statistics.fit(scores, medians, statistics.best_degree(scores, medians)).convert()
+    curve = correlation.fit(scores, medians, correlation.best_degree(scores, medians)).convert()
     ranges = ((float(values.min()), float(values.max())) for values in (scores, medians))
     return RatingMapping(
         settings, tuple(map(float, curve.coef)), next(ranges), next(ranges), versions

@@ -6,14 +6,14 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from mirrorscope.arrays import Floats
-from mirrorscope.chirality.content import Explanation
-from mirrorscope.chirality.extractor import Surveyor
+from mirrorscope.chirality.extractor import FeatureExtractor
 from mirrorscope.chirality.passes import SampledPass
-from mirrorscope.chirality.scan import Census
+from mirrorscope.chirality.scan import Scan
 from mirrorscope.engine.runner import Engine
 from mirrorscope.errors import ImageError
-from mirrorscope.stats.permutation import MIN_GROUPS, Verdict, judge
+from mirrorscope.stats.permutation import MIN_GROUPS, Verdict, permutation_test
 from mirrorscope.stats.ridge import PairedProbe
+from mirrorscope.workflows.audit.content import Explanation
 
 FRAMING_SAMPLE = 200
 _EXAMPLES = 3
@@ -28,29 +28,28 @@ class Framing:
     examples: list[tuple[Explanation, Explanation]] = field(default_factory=list)
 
 
-def resized_pass(surveyor: Surveyor) -> SampledPass[Floats]:
-    settings = surveyor.settings
+def resized_pass(extractor: FeatureExtractor) -> SampledPass[Floats]:
+    settings = extractor.settings
     most = min(FRAMING_SAMPLE, settings.sample or FRAMING_SAMPLE)
-    return SampledPass(surveyor.resized_job, most, settings.seed)
+    return SampledPass(extractor.resized_job, most, settings.seed)
 
 
 def compare_framing(
-    whole: SampledPass[Floats], census: Census, surveyor: Surveyor, engine: Engine
+    whole: SampledPass[Floats], scan: Scan, alpha: float, engine: Engine
 ) -> Framing:
-    settings, grouping = surveyor.settings, census.grouping
-    probed = {census.images[n].sample: n for n in census.probed}
+    grouping, probed, seed = scan.grouping, scan.probed, scan.settings.seed
     read = whole.results(probed, engine)
     samples, positions = list(read), [probed[sample] for sample in read]
     groups, blocks = grouping.groups[positions], grouping.blocks[positions]
     if len(set(blocks)) < MIN_GROUPS:
         return Framing()
     resized = PairedProbe(np.array(list(read.values())), groups, blocks)
-    cropped = PairedProbe(census.differences(positions), groups, blocks)
+    cropped = PairedProbe(scan.differences(positions), groups, blocks)
 
     def explained(probe: PairedProbe, n: int) -> Explanation:
         weights = probe.held_out_weights(n)
-        view, shares = surveyor.explain(samples[n], weights, resized=probe is resized)
-        return Explanation(samples[n].name, float(shares.sum()), view.pixels, shares)
+        view, contributions = scan.extractor.explain(samples[n], weights, resized=probe is resized)
+        return Explanation(samples[n].name, float(contributions.sum()), view.pixels, contributions)
 
     surest_last = np.argsort(resized.held_out_scores()[:, 0], kind="stable").tolist()
     best_of_block = set({blocks[n]: n for n in surest_last}.values())
@@ -58,5 +57,5 @@ def compare_framing(
     for n in [n for n in reversed(surest_last) if n in best_of_block][:_EXAMPLES]:
         with suppress(ImageError):
             examples.append((explained(resized, n), explained(cropped, n)))
-    verdicts = (judge(p, alpha=settings.alpha, seed=settings.seed) for p in (resized, cropped))
+    verdicts = (permutation_test(p, alpha=alpha, seed=seed) for p in (resized, cropped))
     return Framing(next(verdicts), next(verdicts), examples)

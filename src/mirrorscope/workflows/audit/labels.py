@@ -1,23 +1,20 @@
-"""The audit's work on labels: gather examples, derive the policy, and apply it to each image."""
+"""The audit's work on labels: gather the examples of each class, and derive the policy."""
 
-from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
-from pathlib import Path
 
 import numpy as np
 
-from mirrorscope.arrays import Ints
 from mirrorscope.backbones.runtime import load_backbone
-from mirrorscope.chirality.extractor import Surveyed
+from mirrorscope.chirality.scan import Scan, ScannedImage
 from mirrorscope.datasets.model import Dataset
 from mirrorscope.datasets.objects import placed
 from mirrorscope.engine.runner import Engine
 from mirrorscope.images.limits import MIN_SIDE
 from mirrorscope.images.samples import Problem
 from mirrorscope.policy.derive import derive_rules
-from mirrorscope.policy.examples import LAYERS, Example, with_rim
+from mirrorscope.policy.examples import LAYERS, Example, with_margin
 from mirrorscope.policy.rules import FlipPolicy
-from mirrorscope.workflows.audit.summary import AuditSettings
+from mirrorscope.workflows.audit.settings import AuditSettings
 
 
 @dataclass(frozen=True)
@@ -28,36 +25,32 @@ class PolicyFindings:
 
 
 def find_policy(
-    dataset: Dataset,
-    images: Sequence[Surveyed],
-    groups: Ints,
-    settings: AuditSettings,
-    weights: Path | None,
-    engine: Engine,
+    dataset: Dataset, scan: Scan, settings: AuditSettings, engine: Engine
 ) -> PolicyFindings:
     classes = {label for s in dataset.samples for label in s.labels() if label is not None}
     if not classes:
         return PolicyFindings()
+    images, groups = scan.images, scan.grouping.groups
     examples, problems = [], []
     for position in np.random.default_rng(settings.seed).permutation(len(images)):
         own, faults = _examples_in(images[position], int(groups[position]))
         examples += own
         problems += faults
-    network = load_backbone(settings.backbone, LAYERS, weights, settings.device)
+    network = load_backbone(settings.backbone, LAYERS, scan.settings.weights, settings.device)
     derived = derive_rules(
         classes,
         examples,
         dataset.skeletons,
         network,
         engine,
-        transform=settings.transform,
+        transform=scan.settings.transform,
         seed=settings.seed,
     )
     policy = FlipPolicy(settings.transform, derived.rules, asdict(settings), network.versions())
     return PolicyFindings(policy, derived.typical, tuple(sorted(problems, key=lambda p: p.file)))
 
 
-def _examples_in(image: Surveyed, group: int) -> tuple[list[Example], list[Problem]]:
+def _examples_in(image: ScannedImage, group: int) -> tuple[list[Example], list[Problem]]:
     sample, size = image.sample, image.size
     examples = (
         [] if sample.label is None else [Example(sample, sample.label, group, size, (0, 0, *size))]
@@ -68,6 +61,6 @@ def _examples_in(image: Surveyed, group: int) -> tuple[list[Example], list[Probl
             continue
         left, top, right, bottom = found.box
         if min(right - left, bottom - top) >= MIN_SIDE:
-            region = with_rim(found.box, size)
+            region = with_margin(found.box, size)
             examples.append(Example(sample, found.label, group, size, region, found.keypoints))
     return examples, problems

@@ -6,19 +6,17 @@ from functools import partial
 
 import numpy as np
 
-from mirrorscope.arrays import Floats, Ints, Pixels
-from mirrorscope.chirality.extractor import Surveyed
+from mirrorscope.arrays import Floats
+from mirrorscope.chirality.extractor import ScanSettings
 from mirrorscope.chirality.passes import SampledPass
-from mirrorscope.duplicates.grouping import Grouping
+from mirrorscope.chirality.scan import Scan
 from mirrorscope.engine.jobs import Job
 from mirrorscope.engine.runner import Engine
 from mirrorscope.images.decode import Content, decode
-from mirrorscope.processing.edges import edge_difference
-from mirrorscope.processing.traces import trace_difference
-from mirrorscope.stats.permutation import MIN_GROUPS, Verdict, judge, with_holm
+from mirrorscope.processing.probes import fit_probes, processing_differences
+from mirrorscope.stats.permutation import MIN_GROUPS, Verdict, permutation_test, with_holm
 from mirrorscope.stats.ridge import PairedProbe
 from mirrorscope.transforms import Transform
-from mirrorscope.workflows.audit.summary import AuditSettings
 
 PROCESSING_SAMPLE = 500
 # In a smaller image a period is so large a part of the frame that content passes for a trace.
@@ -31,52 +29,35 @@ class ProcessingFindings:
     parts: dict[str, Verdict | None] = field(default_factory=dict)
 
 
-def processing_differences(pixels: Pixels, transform: Transform) -> dict[str, Floats]:
-    return {
-        "traces": trace_difference(pixels, transform),
-        "edges": edge_difference(pixels, transform),
-    }
-
-
 def _read(content: Content, transform: Transform) -> dict[str, Floats]:
     rgb = decode(content).rgb
     return processing_differences(np.asarray(rgb), transform) if min(rgb.size) >= LEAST_SIDE else {}
 
 
-def processing_pass(settings: AuditSettings) -> SampledPass[dict[str, Floats]]:
+def processing_pass(settings: ScanSettings) -> SampledPass[dict[str, Floats]]:
     read = partial(_read, transform=settings.transform)
     job = Job("Looking for processing traces", read, settings.transform)
     return SampledPass(job, PROCESSING_SAMPLE, settings.seed)
-
-
-def fit_probes(
-    differences: Sequence[Mapping[str, Floats]], groups: Ints, blocks: Ints | None = None
-) -> dict[str, PairedProbe]:
-    return {
-        part: PairedProbe(
-            np.array([one[part] for one in differences]), groups, blocks, standardise=False
-        )
-        for part in differences[0]
-    }
 
 
 class _Summed:
     """Several probes as one scorer. A probe that learnt nothing scores near 0 and adds little."""
 
     def __init__(self, probes: Sequence[PairedProbe]) -> None:
-        self._probes, self.blocks, self.shares = probes, probes[0].blocks, probes[0].shares
+        self._probes, self.blocks, self.sample_weights = (
+            probes,
+            probes[0].blocks,
+            probes[0].sample_weights,
+        )
 
     def held_out_scores(self, signs: Floats | None = None) -> Floats:
         return np.sum([probe.held_out_scores(signs) for probe in self._probes], axis=0)
 
 
 def probe_processing(
-    traces: SampledPass[dict[str, Floats]],
-    images: Sequence[Surveyed],
-    grouping: Grouping,
-    settings: AuditSettings,
-    engine: Engine,
+    traces: SampledPass[dict[str, Floats]], scan: Scan, alpha: float, engine: Engine
 ) -> ProcessingFindings:
+    images, grouping, seed = scan.images, scan.grouping, scan.settings.seed
     large = {image.sample: n for n, image in enumerate(images) if min(image.size) >= LEAST_SIDE}
     read = {
         large[sample]: found for sample, found in traces.results(large, engine).items() if found
@@ -86,8 +67,8 @@ def probe_processing(
         return ProcessingFindings()
     probes = fit_probes(list(read.values()), grouping.groups[positions], grouping.blocks[positions])
     return ProcessingFindings(
-        judge(_Summed(list(probes.values())), alpha=settings.alpha, seed=settings.seed),
-        {part: judge(p, alpha=settings.alpha, seed=settings.seed) for part, p in probes.items()},
+        permutation_test(_Summed(list(probes.values())), alpha=alpha, seed=seed),
+        {part: permutation_test(p, alpha=alpha, seed=seed) for part, p in probes.items()},
     )
 
 

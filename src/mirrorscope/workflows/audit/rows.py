@@ -4,15 +4,13 @@ import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
-from mirrorscope.arrays import Ints
-from mirrorscope.chirality.extractor import Surveyed
+from mirrorscope.chirality.scan import Scan, ScannedImage
 from mirrorscope.datasets.captions import names_a_direction
 from mirrorscope.duplicates.copies import Copy
 from mirrorscope.images.samples import Sample
 from mirrorscope.ocr.lettering import Lettering
 from mirrorscope.policy.rules import FlipPolicy, action_for
 from mirrorscope.stats.permutation import Verdict
-from mirrorscope.transforms import Transform
 from mirrorscope.workflows.audit.summary import (
     ClassSummary,
     Disagreement,
@@ -22,17 +20,16 @@ from mirrorscope.workflows.audit.summary import (
     TextCounts,
 )
 
-_AUGMENTED_SHARE = 0.2
+_AUGMENTED_FRACTION = 0.2
 
 
 def image_rows(
-    images: Sequence[Surveyed],
-    groups: Ints,
+    scan: Scan,
     scores: Mapping[Sample, float],
     readings: Mapping[Sample, Lettering],
     policy: FlipPolicy | None,
-    transform: Transform,
 ) -> dict[Sample, ImageRow]:
+    images, groups, transform = scan.images, scan.grouping.groups, scan.settings.transform
     names = {g: i.sample.group for i, g in zip(images, groups, strict=True) if i.sample.group}
     rows = {}
     for image, group in zip(images, groups, strict=True):
@@ -83,7 +80,7 @@ def class_summaries(
     }
 
 
-def duplicate_rows(images: Sequence[Surveyed], copies: Sequence[Copy]) -> tuple[Duplicate, ...]:
+def duplicate_rows(images: Sequence[ScannedImage], copies: Sequence[Copy]) -> tuple[Duplicate, ...]:
     named = [
         (sorted(images[i].sample.name for i in (copy.first, copy.second)), copy.mirrored)
         for copy in copies
@@ -103,7 +100,7 @@ def duplicate_counts(duplicates: Sequence[Duplicate], rows: Sequence[ImageRow]) 
         pairs=len(duplicates),
         mirrored=len(mirrored),
         across_splits=sum(leaks(split_of[p.file], split_of[p.other]) for p in duplicates),
-        flip_augmented=len(mirrored) >= 3 and len(with_mirror) >= _AUGMENTED_SHARE * len(rows),
+        flip_augmented=len(mirrored) >= 3 and len(with_mirror) >= _AUGMENTED_FRACTION * len(rows),
     )
 
 

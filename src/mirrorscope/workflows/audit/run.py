@@ -2,32 +2,33 @@
 
 import warnings
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from mirrorscope.chirality.content import ContentFindings, probe_content
 from mirrorscope.chirality.cues.discovery import CueFindings, find_cues
-from mirrorscope.chirality.extractor import Surveyor, draw_in_order
+from mirrorscope.chirality.extractor import FeatureExtractor
 from mirrorscope.chirality.model import Model
 from mirrorscope.chirality.passes import SampledPass
-from mirrorscope.chirality.predictor import Examiner
+from mirrorscope.chirality.predictor import Predictor
 from mirrorscope.chirality.probe_model import probe_as_model
-from mirrorscope.chirality.scan import Census, require_enough, take_census
+from mirrorscope.chirality.scan import Scan, require_enough, scan_images
 from mirrorscope.datasets.model import Dataset
 from mirrorscope.engine.runner import Engine
 from mirrorscope.errors import MirrorscopeError
+from mirrorscope.images.samples import draw_in_order
 from mirrorscope.policy.check import contradictions
 from mirrorscope.policy.rules import FlipPolicy
 from mirrorscope.stats.permutation import with_holm
 from mirrorscope.workflows.audit import rows
+from mirrorscope.workflows.audit.content import ContentFindings, probe_content
 from mirrorscope.workflows.audit.framing import Framing, compare_framing, resized_pass
 from mirrorscope.workflows.audit.labels import PolicyFindings, find_policy
 from mirrorscope.workflows.audit.processing import name_the_cause, probe_processing, processing_pass
+from mirrorscope.workflows.audit.settings import AuditSettings
 from mirrorscope.workflows.audit.summary import (
-    AuditSettings,
     Chirality,
     Duplicate,
     ImageCounts,
@@ -62,52 +63,48 @@ def run_audit(
     saved_policy: FlipPolicy | None,
 ) -> Audit:
     require_enough(len(dataset.samples), {}, "an audit")  # Before any weights are downloaded.
-    surveyor = Surveyor(settings, weights)
-    reading, traces, whole = text_pass(settings), processing_pass(settings), resized_pass(surveyor)
-    riders: list[SampledPass[Any]] = [traces, whole, *([reading] if reading else [])]
-    census = take_census(
-        dataset.samples, surveyor, engine, job="an audit", probe=True, riders=riders
-    )
-    images, errors, grouping = census.images, census.errors, census.grouping
-    content = probe_content(census, surveyor, engine)
-    labelled = find_policy(dataset, images, grouping.groups, settings, weights, engine)
-    text = probe_text(
-        reading, {i.sample: n for n, i in enumerate(images)}, grouping, settings, engine
-    )
-    processing = probe_processing(traces, images, grouping, settings, engine)
-    framing = compare_framing(whole, census, surveyor, engine)
+    extractor, alpha = FeatureExtractor(settings.for_scan(weights)), settings.alpha
+    traces, resized = processing_pass(extractor.settings), resized_pass(extractor)
+    reading = text_pass(settings)
+    passes: list[SampledPass[Any]] = [traces, resized, *([reading] if reading else [])]
+    scan = scan_images(dataset.samples, extractor, engine, purpose="an audit", passes=passes)
+    images, errors, grouping = scan.images, scan.errors, scan.grouping
+
+    content = probe_content(scan, alpha, engine)
+    labelled = find_policy(dataset, scan, settings, engine)
+    text = probe_text(reading, scan, alpha, engine)
+    processing = probe_processing(traces, scan, alpha, engine)
+    framing = compare_framing(resized, scan, alpha, engine)
 
     policy = labelled.policy
-    by_sample = rows.image_rows(
-        images, grouping.groups, content.scores, text.readings, policy, settings.transform
-    )
+    by_sample = rows.image_rows(scan, content.scores, text.readings, policy)
     read = list(by_sample.values())
-    duplicates = rows.duplicate_rows(images, census.copies)
+    duplicates = rows.duplicate_rows(images, scan.copies)
     verdicts = with_holm(
         {
             "content": content.fitted.verdict if content.fitted else None,
             "processing": processing.verdict,
             "text": text.verdict,
         },
-        settings.alpha,
+        alpha,
     )
-    parts = name_the_cause(verdicts["processing"], processing.parts, settings.alpha)
+    parts = name_the_cause(verdicts["processing"], processing.parts, alpha)
     model = None
     if content.fitted and (verdict := verdicts["content"]):
         try:
-            model = probe_as_model(content.fitted, census, verdict, surveyor, dataset.title)
+            model = probe_as_model(content.fitted, scan, verdict, dataset.title, asdict(settings))
         except MirrorscopeError as error:
             warnings.warn(f"The audit saves no model and shows no cues. {error}", stacklevel=1)
-    cues = _top_cues(model, census, surveyor, engine)
+    cues = _top_cues(model, scan, settings, engine)
     summary = Summary(
         title=dataset.title,
         settings=settings,
-        versions=surveyor.overview.versions(),
+        versions=extractor.shallow_network.versions(),
         images=ImageCounts(
             read=len(images),
             skipped=len(errors),
             groups=len(set(grouping.groups)),
-            sampled=len(census.probed),
+            sampled=len(scan.probed),
             crowded=grouping.crowded,
         ),
         chirality=Chirality(**verdicts),
@@ -137,20 +134,19 @@ def run_audit(
 
 
 def _top_cues(
-    model: Model | None, census: Census, surveyor: Surveyor, engine: Engine
+    model: Model | None, scan: Scan, settings: AuditSettings, engine: Engine
 ) -> CueFindings | None:
     if model is None or not model.card.slope:
         return None
-    settings = surveyor.settings
-    probed = {census.images[n].sample: n for n in census.probed}
+    probed = scan.probed
     samples = draw_in_order(probed, _CUE_SAMPLE, settings.seed)
     return find_cues(
         samples,
-        census.grouping.blocks[[probed[sample] for sample in samples]],
+        scan.grouping.blocks[[probed[sample] for sample in samples]],
         np.full(len(samples), True),
-        Examiner(model, settings.seed),
+        Predictor(model, settings.seed),
         engine,
-        describer=surveyor.overview,
+        describer=scan.extractor.shallow_network,
         clusters=None,
         read_text_in=0 if settings.text == "off" else TOP_CUES,
         seed=settings.seed,

@@ -1,53 +1,12 @@
-"""What an audit is asked, and what it finds."""
+"""What an audit finds, as `summary.json` and its tables store it."""
 
 from dataclasses import dataclass, field
-from typing import Literal, TypeAlias
 
-from mirrorscope.backbones.catalogue import check_four_stages
-from mirrorscope.backbones.precision import NetworkPrecision, check_precision
 from mirrorscope.chirality.cues.discovery import Cluster
-from mirrorscope.chirality.model import Subset
-from mirrorscope.errors import UsageError, require_at_least, require_choice
 from mirrorscope.images.samples import Problem
-from mirrorscope.ocr.subsets import check_subset
 from mirrorscope.policy.rules import Action
-from mirrorscope.stats.permutation import MIN_GROUPS, Verdict
-from mirrorscope.transforms import Transform, check_transform
-
-TextMode: TypeAlias = Literal["sample", "all", "off"]
-
-MIN_SIZE, MAX_SIZE = 96, 1024
-TEXT_SAMPLE = 400
-
-
-@dataclass(frozen=True)
-class AuditSettings:
-    """`sample` is the most images that the content probe sees; 0 means all."""
-
-    transform: Transform = "hflip"
-    backbone: str = "resnet18"
-    size: int = 288
-    sample: int = 4000
-    text: TextMode = "sample"
-    alpha: float = 0.05
-    seed: int = 0
-    subset: Subset = "all"
-    device: str = "cpu"
-    precision: NetworkPrecision = "auto"
-
-    def check(self) -> None:
-        check_transform(self.transform)
-        check_four_stages(self.backbone)
-        check_subset(self.subset)
-        require_at_least("seed", self.seed, 0)
-        require_choice("text mode", self.text, TextMode)
-        check_precision(self.precision, self.backbone, self.device)
-        if self.sample:
-            require_at_least("sample (0 for all images)", self.sample, MIN_GROUPS)
-        if not MIN_SIZE <= self.size <= MAX_SIZE:
-            raise UsageError(f"size must be from {MIN_SIZE} to {MAX_SIZE}, not {self.size}.")
-        if not 0.001 <= self.alpha <= 0.5:
-            raise UsageError(f"alpha must be from 0.001 to 0.5, not {self.alpha}.")
+from mirrorscope.stats.permutation import Verdict
+from mirrorscope.workflows.audit.settings import AuditSettings
 
 
 @dataclass(frozen=True)

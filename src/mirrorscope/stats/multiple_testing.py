@@ -1,0 +1,13 @@
+"""Corrections for making several tests at once."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+
+def holm(p_values: Sequence[float], alpha: float) -> list[bool]:
+    """Which tests hold at `alpha`, corrected for their number."""
+    holds, standing = [False] * len(p_values), True
+    for rank, test in enumerate(np.argsort(p_values, kind="stable").tolist()):
+        standing = holds[test] = standing and p_values[test] <= alpha / (len(p_values) - rank)
+    return holds

@@ -1,0 +1,60 @@
+"""What an audit is asked to do."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, TypeAlias
+
+from mirrorscope.backbones.catalogue import check_four_stages
+from mirrorscope.backbones.precision import NetworkPrecision, check_precision
+from mirrorscope.chirality.extractor import ScanSettings
+from mirrorscope.errors import UsageError, require_at_least, require_choice
+from mirrorscope.ocr.subsets import Subset, check_subset
+from mirrorscope.stats.permutation import ALPHA, MIN_GROUPS
+from mirrorscope.transforms import Transform, TransformName
+
+TextMode: TypeAlias = Literal["sample", "all", "off"]
+MIN_SIZE, MAX_SIZE = 96, 1024
+TEXT_SAMPLE = 400
+
+
+@dataclass(frozen=True)
+class AuditSettings:
+    """`sample` is the most images that the content probe sees; 0 means all."""
+
+    transform: TransformName = "hflip"
+    backbone: str = ScanSettings.backbone
+    size: int = ScanSettings.size
+    sample: int = ScanSettings.sample
+    text: TextMode = "sample"
+    alpha: float = ALPHA
+    seed: int = 0
+    subset: Subset = "all"
+    device: str = ScanSettings.device
+    precision: NetworkPrecision = ScanSettings.precision
+
+    def for_scan(self, weights: Path | None) -> ScanSettings:
+        return ScanSettings(
+            Transform(self.transform),
+            backbone=self.backbone,
+            size=self.size,
+            sample=self.sample,
+            seed=self.seed,
+            subset=self.subset,
+            device=self.device,
+            precision=self.precision,
+            weights=weights,
+        )
+
+    def check(self) -> None:
+        require_choice("transform", self.transform, TransformName)
+        check_four_stages(self.backbone)
+        check_subset(self.subset)
+        require_at_least("seed", self.seed, 0)
+        require_choice("text mode", self.text, TextMode)
+        check_precision(self.precision, self.backbone, self.device)
+        if self.sample:
+            require_at_least("sample (0 for all images)", self.sample, MIN_GROUPS)
+        if not MIN_SIZE <= self.size <= MAX_SIZE:
+            raise UsageError(f"size must be from {MIN_SIZE} to {MAX_SIZE}, not {self.size}.")
+        if not 0.001 <= self.alpha <= 0.5:
+            raise UsageError(f"alpha must be from 0.001 to 0.5, not {self.alpha}.")
