@@ -8,8 +8,8 @@ from PIL import Image, ImageOps
 
 import mirrorscope
 from benchmarks.common import photos
-from mirrorscope.backbones.catalogue import STAGES
-from mirrorscope.backbones.runtime import load_backbone
+from mirrorscope.backbones.architectures import STAGES
+from mirrorscope.backbones.loading import load_backbone
 from mirrorscope.chirality.features import describe
 from mirrorscope.engine.runner import Engine
 from mirrorscope.images.decode import decode

@@ -10,7 +10,7 @@ from torch.utils.data import DataLoader, Dataset
 from torchvision.transforms import v2
 
 from benchmarks.common import photos, race, show_rates
-from mirrorscope.backbones.catalogue import IMAGENET_MEAN, IMAGENET_STD
+from mirrorscope.backbones.architectures import IMAGENET_MEAN, IMAGENET_STD
 from mirrorscope.chirality.crops import inner_crop
 from mirrorscope.chirality.extractor import FeatureExtractor, ScanSettings
 from mirrorscope.engine.runner import Engine, available_cores

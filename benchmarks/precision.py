@@ -20,9 +20,10 @@ from benchmarks.axes import marked_axes
 from benchmarks.axis_hit import hits
 from benchmarks.common import data_set, photos, race
 from benchmarks.content import show
-from mirrorscope.backbones.catalogue import STAGES
+from mirrorscope.backbones.architectures import STAGES
+from mirrorscope.backbones.loading import load_backbone
+from mirrorscope.backbones.onnx_backbone import single_thread_session
 from mirrorscope.backbones.quiet import without_logs
-from mirrorscope.backbones.runtime import load_backbone, single_thread_session
 
 
 def audit() -> None:

@@ -12,7 +12,7 @@ from onnx import TensorProto, helper, numpy_helper
 
 import mirrorscope
 from benchmarks.common import data_set, race
-from mirrorscope.backbones.runtime import load_backbone
+from mirrorscope.backbones.loading import load_backbone
 from mirrorscope.engine.runner import Engine
 from mirrorscope.transforms import Axis
 

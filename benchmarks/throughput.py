@@ -19,8 +19,8 @@ from PIL import Image
 
 import mirrorscope
 from benchmarks.common import photos, race, show_rates
-from mirrorscope.backbones.catalogue import STAGES
-from mirrorscope.backbones.runtime import load_backbone
+from mirrorscope.backbones.architectures import STAGES
+from mirrorscope.backbones.loading import load_backbone
 from mirrorscope.engine.runner import Engine, available_cores
 from mirrorscope.images import decode
 from mirrorscope.storage.places import cache_folder

@@ -11,15 +11,18 @@ from mirrorscope.errors import MirrorscopeError, UsageError
 
 if TYPE_CHECKING:
     from mirrorscope.api.agree import AgreementResult, agree
-    from mirrorscope.api.audit import AuditResult, audit, demo
+    from mirrorscope.api.audit import AuditResult, audit
     from mirrorscope.api.axes import AxesResult, find_axes
     from mirrorscope.api.cache import CacheInfo, cache
     from mirrorscope.api.camera import fit_camera
-    from mirrorscope.api.commute import CommuteResult, ConfirmResult, commute, confirm
-    from mirrorscope.api.cues import CuesResult, EvaluateResult, cues, evaluate
+    from mirrorscope.api.commute import CommuteResult, commute
+    from mirrorscope.api.confirm import ConfirmResult, confirm
+    from mirrorscope.api.cues import CuesResult, cues
+    from mirrorscope.api.demo import demo
     from mirrorscope.api.detect import DetectResult, detect
+    from mirrorscope.api.evaluate import EvaluateResult, evaluate
     from mirrorscope.api.export import ExportResult, export
-    from mirrorscope.api.study import Study, study
+    from mirrorscope.api.study import study
     from mirrorscope.api.symmetry import SymmetryResult, score_symmetry
     from mirrorscope.api.train import TrainResult, train
     from mirrorscope.api.unmirror import UnmirrorResult, unmirror
@@ -27,6 +30,7 @@ if TYPE_CHECKING:
     from mirrorscope.policy.augment import PolicyFlip
     from mirrorscope.policy.rules import FlipPolicy
     from mirrorscope.processing.camera import CameraProfile
+    from mirrorscope.workflows.study.server import Study
 
 __all__ = [
     "AgreementResult",
@@ -69,25 +73,30 @@ __all__ = [
 ]
 
 # Imported on first use, so that scoring one image does not wait for SciPy.
-_MODULES = {
-    **dict.fromkeys(("AuditResult", "audit", "demo"), "api.audit"),
-    **dict.fromkeys(("ExportResult", "export"), "api.export"),
-    **dict.fromkeys(("SymmetryResult", "score_symmetry"), "api.symmetry"),
-    **dict.fromkeys(("AxesResult", "find_axes"), "api.axes"),
-    **dict.fromkeys(("AgreementResult", "agree"), "api.agree"),
-    **dict.fromkeys(("Study", "study"), "api.study"),
-    **dict.fromkeys(("CommuteResult", "ConfirmResult", "commute", "confirm"), "api.commute"),
-    "fit_camera": "api.camera",
-    "CameraProfile": "processing.camera",
-    **dict.fromkeys(("TrainResult", "train"), "api.train"),
-    **dict.fromkeys(("CuesResult", "EvaluateResult", "cues", "evaluate"), "api.cues"),
-    "Model": "chirality.model",
-    **dict.fromkeys(("DetectResult", "detect"), "api.detect"),
-    **dict.fromkeys(("UnmirrorResult", "unmirror"), "api.unmirror"),
-    **dict.fromkeys(("CacheInfo", "cache"), "api.cache"),
-    "FlipPolicy": "policy.rules",
-    "PolicyFlip": "policy.augment",
+_EXPORTS = {
+    "api.agree": ("AgreementResult", "agree"),
+    "api.audit": ("AuditResult", "audit"),
+    "api.axes": ("AxesResult", "find_axes"),
+    "api.cache": ("CacheInfo", "cache"),
+    "api.camera": ("fit_camera",),
+    "api.commute": ("CommuteResult", "commute"),
+    "api.confirm": ("ConfirmResult", "confirm"),
+    "api.cues": ("CuesResult", "cues"),
+    "api.demo": ("demo",),
+    "api.detect": ("DetectResult", "detect"),
+    "api.evaluate": ("EvaluateResult", "evaluate"),
+    "api.export": ("ExportResult", "export"),
+    "api.study": ("study",),
+    "api.symmetry": ("SymmetryResult", "score_symmetry"),
+    "api.train": ("TrainResult", "train"),
+    "api.unmirror": ("UnmirrorResult", "unmirror"),
+    "chirality.model": ("Model",),
+    "policy.augment": ("PolicyFlip",),
+    "policy.rules": ("FlipPolicy",),
+    "processing.camera": ("CameraProfile",),
+    "workflows.study.server": ("Study",),
 }
+_MODULES = {name: module for module, names in _EXPORTS.items() for name in names}
 
 if not TYPE_CHECKING:
 

@@ -12,9 +12,10 @@ from torch.nn import functional
 
 from benchmarks import published
 from mirrorscope import MirrorscopeError, UsageError, score_symmetry
-from mirrorscope.backbones.catalogue import CAFFE_CONVOLUTIONS, architecture
+from mirrorscope.backbones.architectures import CAFFE_CONVOLUTIONS
+from mirrorscope.backbones.catalogue import architecture
+from mirrorscope.backbones.loading import load_backbone
 from mirrorscope.backbones.pooling import cell_edges, grid_max
-from mirrorscope.backbones.runtime import load_backbone
 from tests.helpers import run, save
 
 SHAPES = [(96, 3, 11, 11), (256, 48, 5, 5), (384, 256, 3, 3), (384, 192, 3, 3), (256, 192, 3, 3)]

@@ -9,9 +9,11 @@ import torch
 from safetensors.torch import save_file
 
 import mirrorscope
-from mirrorscope.backbones.catalogue import STAGES, architecture
+from mirrorscope.backbones.architectures import STAGES
+from mirrorscope.backbones.catalogue import architecture
+from mirrorscope.backbones.loading import load_backbone
+from mirrorscope.backbones.onnx_backbone import OnnxBackbone
 from mirrorscope.backbones.pytorch import TorchBackbone
-from mirrorscope.backbones.runtime import OnnxBackbone, load_backbone
 
 SIGNED = "test_convnext"
 

@@ -4,10 +4,11 @@ import timm
 import torch
 from safetensors.numpy import load_file
 
-from mirrorscope.backbones import runtime
-from mirrorscope.backbones.catalogue import RESNET_STRIDES, architecture
+from mirrorscope.backbones import loading
+from mirrorscope.backbones.architectures import RESNET_STRIDES
+from mirrorscope.backbones.catalogue import architecture
+from mirrorscope.backbones.loading import load_backbone
 from mirrorscope.backbones.pooling import grid_max
-from mirrorscope.backbones.runtime import load_backbone
 from mirrorscope.backbones.weights import download
 from mirrorscope.errors import MirrorscopeError
 
@@ -62,7 +63,7 @@ def test_a_damaged_cached_graph_is_rebuilt(weights, tmp_path, monkeypatch):
     (cached,) = (tmp_path / "graphs").iterdir()
     intact = cached.read_bytes()
     cached.write_bytes(intact[:8192] + bytes(4096) + intact[12288:])
-    runtime._load.cache_clear()
+    loading._load.cache_clear()
     load_backbone("resnet18", ["conv1"], weights)
     assert cached.read_bytes() == intact
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
-from sklearn.neighbors import NearestNeighbors
+from scipy.spatial import KDTree
 
 from mirrorscope.duplicates import neighbours
 from mirrorscope.duplicates.neighbours import neighbour_pairs, unit_rows
@@ -19,7 +19,7 @@ def as_set(pairs):
 @pytest.mark.parametrize("count", [2, 11, 3000])
 def test_a_small_set_gets_its_true_neighbours(count):
     vectors = scattered(count)
-    nearest = NearestNeighbors(n_neighbors=min(10, count - 1)).fit(vectors).kneighbors()[1]
+    nearest = KDTree(vectors).query(vectors, min(11, count))[1][:, 1:]
     expected = [(row, other) for row, others in enumerate(nearest) for other in others]
     assert as_set(neighbour_pairs(vectors)) == as_set(expected)
 

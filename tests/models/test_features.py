@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mirrorscope.backbones.catalogue import STAGES
-from mirrorscope.backbones.runtime import load_backbone
+from mirrorscope.backbones.architectures import STAGES
+from mirrorscope.backbones.loading import load_backbone
 from mirrorscope.chirality.crops import inner_crop
 from mirrorscope.chirality.features import activation_map, contribution_maps, describe, pool
 from mirrorscope.images.decode import decode

@@ -1,15 +1,16 @@
 """`agree` and its result."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
-from mirrorscope.api.results import Reported
+from mirrorscope.api.results import FolderResult
 from mirrorscope.engine.startup import running_engine
 from mirrorscope.errors import require_at_least
-from mirrorscope.images.sources.collection import PathLike, Source, collect
+from mirrorscope.images.sources.collection import Source, collect
 from mirrorscope.report.agree.page import agreement_lines, agreement_page
-from mirrorscope.storage.documents import encode_document
-from mirrorscope.storage.tables import encode_csv, read_csv
+from mirrorscope.storage.documents import encode_record
+from mirrorscope.storage.paths import PathLike, optional_path
 from mirrorscope.symmetry import mapping
 from mirrorscope.symmetry.mapping import RatingMapping
 from mirrorscope.symmetry.settings import Preset, SymmetrySettings, choose_settings
@@ -20,32 +21,22 @@ from mirrorscope.workflows.agree.summary import AgreementSummary, RatedImage, Sw
 
 
 @dataclass(frozen=True)
-class AgreementResult(Reported):
+class AgreementResult(FolderResult):
     """`print` gives the findings, and a notebook shows the report."""
 
-    _KIND, _TABLES = "agreement", ("sweep.csv", "images.csv", "mapping.json")
+    _KIND, _OTHER_FILES = "agreement", ("mapping.json",)
 
     summary: AgreementSummary
     sweep: tuple[SweepRow, ...] = field(repr=False)
     images: tuple[RatedImage, ...] = field(repr=False)
     mapping: RatingMapping = field(repr=False)
 
-    def _tables(self) -> dict[str, bytes]:
-        return {
-            "sweep.csv": encode_csv(SweepRow, self.sweep),
-            "images.csv": encode_csv(RatedImage, self.images),
-            "mapping.json": encode_document(mapping.KIND, asdict(self.mapping)),
-        }
+    def _other_files(self) -> dict[str, bytes]:
+        return {"mapping.json": encode_record(mapping.KIND, self.mapping)}
 
     @classmethod
-    def load(cls, folder: PathLike) -> "AgreementResult":
-        """Read a folder that `save` or the `agree` command wrote."""
-        return cls(
-            *cls._stored(folder, AgreementSummary),
-            read_csv(SweepRow, Path(folder, "sweep.csv")),
-            read_csv(RatedImage, Path(folder, "images.csv")),
-            mapping.load_mapping(Path(folder, "mapping.json")),
-        )
+    def _load_others(cls, folder: Path) -> dict[str, Any]:
+        return {"mapping": mapping.load_mapping(folder / "mapping.json")}
 
     def __str__(self) -> str:
         return "\n".join(agreement_lines(self.summary))
@@ -80,12 +71,7 @@ def agree(
     table = read_ratings(Path(ratings), collection)
     AgreementResult._check_writable(out, Path(ratings), *collection.tables)
     with running_engine(workers, progress) as engine:
-        found = compare(
-            table, collection.title, settings, Path(weights) if weights else None, engine, seed
-        )
-    result = AgreementResult(
+        found = compare(table, collection.title, settings, optional_path(weights), engine, seed)
+    return AgreementResult(
         found.summary, agreement_page(found), found.sweep, found.images, found.mapping
-    )
-    if out is not None:
-        result.save(out)
-    return result
+    )._saved(out)

@@ -1,11 +1,12 @@
-"""`audit`, `demo` and their result."""
+"""`audit` and its result."""
 
 import hashlib
 from contextlib import AbstractContextManager, suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
-from mirrorscope.api.results import Reported
+from mirrorscope.api.results import FolderResult
 from mirrorscope.backbones.precision import NetworkPrecision
 from mirrorscope.chirality.model import CARD, Model, model_files
 from mirrorscope.datasets.loading import load_dataset
@@ -13,34 +14,25 @@ from mirrorscope.datasets.model import Dataset
 from mirrorscope.engine.runner import Engine
 from mirrorscope.engine.startup import EngineName, running_engine
 from mirrorscope.errors import MirrorscopeError, UsageError
-from mirrorscope.images.drawn import DEMO_CLASSES, draw_classes
-from mirrorscope.images.samples import Sample
-from mirrorscope.images.sources.collection import PathLike, Source
+from mirrorscope.images.sources.collection import Source
 from mirrorscope.ocr.subsets import Subset
 from mirrorscope.policy.rules import FlipPolicy, encode_policy, policy_file
 from mirrorscope.report.audit.page import audit_page
 from mirrorscope.report.audit.sentences import verdict_lines
 from mirrorscope.storage.atomic import write_files
-from mirrorscope.storage.documents import (
-    check_own_folder,
-    encode_document,
-    read_document,
-    read_stored,
-)
-from mirrorscope.storage.tables import encode_csv, read_csv
+from mirrorscope.storage.documents import read_document, read_stored
+from mirrorscope.storage.paths import PathLike, optional_path
 from mirrorscope.transforms import TransformName
 from mirrorscope.workflows.audit.run import run_audit
 from mirrorscope.workflows.audit.settings import AuditSettings, TextMode
 from mirrorscope.workflows.audit.summary import Duplicate, ImageRow, Summary
 
-_KIND = "audit"
-
 
 @dataclass(frozen=True)
-class AuditResult(Reported):
+class AuditResult(FolderResult):
     """An audit's files as objects. `print` gives the verdict, and a notebook shows the report."""
 
-    _KIND, _TABLES = _KIND, ("images.csv", "duplicates.csv", "policy.json")
+    _KIND, _OTHER_FILES = "audit", ("policy.json",)
 
     summary: Summary
     policy: FlipPolicy | None = field(repr=False)
@@ -48,56 +40,43 @@ class AuditResult(Reported):
     duplicates: tuple[Duplicate, ...] = field(repr=False)
     model: Model | None = field(default=None, repr=False, compare=False)
 
-    def save(self, folder: PathLike) -> None:
-        """Write the report, the summary, the tables, and any policy and model into a folder."""
-        self._save(Path(folder), with_policy=True)
-
-    def _save(self, folder: Path, *, with_policy: bool) -> None:
-        _check_own_folder(folder)
-        policy = self.policy if with_policy else None
-        checksum = self.policy and hashlib.sha256(encode_policy(self.policy)).hexdigest()
-        model = model_files(self.model) if self.model else {}
-        summary = {**asdict(self.summary), "policy_sha256": checksum}
-        write_files(
-            {
-                **(_edited_policy(folder) if policy else {}),
-                folder / "images.csv": encode_csv(ImageRow, self.images),
-                folder / "duplicates.csv": encode_csv(Duplicate, self.duplicates),
-                folder / "report.html": self.report_html.encode(),
-                **({folder / "policy.json": encode_policy(policy)} if policy else {}),
-                **{folder / "model" / name: content for name, content in model.items()},
-                folder / "summary.json": encode_document(_KIND, summary),
-            }
-        )
-
-    @classmethod
-    def load(cls, folder: PathLike) -> "AuditResult":
-        """Read a folder that `save` or the `audit` command wrote."""
-        folder = Path(folder)
-        summary = read_document(folder / "summary.json", _KIND)
-        return cls(
-            *cls._stored(folder, Summary),
-            FlipPolicy.load(folder) if summary.get("policy_sha256") else None,
-            read_csv(ImageRow, folder / "images.csv"),
-            read_csv(Duplicate, folder / "duplicates.csv"),
-            Model.load(folder)
-            if summary.get("has_model") and (folder / "model").exists()
-            else None,
-        )
-
     def __str__(self) -> str:
         return "\n".join(verdict_lines(self.summary, self.policy))
 
+    def _files(self, path: Path, *, with_policy: bool = True) -> dict[Path, bytes]:
+        self._check_own_folder(path)
+        if not (self.policy and with_policy):
+            return super()._files(path)
+        policy = {path / "policy.json": encode_policy(self.policy)}
+        return _edited_policy(path) | policy | super()._files(path)
 
-def _check_own_folder(folder: Path) -> None:
-    check_own_folder(folder, _KIND)
-    with suppress(MirrorscopeError):
-        if read_document(folder / "model" / CARD, "model").get("type") == "probe":
-            return
-    if (folder / "model" / CARD).exists():
-        raise UsageError(
-            f"{folder / 'model'} holds a model that no audit wrote. Choose another --out."
-        )
+    def _other_files(self) -> dict[str, bytes]:
+        model = model_files(self.model) if self.model else {}
+        return {f"model/{name}": content for name, content in model.items()}
+
+    def _summary_extras(self) -> dict[str, Any]:
+        checksum = self.policy and hashlib.sha256(encode_policy(self.policy)).hexdigest()
+        return {"policy_sha256": checksum}
+
+    @classmethod
+    def _load_others(cls, folder: Path) -> dict[str, Any]:
+        summary = read_document(folder / "summary.json", cls._KIND)
+        has_model = summary.get("has_model") and (folder / "model").exists()
+        return {
+            "policy": FlipPolicy.load(folder) if summary.get("policy_sha256") else None,
+            "model": Model.load(folder) if has_model else None,
+        }
+
+    @classmethod
+    def _check_own_folder(cls, folder: Path) -> None:
+        super()._check_own_folder(folder)
+        with suppress(MirrorscopeError):
+            if read_document(folder / "model" / CARD, "model").get("type") == "probe":
+                return
+        if (folder / "model" / CARD).exists():
+            raise UsageError(
+                f"{folder / 'model'} holds a model that no audit wrote. Choose another --out."
+            )
 
 
 def _edited_policy(folder: Path) -> dict[Path, bytes]:
@@ -107,7 +86,7 @@ def _edited_policy(folder: Path) -> dict[Path, bytes]:
     content = read_stored(folder / "policy.json")
     checksum = hashlib.sha256(content).hexdigest()
     with suppress(MirrorscopeError):
-        if read_document(folder / "summary.json", _KIND).get("policy_sha256") == checksum:
+        if read_document(folder / "summary.json", "audit").get("policy_sha256") == checksum:
             return {}
     return {folder / f"policy.edited-{checksum[:8]}.json": content}
 
@@ -173,27 +152,12 @@ def audit(
     )
     settings.check()
     dataset = load_dataset(source, labels, strict=check is not None)
-    return _audit(
+    return audit_dataset(
         dataset, settings, out, weights, running_engine(workers, progress, engine, address), check
     )
 
 
-def demo(
-    *, out: PathLike | None = None, weights: PathLike | None = None, progress: bool = False
-) -> AuditResult:
-    """Audit a few hundred drawn arrows, letters and digits. The options are those of `audit`."""
-    drawn = draw_classes(DEMO_CLASSES, per_class=40)
-    samples = [Sample(name, image, label=name.split("/")[0]) for name, image in drawn]
-    return _audit(
-        Dataset(samples, "drawn signs"),
-        AuditSettings(),
-        out,
-        weights,
-        running_engine(None, progress),
-    )
-
-
-def _audit(
+def audit_dataset(
     dataset: Dataset,
     settings: AuditSettings,
     out: PathLike | None,
@@ -202,11 +166,9 @@ def _audit(
     check: FlipPolicy | PathLike | None = None,
 ) -> AuditResult:
     saved = None if check is None else _policy_to_check(check, dataset, settings)
-    if out is not None:
-        _check_own_folder(Path(out))
-        AuditResult._check_writable(out, *dataset.label_files)
+    AuditResult._check_writable(out, *dataset.label_files)
     with engine as running:
-        found = run_audit(dataset, settings, Path(weights) if weights else None, running, saved)
+        found = run_audit(dataset, settings, optional_path(weights), running, saved)
         page = audit_page(found, dataset.samples)
     result = AuditResult(
         found.summary, page, found.labelled.policy, found.images, found.duplicates, found.model
@@ -215,7 +177,7 @@ def _audit(
         # The policy being checked is never replaced by the one that it is checked against.
         checked = None if check is None or isinstance(check, FlipPolicy) else policy_file(check)
         in_place = checked is not None and checked.resolve() == Path(out, "policy.json").resolve()
-        result._save(Path(out), with_policy=not in_place)
+        write_files(result._files(Path(out), with_policy=not in_place))
     return result
 
 

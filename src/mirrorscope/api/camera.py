@@ -4,9 +4,10 @@ from pathlib import Path
 
 from mirrorscope.engine.startup import running_engine
 from mirrorscope.errors import require_at_least
-from mirrorscope.images.sources.collection import PathLike, Source, collect
+from mirrorscope.images.sources.collection import Source, collect
 from mirrorscope.processing.camera import CameraProfile, CameraSettings, fit_profile
 from mirrorscope.storage.atomic import check_writable
+from mirrorscope.storage.paths import PathLike
 
 
 def fit_camera(

@@ -4,30 +4,30 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from mirrorscope.api.tables import Tabled
-from mirrorscope.backbones.runtime import library_versions
-from mirrorscope.chirality.evidence.detector import Detector
-from mirrorscope.chirality.evidence.references import References
-from mirrorscope.chirality.evidence.verdicts import DetectRow, DetectSettings, ImageEvidence, decide
+from mirrorscope.api.results import TableResult
+from mirrorscope.backbones.base import library_versions
+from mirrorscope.chirality.evidence.verdicts import DetectRow, DetectSettings
 from mirrorscope.chirality.model import Model, as_model
 from mirrorscope.datasets.loading import load_dataset
 from mirrorscope.engine.startup import EngineName, running_engine
 from mirrorscope.errors import UsageError
-from mirrorscope.images.sources.collection import Collection, PathLike, Source, collect
+from mirrorscope.images.sources.collection import Collection, Source, collect
 from mirrorscope.ocr.reader import ocr_version
 from mirrorscope.processing.camera import CameraProfile
 from mirrorscope.report.detect import review_page
 from mirrorscope.storage.atomic import check_writable, write_file
+from mirrorscope.storage.paths import PathLike, optional_path
+from mirrorscope.workflows.detect import References, weigh_images
 
 
 @dataclass(frozen=True)
-class DetectResult(Tabled):
+class DetectResult(TableResult):
     """A row per image. `warnings` say why a reference adds nothing, or may mislead.
 
     A CSV holds the rows alone.
     """
 
-    _KIND, _ROW = "detection", DetectRow
+    _KIND = "detection"
 
     rows: tuple[DetectRow, ...]
     settings: DetectSettings | None = None
@@ -90,7 +90,7 @@ def detect(
         if loaded:
             references.add_model(loaded, "model")
         if known:
-            references.fit_reference(known, Path(weights) if weights else None, seed, running)
+            references.fit_reference(known, optional_path(weights), seed, running)
         if originals:
             references.add_camera(originals, seed, running)
         settings = DetectSettings(
@@ -102,18 +102,9 @@ def detect(
             model=loaded.card.trained_on if loaded else None,
             camera=_camera_name(originals),
         )
-        detector = Detector(settings, references.models, references.camera)
-        findings = list(running.run(detector.job, collection.samples))
-    rows = tuple(
-        decide(sample.name, found, settings)
-        if isinstance(found, ImageEvidence)
-        else DetectRow(sample.name, error=str(found))
-        for sample, found in zip(collection.samples, findings, strict=True)
-    )
+        rows, findings = weigh_images(collection.samples, references, settings, running)
     versions = {**library_versions(), "rapidocr": ocr_version()}
-    result = DetectResult(rows, settings, versions, tuple(references.warnings))
-    if out is not None:
-        result.save(out)
+    result = DetectResult(rows, settings, versions, tuple(references.warnings))._saved(out)
     if review is not None:
         page = review_page(collection, rows, findings, settings, versions, result.warnings)
         write_file(Path(review), page.encode())

@@ -1,43 +1,26 @@
 """`export` and its result."""
 
-from collections import Counter
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
-from mirrorscope._version import __version__
-from mirrorscope.datasets.captions import caption_file, names_a_direction
 from mirrorscope.datasets.loading import load_dataset
-from mirrorscope.datasets.mirror import Mirror
-from mirrorscope.datasets.model import Dataset, FlippedCopy, below
-from mirrorscope.datasets.objects import fits_frame
 from mirrorscope.engine.startup import running_engine
-from mirrorscope.errors import ImageError, MirrorscopeError, UsageError
-from mirrorscope.images.encode import encode_reflection
-from mirrorscope.images.samples import Problem, Sample
-from mirrorscope.images.sources.collection import PathLike, Source
-from mirrorscope.policy.rules import FlipPolicy, action_for, require_known
-from mirrorscope.storage.atomic import new_folder
-from mirrorscope.storage.documents import as_record, encode_document, read_document
-from mirrorscope.storage.paths import absolute
-from mirrorscope.transforms import Transform
-
-_KIND, _RECORD = "export", "mirrorscope-export.json"
+from mirrorscope.images.sources.collection import Source
+from mirrorscope.policy.rules import FlipPolicy
+from mirrorscope.storage.documents import load_record
+from mirrorscope.storage.paths import PathLike
+from mirrorscope.workflows.export import RECORD, ExportSummary, write_copies
 
 
 @dataclass(frozen=True)
-class ExportResult:
+class ExportResult(ExportSummary):
     """`left_out` counts the images that got no copy, by reason; `skipped` could not be used."""
 
-    written: int
-    left_out: dict[str, int]
-    skipped: tuple[Problem, ...]
-    unmirrored_columns: tuple[str, ...]
-    label_problems: tuple[Problem, ...]
-
     @classmethod
-    def load(cls, folder: PathLike) -> "ExportResult":
+    def load(cls, folder: PathLike) -> Self:
         """Read the record that `export` leaves in its folder."""
-        return as_record(cls, read_document(Path(folder, _RECORD), _KIND), Path(folder, _RECORD))
+        return load_record("export", cls, Path(folder, RECORD))
 
 
 def export(
@@ -63,89 +46,5 @@ def export(
     """
     policy = policy if isinstance(policy, FlipPolicy) else FlipPolicy.load(policy)
     dataset = load_dataset(source, labels, strict=True)
-    _check(dataset, policy, Path(out))
-    mirror = Mirror(
-        Transform(policy.transform),
-        {name: to for name in policy.classes if (to := policy.flipped_label(name)) is not None},
-        {name: rule.flip_idx for name, rule in policy.classes.items() if rule.flip_idx},
-    )
-    obstacles = {sample: _obstacle(sample, policy) for sample in dataset.samples}
-    permitted = [sample for sample, obstacle in obstacles.items() if obstacle is None]
-    stems = _stems(permitted, dataset, mirror)
-    with new_folder(Path(out)) as write, running_engine(workers, progress) as engine:
-
-        def copy(sample: Sample) -> FlippedCopy:
-            content, suffix, size = encode_reflection(Path(str(sample.content)), mirror.transform)
-            if not fits_frame(sample, *size):
-                raise ImageError("its annotations were made for another size or orientation")
-            write(Path(f"{stems[sample]}{suffix}"), content)
-            if caption := caption_file(sample):
-                write(Path(f"{stems[sample]}{caption.suffix}"), caption.read_bytes())
-            return FlippedCopy(sample, Path(f"{stems[sample]}{suffix}"), size)
-
-        outcomes = dict(zip(permitted, engine.map("Writing copies", copy, permitted), strict=True))
-        copies = [outcome for outcome in outcomes.values() if isinstance(outcome, FlippedCopy)]
-        if dataset.write_labels and copies:
-            for path, content in dataset.write_labels(copies, mirror, Path(out)).items():
-                write(path, content)
-        result = ExportResult(
-            written=len(copies),
-            left_out=dict(Counter(filter(None, obstacles.values()))),
-            skipped=tuple(
-                Problem(s.name, str(o)) for s, o in outcomes.items() if isinstance(o, ImageError)
-            ),
-            unmirrored_columns=dataset.unmirrored_columns,
-            label_problems=dataset.problems,
-        )
-        about = {
-            "settings": {"transform": policy.transform},
-            "versions": {"mirrorscope": __version__},
-        }
-        write(Path(_RECORD), encode_document(_KIND, {**about, **asdict(result)}))
-    return result
-
-
-def _check(dataset: Dataset, policy: FlipPolicy, out: Path) -> None:
-    if not all(isinstance(sample.content, Path) for sample in dataset.samples):
-        raise UsageError(
-            "Only local files can be exported. Unpack archives first, or use PolicyFlip."
-        )
-    if Path(absolute(out)).is_relative_to(dataset.root):
-        raise UsageError(f"{out} lies inside the source. Choose a folder outside {dataset.root}.")
-    used = {label for sample in dataset.samples for label in sample.labels() if label is not None}
-    if not used:
-        raise MirrorscopeError("The images have no labels. Use class folders, or pass --labels.")
-    require_known(policy, used)
-
-
-def _obstacle(sample: Sample, policy: FlipPolicy) -> str | None:
-    if sample.split not in (None, "train"):
-        return "outside the training split"
-    if None in sample.labels() or any(o.box is None for o in sample.objects or ()):
-        return "with missing or malformed labels"
-    if action_for(policy, sample.labels()) == "never":
-        return "with a class that must not be flipped"
-    if names_a_direction(sample, Transform(policy.transform)):
-        return "with a direction in the caption"
-    return None
-
-
-def _stems(samples: list[Sample], dataset: Dataset, mirror: Mirror) -> dict[Sample, Path]:
-    """Each copy's path without its suffix, all different even where letter case is ignored."""
-    stems: dict[Sample, Path] = {}
-    taken: set[str] = set()
-    for sample in samples:
-        path = below(dataset.root, Path(str(sample.content)))
-        folders = list(path.parent.parts)
-        partner = mirror.labels.get(sample.label or "", sample.label)
-        if partner != sample.label and sample.label in folders:
-            if partner is None or partner != Path(partner).name or partner == "..":
-                raise MirrorscopeError(f"The class {partner!r} cannot name a folder. Rename it.")
-            # The last match, since a class named train may sit in the split of that name.
-            folders[len(folders) - 1 - folders[::-1].index(sample.label)] = partner
-        stem = Path(*folders, f"{path.stem}_{mirror.transform}")
-        while str(stem).casefold() in taken:
-            stem = Path(f"{stem}_")
-        taken.add(str(stem).casefold())
-        stems[sample] = stem
-    return stems
+    with running_engine(workers, progress) as engine:
+        return ExportResult(**vars(write_copies(dataset, policy, Path(out), engine)))

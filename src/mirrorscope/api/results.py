@@ -1,60 +1,144 @@
-"""What results that come as a folder with a report have in common."""
+"""How results are saved and loaded: as one table, or as a folder with a report."""
 
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+import json
+from dataclasses import asdict, dataclass, field, is_dataclass, replace
 from pathlib import Path
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar, Self, get_args, get_origin, get_type_hints
 
-from mirrorscope.images.sources.collection import PathLike
-from mirrorscope.report.pages import framed
+from mirrorscope.errors import UsageError
+from mirrorscope.storage import tables
 from mirrorscope.storage.atomic import check_writable, write_files
-from mirrorscope.storage.documents import (
-    as_record,
-    check_own_folder,
-    encode_document,
-    read_document,
-    read_stored,
-)
+from mirrorscope.storage.documents import as_record, encode_record, load_record, read_stored
+from mirrorscope.storage.paths import PathLike
 
-Summary = TypeVar("Summary")
+
+class Result:
+    """`_KIND` names the format in `storage.formats`. Subclasses say which files they become."""
+
+    _KIND: ClassVar[str]
+
+    def _files(self, path: Path) -> dict[Path, bytes]:
+        raise NotImplementedError
+
+    def _saved(self, out: PathLike | None) -> Self:
+        """The result itself, after writing it to `out` if that is given."""
+        if out is not None:
+            write_files(self._files(Path(out)))
+        return self
 
 
 @dataclass(frozen=True)
-class Reported:
-    """A notebook shows the report."""
+class TableResult(Result):
+    """A notebook shows the start of the table."""
 
-    _KIND: ClassVar[str]
-    _TABLES: ClassVar[tuple[str, ...]] = ()
+    rows: tuple[Any, ...]
+
+    def save(self, path: PathLike) -> None:
+        """Write a `.csv`, `.json` or `.parquet` file."""
+        self._saved(path)
+
+    @classmethod
+    def load(cls, path: PathLike) -> Self:
+        """Read a file that `save` wrote."""
+        rows, about = tables.read_table(Path(path), cls._KIND, _row_types(cls)["rows"])
+        return as_record(cls, {**about, "rows": rows}, Path(path))
+
+    @classmethod
+    def _check_writable(cls, path: PathLike | None, *inputs: Path | None) -> None:
+        if path is not None:
+            tables.check_suffix(Path(path))
+            check_writable([Path(path)], inputs=inputs)
+
+    def _files(self, path: Path) -> dict[Path, bytes]:
+        about, row_type = asdict(replace(self, rows=())), _row_types(type(self))["rows"]
+        del about["rows"]
+        omit = self._unused_columns()
+        return {path: tables.encode_table(path, self._KIND, row_type, self.rows, about, omit=omit)}
+
+    def _unused_columns(self) -> tuple[str, ...]:
+        return ()
+
+    def _repr_html_(self) -> str:
+        from mirrorscope.report.pages import table_html
+
+        row_type = _row_types(type(self))["rows"]
+        return table_html(*tables.as_cells(row_type, self.rows, omit=self._unused_columns()))
+
+
+@dataclass(frozen=True)
+class FolderResult(Result):
+    """Each field that is a tuple of rows is stored as NAME.csv. A notebook shows the report."""
+
+    _OTHER_FILES: ClassVar[tuple[str, ...]] = ()
 
     summary: Any
     report_html: str = field(repr=False)
 
     def save(self, folder: PathLike) -> None:
         """Write the report, the summary and any tables into a folder."""
-        write_files({Path(folder, name): content for name, content in self._files().items()})
-
-    def _files(self) -> dict[str, bytes]:
-        return {
-            **self._tables(),
-            "report.html": self.report_html.encode(),
-            "summary.json": encode_document(self._KIND, asdict(self.summary)),
-        }
-
-    def _tables(self) -> Mapping[str, bytes]:
-        return {}
+        self._saved(folder)
 
     @classmethod
-    def _check_writable(cls, folder: PathLike | None, *inputs: Path) -> None:
+    def load(cls, folder: PathLike) -> Self:
+        """Read a folder that `save` or the command wrote."""
+        folder = Path(folder)
+        others = cls._load_others(folder)
+        summary = load_record(cls._KIND, get_type_hints(cls)["summary"], folder / "summary.json")
+        report = read_stored(folder / "report.html").decode(errors="replace")
+        rows = {n: tables.read_csv(row, folder / f"{n}.csv") for n, row in _row_types(cls).items()}
+        return cls(summary, report, **rows, **others)
+
+    @classmethod
+    def _check_writable(cls, folder: PathLike | None, *inputs: Path | None) -> None:
         if folder is not None:
-            check_own_folder(Path(folder), cls._KIND)
-            names = ("report.html", "summary.json", *cls._TABLES)
+            cls._check_own_folder(Path(folder))
+            names = ["report.html", "summary.json", *cls._OTHER_FILES]
+            names += [f"{name}.csv" for name in _row_types(cls)]
             check_writable([Path(folder, name) for name in names], inputs=inputs)
 
     @classmethod
-    def _stored(cls, folder: PathLike, summary_type: type[Summary]) -> tuple[Summary, str]:
-        path = Path(folder, "summary.json")
-        summary = as_record(summary_type, read_document(path, cls._KIND), path)
-        return summary, read_stored(Path(folder, "report.html")).decode(errors="replace")
+    def _check_own_folder(cls, folder: Path) -> None:
+        """Refuse to write one command's summary over another's."""
+        try:
+            found = json.loads((folder / "summary.json").read_bytes())["kind"]
+        except (OSError, ValueError, LookupError, TypeError):
+            return
+        if found != cls._KIND:
+            raise UsageError(
+                f"{folder} holds the results of another command ({found}). Choose another --out."
+            )
+
+    def _files(self, path: Path) -> dict[Path, bytes]:
+        rows = _row_types(type(self)).items()
+        files = {
+            **{f"{name}.csv": tables.encode_csv(row, getattr(self, name)) for name, row in rows},
+            **self._other_files(),
+            "report.html": self.report_html.encode(),
+            "summary.json": encode_record(self._KIND, self.summary, **self._summary_extras()),
+        }
+        return {path / name: content for name, content in files.items()}
+
+    def _other_files(self) -> dict[str, bytes]:
+        return {}
+
+    def _summary_extras(self) -> dict[str, Any]:
+        return {}
+
+    @classmethod
+    def _load_others(cls, folder: Path) -> dict[str, Any]:
+        """The fields that `_other_files` stored."""
+        return {}
 
     def _repr_html_(self) -> str:
+        from mirrorscope.report.pages import framed
+
         return framed(self.report_html)
+
+
+def _row_types(result_type: type[Result]) -> dict[str, Any]:
+    """The fields that are declared as tuples of dataclasses, and those dataclasses."""
+    return {
+        name: get_args(hint)[0]
+        for name, hint in get_type_hints(result_type).items()
+        if get_origin(hint) is tuple and is_dataclass(get_args(hint)[0])
+    }

@@ -4,50 +4,38 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from mirrorscope.api.drawings import drawings
-from mirrorscope.api.tables import Tabled
+from mirrorscope.api.results import TableResult
 from mirrorscope.backbones.precision import NetworkPrecision
-from mirrorscope.engine.jobs import Job
 from mirrorscope.engine.startup import EngineName, running_engine
-from mirrorscope.errors import ImageError, MirrorscopeError, UsageError, require_choice
-from mirrorscope.images.samples import Sample
-from mirrorscope.images.sources.collection import PathLike, Source, collect
-from mirrorscope.symmetry.mapping import RatingMapping, load_mapping
+from mirrorscope.errors import MirrorscopeError
+from mirrorscope.images.sources.collection import Source, collect
+from mirrorscope.report.drawings import drawings
+from mirrorscope.report.symmetry import asymmetry_overlay
+from mirrorscope.storage.paths import PathLike, optional_path
+from mirrorscope.symmetry.mapping import load_mapping
 from mirrorscope.symmetry.parts import Part
 from mirrorscope.symmetry.scorer import Scorer
 from mirrorscope.symmetry.settings import (
-    PIXEL_THRESHOLD,
-    PIXELS,
     PixelSettings,
     Preset,
     SymmetrySettings,
-    choose_settings,
 )
 from mirrorscope.transforms import Axis
+from mirrorscope.workflows.symmetry import SymmetryRow, resolve_settings, score_images
 
 
 @dataclass(frozen=True)
-class SymmetryRow:
-    """One image's score from 0 to 1, or the reason why it has none. `rating` needs a mapping."""
-
-    file: str
-    symmetry: float | None
-    rating: float | None = None
-    error: str | None = None
-
-
-@dataclass(frozen=True)
-class SymmetryResult(Tabled):
+class SymmetryResult(TableResult):
     """A row per image. The other attributes are None after loading a CSV, which lacks them."""
 
-    _KIND, _ROW = "symmetry", SymmetryRow
+    _KIND = "symmetry"
 
     rows: tuple[SymmetryRow, ...]
     settings: SymmetrySettings | PixelSettings | None = None
     versions: dict[str, str] | None = None
     part: Part | None = None
 
-    def _unused(self) -> tuple[str, ...]:
+    def _unused_columns(self) -> tuple[str, ...]:
         return () if any(row.rating is not None for row in self.rows) else ("rating",)
 
 
@@ -102,13 +90,13 @@ def score_symmetry(
         progress: Whether to draw a progress bar on a terminal.
     """
     curve = None if mapping is None else load_mapping(Path(mapping))
-    settings = _settings(
+    settings = resolve_settings(
         curve, axis, preset, backbone, layer, size, grid, threshold, weights, precision
     )
     part = Part.choose(box, about, settings.axis)
     collection = collect(source)
-    SymmetryResult._check_writable(out, *collection.tables, Path(mapping) if mapping else None)
-    scorer = Scorer(settings, Path(weights) if weights else None, part, device)
+    SymmetryResult._check_writable(out, *collection.tables, optional_path(mapping))
+    scorer = Scorer(settings, optional_path(weights), part, device)
     if curve and curve.versions.get("weights") != scorer.versions["weights"]:
         raise MirrorscopeError(
             f"{mapping} was fitted with other weights. Pass those with --weights."
@@ -116,64 +104,7 @@ def score_symmetry(
 
     with (
         running_engine(workers, progress, engine, address) as running,
-        drawings(maps, collection) as save,
+        drawings(maps, collection, asymmetry_overlay) as draw,
     ):
-
-        def draw(sample: Sample) -> float:
-            from mirrorscope.report.overlays import asymmetry_overlay
-
-            scored = scorer.score(sample.content)
-            assert save
-            save(sample, asymmetry_overlay(scored.picture, scored.contributions))
-            return scored.score
-
-        job = Job("Scoring symmetry", scorer.score_only, (settings, part, device, scorer.versions))
-        samples = collection.samples
-        scores = running.map(job.step, draw, samples) if save else running.run(job, samples)
-        rows = tuple(
-            SymmetryRow(sample.name, None, error=str(value))
-            if isinstance(value, ImageError)
-            else SymmetryRow(sample.name, value, curve.rating(value) if curve else None)
-            for sample, value in zip(collection.samples, scores, strict=True)
-        )
-    result = SymmetryResult(rows, settings, scorer.versions, part)
-    if out is not None:
-        result.save(out)
-    return result
-
-
-def _settings(
-    curve: RatingMapping | None,
-    axis: Axis,
-    preset: Preset,
-    backbone: str | None,
-    layer: str | None,
-    size: int | None,
-    grid: int | None,
-    threshold: float | None,
-    weights: PathLike | None,
-    precision: NetworkPrecision,
-) -> SymmetrySettings | PixelSettings:
-    require_choice("precision", precision, NetworkPrecision)
-    tuned = precision == "int8" or preset != "default" or (layer, size, grid) != (None, None, None)
-    if curve is not None:
-        if (
-            tuned
-            or backbone
-            or threshold is not None
-            or axis not in ("left-right", curve.settings.axis)
-        ):
-            raise UsageError("A mapping brings its own settings. Leave out the others.")
-        return curve.settings
-    if backbone != PIXELS:
-        if threshold is not None:
-            raise UsageError("Only the pixel baseline has a threshold. Add --backbone pixels.")
-        return choose_settings(axis, preset, backbone, layer, size, grid, precision)
-    if tuned or weights:
-        raise UsageError(
-            "The pixel baseline has no preset, layer, size, grid, precision or weights. "
-            "Leave them out."
-        )
-    settings = PixelSettings(PIXEL_THRESHOLD if threshold is None else threshold, axis)
-    settings.check()
-    return settings
+        rows = score_images(collection.samples, scorer, curve, running, draw)
+    return SymmetryResult(rows, settings, scorer.versions, part)._saved(out)

@@ -3,8 +3,9 @@
 import sys
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
-from mirrorscope.api.results import Reported
+from mirrorscope.api.results import FolderResult
 from mirrorscope.chirality.model import Model, model_files
 from mirrorscope.chirality.preprocessing import Mode
 from mirrorscope.chirality.training.settings import (
@@ -21,40 +22,34 @@ from mirrorscope.chirality.training.settings import (
 from mirrorscope.datasets.loading import load_dataset
 from mirrorscope.engine.startup import running_engine
 from mirrorscope.errors import UsageError, require_extra
-from mirrorscope.images.sources.collection import PathLike, Source
+from mirrorscope.images.sources.collection import Source
 from mirrorscope.ocr.subsets import Subset
 from mirrorscope.report import train as report
-from mirrorscope.storage.tables import encode_csv, read_csv
+from mirrorscope.storage.paths import PathLike, optional_path
+from mirrorscope.storage.tables import encode_csv
 from mirrorscope.transforms import TransformName
 
 
 @dataclass(frozen=True)
-class TrainResult(Reported):
+class TrainResult(FolderResult):
     """A trained model with its test figures. `print` gives them in words."""
 
     _KIND = "training"
-    _TABLES = ("images.csv", "metrics.csv")
+    _OTHER_FILES = ("metrics.csv",)
 
     summary: TrainSummary
     images: tuple[SplitRow, ...] = field(repr=False)
     model: Model = field(repr=False, compare=False)
 
-    @classmethod
-    def load(cls, folder: PathLike) -> "TrainResult":
-        """Read a folder that `save` or the `train` command wrote."""
-        model = Model.load(folder)
-        return cls(
-            *cls._stored(folder, TrainSummary),
-            read_csv(SplitRow, Path(folder, "images.csv")),
-            model,
-        )
-
-    def _tables(self) -> dict[str, bytes]:
+    def _other_files(self) -> dict[str, bytes]:
         return {
-            "images.csv": encode_csv(SplitRow, self.images),
             "metrics.csv": encode_csv(MetricsRow, self.summary.metrics),
             **model_files(self.model),
         }
+
+    @classmethod
+    def _load_others(cls, folder: Path) -> dict[str, Any]:
+        return {"model": Model.load(folder)}
 
     def __str__(self) -> str:
         return "\n".join(report.verdict_lines(self.summary))
@@ -151,7 +146,7 @@ def train(
             if progress and processes.is_main:
                 print(report.log_line(row, epochs), file=sys.stderr, flush=True)
 
-        first = Path(weights) if weights else None
+        first = optional_path(weights)
         found = train_model(
             dataset, settings, Path(out), first, processes, engine, resume=resume, log=log
         )

@@ -9,7 +9,7 @@ import numpy as np
 import onnx
 
 from mirrorscope.arrays import Floats
-from mirrorscope.backbones.catalogue import CaffeNetwork
+from mirrorscope.backbones.architectures import CaffeNetwork
 from mirrorscope.backbones.graph import GraphBuilder
 from mirrorscope.errors import MirrorscopeError
 

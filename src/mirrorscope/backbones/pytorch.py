@@ -14,9 +14,9 @@ import torch
 from torch import Tensor, nn
 
 from mirrorscope.arrays import Floats, Pixels
-from mirrorscope.backbones.catalogue import STAGES, HubFile, TimmNetwork, architecture
+from mirrorscope.backbones.architectures import BUILT_IN, STAGES, Architecture, HubFile
+from mirrorscope.backbones.base import Backbone
 from mirrorscope.backbones.quiet import without_logs
-from mirrorscope.backbones.runtime import Backbone
 from mirrorscope.backbones.weights import checksum, download, read_tensors
 from mirrorscope.errors import MirrorscopeError, UsageError, one_line
 
@@ -40,14 +40,13 @@ def choose_device(name: str) -> torch.device:
 
 def pretrained_file(name: str) -> Path:
     """Pinned for the two ResNets. Only safetensors are fetched, never a pickle."""
-    network = architecture(name)
-    if isinstance(network, TimmNetwork):
+    if (network := BUILT_IN.get(name)) is None:
         known = timm.models.get_pretrained_cfg(name, allow_unregistered=True)
         if not (known and known.hf_hub_id):
             raise MirrorscopeError(
                 f"timm has no pretrained {name}. Pass --weights, or train --start scratch."
             )
-        network = TimmNetwork(name, HubFile(known.hf_hub_id, "main", "model.safetensors", None))
+        network = Architecture(name, HubFile(known.hf_hub_id, "main", "model.safetensors", None))
     return download(network)
 
 

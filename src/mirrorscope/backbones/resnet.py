@@ -6,7 +6,7 @@ import numpy as np
 from onnx import TensorProto
 
 from mirrorscope.arrays import Floats
-from mirrorscope.backbones.catalogue import IMAGENET_MEAN, IMAGENET_STD, STAGES, ResNet
+from mirrorscope.backbones.architectures import IMAGENET_MEAN, IMAGENET_STD, STAGES, ResNet
 from mirrorscope.backbones.graph import GraphBuilder
 
 _BATCH_NORM_EPSILON = 1e-5

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from mirrorscope.arrays import Floats
-from mirrorscope.backbones.catalogue import Architecture, CaffeNetwork
+from mirrorscope.backbones.architectures import Architecture, CaffeNetwork
 from mirrorscope.errors import MirrorscopeError, one_line
 from mirrorscope.storage.places import cache_folder
 

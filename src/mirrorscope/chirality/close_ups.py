@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from mirrorscope.arrays import Floats
-from mirrorscope.backbones.runtime import Backbone
+from mirrorscope.backbones.base import Backbone
 from mirrorscope.images.picture import Box, Picture
 from mirrorscope.transforms import Transform
 

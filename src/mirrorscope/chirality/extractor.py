@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from mirrorscope.arrays import Floats
-from mirrorscope.backbones.catalogue import STAGES
-from mirrorscope.backbones.precision import LazyBackbone, NetworkPrecision
-from mirrorscope.backbones.runtime import load_backbone
+from mirrorscope.backbones.architectures import STAGES
+from mirrorscope.backbones.loading import LazyBackbone, load_backbone
+from mirrorscope.backbones.precision import NetworkPrecision
 from mirrorscope.chirality.crops import Crop, inner_crop, probe_scale, whole_frame
 from mirrorscope.chirality.features import Pooling, activation_map, describe
 from mirrorscope.duplicates import fingerprints

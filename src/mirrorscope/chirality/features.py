@@ -9,7 +9,7 @@ import numpy as np
 from numpy.polynomial.legendre import legvander
 
 from mirrorscope.arrays import Floats, Ints, Pixels
-from mirrorscope.backbones.runtime import Backbone
+from mirrorscope.backbones.base import Backbone
 from mirrorscope.transforms import Transform
 
 Pooling: TypeAlias = Literal["ramps", "layout"]

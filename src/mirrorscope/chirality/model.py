@@ -1,7 +1,7 @@
 """A model's folder: JSON, ONNX and safetensors."""
 
 import hashlib
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
@@ -12,10 +12,10 @@ from safetensors.numpy import load, save
 from mirrorscope.chirality.features import Pooling
 from mirrorscope.chirality.preprocessing import Preprocessing
 from mirrorscope.errors import MirrorscopeError
-from mirrorscope.images.sources.collection import PathLike
 from mirrorscope.ocr.subsets import Subset
 from mirrorscope.storage.atomic import write_files
-from mirrorscope.storage.documents import as_record, encode_document, read_document
+from mirrorscope.storage.documents import as_record, encode_record, read_document
+from mirrorscope.storage.paths import PathLike
 from mirrorscope.transforms import TransformName
 
 CARD, GRAPH, TENSORS = "model.json", "model.onnx", "model.safetensors"
@@ -82,7 +82,7 @@ class Model:
 
 
 def model_files(model: Model) -> dict[str, bytes]:
-    card = encode_document(_KIND, {**asdict(model.card), "sha256": model._checksums})
+    card = encode_record(_KIND, model.card, sha256=model._checksums)
     return {GRAPH: model._graph, TENSORS: save(model._tensors), CARD: card}
 
 

@@ -8,7 +8,8 @@ from PIL import Image
 from scipy import ndimage
 
 from mirrorscope.arrays import Bools, Floats, Ints, Pixels
-from mirrorscope.backbones.runtime import Backbone, OnnxBackbone
+from mirrorscope.backbones.base import Backbone
+from mirrorscope.backbones.onnx_backbone import OnnxBackbone
 from mirrorscope.chirality import features
 from mirrorscope.chirality.calibration import similarity, unit_embeddings
 from mirrorscope.chirality.close_ups import describe_close_ups

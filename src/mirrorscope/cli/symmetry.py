@@ -83,7 +83,7 @@ def symmetry(
         workers=workers,
         progress=True,
     )
-    show_table(result.rows, out, strict=strict, omit=result._unused())
+    show_table(result.rows, out, strict=strict, omit=result._unused_columns())
 
 
 def axes(

@@ -11,10 +11,10 @@ from mirrorscope.datasets.packed import read_as_folder
 from mirrorscope.errors import MirrorscopeError
 from mirrorscope.images.formats import YAML_SUFFIXES
 from mirrorscope.images.samples import Problem
-from mirrorscope.images.sources.collection import Collection, PathLike, Source, collect
+from mirrorscope.images.sources.collection import Collection, Source, collect
 from mirrorscope.images.sources.folders import walk
 from mirrorscope.images.stored import Stored
-from mirrorscope.storage.paths import absolute
+from mirrorscope.storage.paths import PathLike, absolute
 from mirrorscope.storage.spreadsheets import TABLE_SUFFIXES
 
 _DEEPEST_LABEL_FILE = 3

@@ -11,6 +11,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
+from importlib import resources
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 
@@ -19,7 +20,8 @@ from mirrorscope.storage.places import cache_folder
 
 DEFAULT_LIMIT = "5GB"
 _FORMAT = 1
-_LIBRARIES = ("numpy", "onnxruntime", "opencv-python-headless", "pillow", "scikit-learn", "scipy")
+_PACKAGE = Path(str(resources.files("mirrorscope")))
+_LIBRARIES = ("numpy", "onnxruntime", "opencv-python-headless", "pillow", "scipy")
 _UNITS = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9, "t": 10**12}
 _WRITES_BETWEEN_CHECKS = 64
 _TOUCH_AFTER_SECONDS = 3600
@@ -49,8 +51,7 @@ def cache_limit() -> int:
 @cache
 def code_digest() -> bytes:
     """Results of other code are never reused, whatever version it calls itself."""
-    package = Path(__file__).parents[1]
-    files = sorted(path for path in package.rglob("*") if path.suffix in (".py", ".onnx"))
+    files = sorted(path for path in _PACKAGE.rglob("*") if path.suffix in (".py", ".onnx"))
     return hashlib.sha256(b"".join(path.read_bytes() for path in files)).digest()
 
 

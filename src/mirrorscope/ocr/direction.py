@@ -10,7 +10,7 @@ import numpy as np
 from PIL import Image
 
 from mirrorscope.arrays import Floats
-from mirrorscope.backbones.runtime import single_thread_session
+from mirrorscope.backbones.onnx_backbone import single_thread_session
 from mirrorscope.images.picture import Box, Picture
 from mirrorscope.ocr.reader import TextRegion, find_regions, read_both_ways
 from mirrorscope.transforms import Transform

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from mirrorscope.errors import MirrorscopeError, UsageError, require_choice
-from mirrorscope.images.sources.collection import PathLike
 from mirrorscope.policy import targets
 from mirrorscope.policy.rules import FlipPolicy, require_known
 from mirrorscope.policy.targets import Size
+from mirrorscope.storage.paths import PathLike
 from mirrorscope.transforms import BoxFormat, Transform
 
 _LABEL_KEYS = ("labels", "label", "class_labels")

@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 
 from mirrorscope.arrays import Floats
-from mirrorscope.backbones.runtime import Backbone
+from mirrorscope.backbones.base import Backbone
 from mirrorscope.datasets.model import Skeleton
 from mirrorscope.engine.jobs import Job
 from mirrorscope.engine.runner import Engine

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mirrorscope.arrays import Floats
-from mirrorscope.backbones.runtime import Backbone
+from mirrorscope.backbones.base import Backbone
 from mirrorscope.images.decode import Content, decode
 from mirrorscope.images.handedness import canonical_draw
 from mirrorscope.images.picture import Box

@@ -4,21 +4,17 @@ Judging needs the distance from every example to every class of its family.
 """
 
 import numpy as np
+from scipy.sparse.linalg import svds
 
 from mirrorscope.arrays import Floats, Ints
 
 
 def families(embeddings: Floats, most: int) -> list[Ints]:
     """A class's embedding is the same as its reflection's, so swap partners lie close."""
-    from sklearn.decomposition import PCA
-    from sklearn.neighbors import NearestNeighbors
-
     everything = np.arange(len(embeddings))
     if len(embeddings) <= most:
         return [everything]
-    nearest = (
-        NearestNeighbors(n_neighbors=1).fit(embeddings).kneighbors(return_distance=False)[:, 0]
-    )
+    nearest = _nearest_other(embeddings)
     # Two classes that are each other's nearest get one place, so that no cut runs between them.
     stand_in = np.where(nearest[nearest] == everything, np.minimum(nearest, everything), everything)
 
@@ -26,8 +22,25 @@ def families(embeddings: Floats, most: int) -> list[Ints]:
         if len(own) <= most:
             return [np.sort(own)]
         places, place_of = np.unique(stand_in[own], return_inverse=True)
-        along = PCA(1, random_state=0).fit_transform(embeddings[places])[:, 0]
+        along = _first_component(embeddings[places])
         first = np.isin(place_of, np.argsort(along, kind="stable")[: len(places) // 2])
         return divided(own[first]) + divided(own[~first])
 
     return divided(everything)
+
+
+def _nearest_other(points: Floats) -> Ints:
+    lengths, nearest = np.square(points).sum(axis=1), []
+    for some in np.array_split(np.arange(len(points)), len(points) // 1024 + 1):
+        distances = lengths - 2 * points[some] @ points.T
+        distances[np.arange(len(some)), some] = np.inf
+        nearest.append(distances.argmin(axis=1))
+    return np.concatenate(nearest)
+
+
+def _first_component(points: Floats) -> Floats:
+    centred = points - points.mean(axis=0)
+    if not centred.any():
+        return centred[:, 0]
+    direction = svds(centred, 1, v0=np.random.default_rng(0).random(min(centred.shape)))[2][0]
+    return centred @ direction * np.sign(direction[np.abs(direction).argmax()])

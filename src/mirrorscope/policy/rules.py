@@ -2,14 +2,17 @@
 
 import html
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
 from mirrorscope.errors import MirrorscopeError, UsageError
-from mirrorscope.images.sources.collection import PathLike
 from mirrorscope.storage.atomic import write_file
-from mirrorscope.storage.documents import as_record, encode_document, read_document
+from mirrorscope.storage.documents import (
+    encode_record,
+    load_record,
+)
+from mirrorscope.storage.paths import PathLike
 from mirrorscope.transforms import TransformName
 
 Action: TypeAlias = Literal["flip", "swap", "never", "unsure"]
@@ -78,8 +81,7 @@ class FlipPolicy:
     @classmethod
     def load(cls, path: PathLike) -> "FlipPolicy":
         """Read a `policy.json`, or the one in an audit's folder."""
-        file = policy_file(path)
-        return as_record(cls, read_document(file, _KIND), file)
+        return load_record(_KIND, cls, policy_file(path))
 
     def save(self, path: PathLike) -> None:
         write_file(Path(path), encode_policy(self))
@@ -116,7 +118,7 @@ def policy_file(path: PathLike) -> Path:
 
 
 def encode_policy(policy: FlipPolicy) -> bytes:
-    return encode_document(_KIND, asdict(policy))
+    return encode_record(_KIND, policy)
 
 
 def is_pairing(order: tuple[int, ...]) -> bool:

@@ -4,14 +4,12 @@ import hashlib
 import math
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
-import PIL
 
-from mirrorscope._version import __version__
 from mirrorscope.arrays import Pixels, Spectrum
 from mirrorscope.engine.runner import Engine
 from mirrorscope.errors import ImageError, MirrorscopeError, TooFewImagesError
@@ -19,13 +17,17 @@ from mirrorscope.images.decode import decode
 from mirrorscope.images.handedness import canonical_draw
 from mirrorscope.images.picture import Origin, Picture
 from mirrorscope.images.samples import Problem, Sample, draw_sample
-from mirrorscope.images.sources.collection import PathLike
 from mirrorscope.processing import traces
 from mirrorscope.processing.steps.geometry import random_crop
 from mirrorscope.processing.template import Match, Template
 from mirrorscope.stats.intervals import exact_interval
 from mirrorscope.storage.atomic import write_file
-from mirrorscope.storage.documents import as_record, encode_document, read_document
+from mirrorscope.storage.documents import (
+    encode_record,
+    installed_versions,
+    load_record,
+)
+from mirrorscope.storage.paths import PathLike
 from mirrorscope.transforms import Transform
 
 LEAST_PHOTOS, MOST_PHOTOS = 10, 200
@@ -78,12 +80,12 @@ class CameraProfile:
 
     def save(self, path: PathLike) -> None:
         """Write a JSON file."""
-        write_file(Path(path), encode_document(_KIND, asdict(self)))
+        write_file(Path(path), encode_record(_KIND, self))
 
     @classmethod
     def load(cls, path: PathLike) -> "CameraProfile":
         """Read a file that `save` or the `camera` command wrote."""
-        profile = as_record(cls, read_document(Path(path), _KIND), Path(path))
+        profile = load_record(_KIND, cls, Path(path))
         numbers = [*profile.template, profile.strength, profile.least_likeness]
         whole = len(profile.template) == 2 * math.prod(_SHAPE) and np.isfinite(numbers).all()
         if not (whole and profile.spread > 0 and 0 <= profile.reliability.accuracy <= 1):
@@ -123,7 +125,7 @@ class CameraProfile:
         )
 
     def _digest(self) -> str:
-        return hashlib.sha256(encode_document(_KIND, asdict(self))).hexdigest()
+        return hashlib.sha256(encode_record(_KIND, self)).hexdigest()
 
     def __repr__(self) -> str:
         return f"CameraProfile({self.reliability}, cameras={self.cameras})"
@@ -221,7 +223,7 @@ def fit_profile(
     mean = Template.fit([photo.whole for photo in photos]).mean
     return CameraProfile(
         settings,
-        {"mirrorscope": __version__, "numpy": np.__version__, "pillow": PIL.__version__},
+        installed_versions("numpy", "pillow"),
         Reliability(wins / len(photos), *exact_interval(wins, len(photos)), len(photos)),
         dict(Counter(photo.origin.camera for photo in photos if photo.origin.camera)),
         tuple(sorted(skipped, key=lambda problem: problem.file)),

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
-from typing import Literal
 
 import numpy as np
 
@@ -61,25 +60,6 @@ class SizeResidual:
     height: int
     residual: float
     level: Level
-
-
-@dataclass(frozen=True)
-class CommuteSummary:
-    """While one side varies, the other is held where square images do best."""
-
-    settings: CommuteSettings
-    versions: dict[str, str]
-    widths: tuple[SizeResidual, ...]
-    heights: tuple[SizeResidual, ...]
-    glide: Glide
-    crops_at_random: bool
-
-    @property
-    def title(self) -> str:
-        return self.settings.process
-
-    def along(self, side: Literal["width", "height"]) -> dict[int, SizeResidual]:
-        return {getattr(r, side): r for r in (self.widths if side == "width" else self.heights)}
 
 
 class CommutationTest:
@@ -141,7 +121,7 @@ class CommutationTest:
             worst(last.level, *(glide.level for glide in earlier)),
         )
 
-    def sweep(self) -> tuple[tuple[SizeResidual, ...], ...]:
+    def sweep(self) -> tuple[tuple[SizeResidual, ...], tuple[SizeResidual, ...]]:
         """Over widths, and over heights."""
         sizes = self.sizes
         squares = (self.at(size, size) for size in sizes)

@@ -8,14 +8,15 @@ from matplotlib import colormaps
 from matplotlib.colors import PowerNorm
 from matplotlib.ticker import MaxNLocator
 
-from mirrorscope.processing.commutation import CommutationTest, CommuteSummary, SizeResidual
+from mirrorscope.processing.commutation import CommutationTest, SizeResidual
 from mirrorscope.processing.glide import Glide
 from mirrorscope.processing.residuals import LEVELS, Level
 from mirrorscope.report.numbers import listed
 from mirrorscope.report.pages import render
 from mirrorscope.report.pictures import data_uri
 from mirrorscope.report.plotting import COLOURS, as_uri, new_axes
-from mirrorscope.storage.documents import FORMAT
+from mirrorscope.storage.formats import FORMATS
+from mirrorscope.workflows.commute import CommuteSummary
 
 _SIDES: tuple[Literal["width", "height"], ...] = ("width", "height")
 _LEVEL_COLOURS = dict(zip(LEVELS, (COLOURS[2], COLOURS[0], COLOURS[4]), strict=True))
@@ -161,7 +162,7 @@ def commute_page(summary: CommuteSummary, test: CommutationTest) -> str:
     held = summary.widths[0].height
     return render(
         "commute.html",
-        format=FORMAT,
+        format=FORMATS["commute"],
         summary=summary,
         outcome=outcome(summary),
         lines=verdict_lines(summary),

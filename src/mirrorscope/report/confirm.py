@@ -2,7 +2,7 @@
 
 from mirrorscope.report.numbers import aligned, counted
 from mirrorscope.report.pages import render
-from mirrorscope.storage.documents import FORMAT
+from mirrorscope.storage.formats import FORMATS
 from mirrorscope.workflows.confirm import Case, ConfirmSummary
 
 _PREDICTIONS = {"exact": "achiral", "rounding": "rounding only", "structural": "chiral"}
@@ -49,7 +49,7 @@ def table_lines(summary: ConfirmSummary) -> list[str]:
 def confirm_page(summary: ConfirmSummary) -> str:
     return render(
         "confirm.html",
-        format=FORMAT,
+        format=FORMATS["confirm"],
         summary=summary,
         lines=_conclusions(summary),
         rows=[(case, _cells(case)) for case in summary.cases],

@@ -6,7 +6,7 @@ from mirrorscope.report.galleries import Gallery
 from mirrorscope.report.numbers import counted, listed, p_value, percent
 from mirrorscope.report.pages import render
 from mirrorscope.report.train import accuracy_lines
-from mirrorscope.storage.documents import FORMAT
+from mirrorscope.storage.formats import FORMATS
 from mirrorscope.workflows.cues import SHOWN_CLUSTERS, CueSummary
 
 
@@ -78,7 +78,7 @@ def cues_page(summary: CueSummary, found: CueFindings) -> str:
     gallery, hypothesis = Gallery(found, summary.settings.colours), summary.hypothesis
     return render(
         "cues.html",
-        format=FORMAT,
+        format=FORMATS["cues"],
         summary=summary,
         lines=_cue_lines(summary),
         hypothesis=_hypothesis_lines(hypothesis) if hypothesis else [],

@@ -14,7 +14,7 @@ from mirrorscope.images.samples import Problem, Sample
 from mirrorscope.images.sources.collection import Collection
 from mirrorscope.report.pages import render
 from mirrorscope.report.pictures import thumbnail
-from mirrorscope.storage.documents import FORMAT
+from mirrorscope.storage.formats import FORMATS
 
 MOST_PHOTOS, MOST_UNSHOWN = 400, 50_000
 _SIDE = 480
@@ -42,7 +42,7 @@ def review_page(
     script = files(__package__).joinpath("templates/detect.js").read_text(encoding="utf-8")
     return render(
         "detect.html",
-        format=FORMAT,
+        format=FORMATS["detection"],
         summary=SimpleNamespace(title=collection.title, settings=settings, versions=versions),
         counts=Counter(row.verdict for _, row, _ in judged),
         warnings=warnings,

@@ -4,7 +4,7 @@ from itertools import groupby
 
 from mirrorscope.report.numbers import aligned, counted, percent
 from mirrorscope.report.pages import render
-from mirrorscope.storage.documents import FORMAT
+from mirrorscope.storage.formats import FORMATS
 from mirrorscope.workflows.evaluate import Cell, EvaluateSummary
 
 
@@ -42,7 +42,7 @@ def evaluate_page(summary: EvaluateSummary) -> str:
         headline = f"The model picks the original {percent(summary.accuracy)} of the time{doubt}."
     return render(
         "evaluate.html",
-        format=FORMAT,
+        format=FORMATS["evaluation"],
         summary=summary,
         headline=headline,
         rows=_rows(summary),

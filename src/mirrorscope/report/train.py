@@ -7,7 +7,7 @@ from mirrorscope.report.numbers import counted, percent
 from mirrorscope.report.pages import render
 from mirrorscope.report.plotting import GREY, as_uri, new_axes
 from mirrorscope.stats.accuracy import Accuracy
-from mirrorscope.storage.documents import FORMAT
+from mirrorscope.storage.formats import FORMATS
 
 
 def accuracy_lines(found: Accuracy) -> list[str]:
@@ -73,7 +73,7 @@ def train_page(summary: TrainSummary) -> str:
     accuracies = {"accuracy": "paired", "single_accuracy": "single image"}
     return render(
         "train.html",
-        format=FORMAT,
+        format=FORMATS["training"],
         summary=summary,
         lines=verdict_lines(summary),
         plots={

@@ -2,17 +2,20 @@
 
 import json
 from collections.abc import Mapping
+from dataclasses import asdict
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any, TypeVar
 
-from mirrorscope.errors import MirrorscopeError, UsageError, one_line
+from mirrorscope._version import __version__
+from mirrorscope.errors import MirrorscopeError, one_line
+from mirrorscope.storage.formats import FORMATS
 
-FORMAT = 1
 Record = TypeVar("Record")
 
 
 def encode_document(kind: str, content: Mapping[str, Any]) -> bytes:
-    document = {"format": FORMAT, "kind": kind, **content}
+    document = {"format": FORMATS[kind], "kind": kind, **content}
     return (json.dumps(document, indent=2, ensure_ascii=False, allow_nan=False) + "\n").encode()
 
 
@@ -23,13 +26,13 @@ def decode_document(data: bytes, kind: str, path: Path) -> dict[str, Any]:
         raise MirrorscopeError(f"{path} is not valid JSON: {one_line(error)}. Repair it.") from None
     if not isinstance(document, dict) or "format" not in document:
         raise MirrorscopeError(f'{path} has no "format" key. Pass a mirrorscope {kind} file.')
-    if document["format"] != FORMAT:
-        raise MirrorscopeError(
-            f"{path} has format {document['format']!r}, and this version reads format {FORMAT}. "
-            "Upgrade mirrorscope."
-        )
     if document.get("kind", kind) != kind:
         raise MirrorscopeError(f"{path} is of kind {document['kind']!r}. Pass a {kind} file.")
+    if document["format"] not in range(1, FORMATS[kind] + 1):
+        raise MirrorscopeError(
+            f"{path} has format {document['format']!r}, and this version reads format "
+            f"{FORMATS[kind]}. Upgrade mirrorscope."
+        )
     return document
 
 
@@ -42,6 +45,15 @@ def read_stored(path: Path) -> bytes:
 
 def read_document(path: Path, kind: str) -> dict[str, Any]:
     return decode_document(read_stored(path), kind, path)
+
+
+def encode_record(kind: str, record: Any, **more: Any) -> bytes:
+    """A dataclass as a document, with any `more` keys after its own."""
+    return encode_document(kind, {**asdict(record), **more})
+
+
+def load_record(kind: str, record_type: type[Record], path: Path) -> Record:
+    return as_record(record_type, read_document(path, kind), path)
 
 
 def as_record(record_type: type[Record], content: Any, path: Path) -> Record:
@@ -58,13 +70,6 @@ def as_record(record_type: type[Record], content: Any, path: Path) -> Record:
         ) from None
 
 
-def check_own_folder(folder: Path, kind: str) -> None:
-    """Refuse to write one command's summary over another's."""
-    try:
-        found = json.loads((folder / "summary.json").read_bytes())["kind"]
-    except (OSError, ValueError, LookupError, TypeError):
-        return
-    if found != kind:
-        raise UsageError(
-            f"{folder} holds the results of another command ({found}). Choose another --out."
-        )
+def installed_versions(*libraries: str) -> dict[str, str]:
+    """For the `versions` of a stored result."""
+    return {"mirrorscope": __version__, **{name: version(name) for name in libraries}}

@@ -7,6 +7,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import takewhile
 from pathlib import Path, PurePosixPath
+from typing import TypeAlias
+
+PathLike: TypeAlias = str | os.PathLike[str]
 
 
 def with_slashes(written: str) -> str:
@@ -119,3 +122,7 @@ class FileIndex:
 
 def _shared_tail(first: list[str], second: list[str]) -> int:
     return shared_depth([first[::-1], second[::-1]])
+
+
+def optional_path(path: PathLike | None) -> Path | None:
+    return Path(path) if path else None

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from mirrorscope.errors import MirrorscopeError
-from mirrorscope.storage.documents import as_record, read_document
+from mirrorscope.storage.documents import load_record
 from mirrorscope.symmetry.settings import SymmetrySettings
 
 KIND = "mapping"
@@ -32,7 +32,7 @@ class RatingMapping:
 
 def load_mapping(path: Path) -> RatingMapping:
     file = path / "mapping.json" if path.is_dir() else path
-    mapping = as_record(RatingMapping, read_document(file, KIND), file)
+    mapping = load_record(KIND, RatingMapping, file)
     mapping.settings.check()
     if not mapping.coefficients:
         raise MirrorscopeError(f"{file} has no coefficients. Run agree again.")

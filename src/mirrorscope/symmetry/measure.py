@@ -3,8 +3,8 @@
 import numpy as np
 
 from mirrorscope.arrays import Floats, Pixels
+from mirrorscope.backbones.base import Backbone
 from mirrorscope.backbones.pooling import grid_max
-from mirrorscope.backbones.runtime import Backbone
 from mirrorscope.errors import ImageError
 from mirrorscope.images.picture import Picture
 from mirrorscope.symmetry.settings import SymmetrySettings

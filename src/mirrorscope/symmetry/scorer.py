@@ -8,9 +8,9 @@ import numpy as np
 from mirrorscope._version import __version__
 from mirrorscope.arrays import Floats
 from mirrorscope.backbones.catalogue import architecture
+from mirrorscope.backbones.loading import LazyBackbone, load_backbone
 from mirrorscope.backbones.pooling import cell_edges
-from mirrorscope.backbones.precision import LazyBackbone, check_precision
-from mirrorscope.backbones.runtime import load_backbone
+from mirrorscope.backbones.precision import check_precision
 from mirrorscope.images.decode import Content, decode
 from mirrorscope.images.limits import MAX_PIXELS
 from mirrorscope.images.picture import Picture
@@ -49,6 +49,7 @@ class Scorer:
             )
             self._least_side = None if part else settings.least_side
             self.versions = self._floats.versions()
+        self.depends_on = settings, part, device, self.versions
 
     def score_only(self, content: Content) -> float:
         return self.score(content).score

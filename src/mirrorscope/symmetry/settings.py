@@ -3,7 +3,8 @@
 from dataclasses import dataclass, replace
 from typing import Literal, TypeAlias
 
-from mirrorscope.backbones.catalogue import CaffeNetwork, architecture
+from mirrorscope.backbones.architectures import CaffeNetwork
+from mirrorscope.backbones.catalogue import architecture
 from mirrorscope.backbones.precision import NetworkPrecision, check_precision
 from mirrorscope.errors import UsageError, require_choice
 from mirrorscope.transforms import Axis

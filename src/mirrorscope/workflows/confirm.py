@@ -1,14 +1,15 @@
-"""Check what commutativity predicts against what a learner finds in processed noise."""
+"""`confirm`: check what commutativity predicts against what a learner finds in processed noise."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Literal, Protocol, TypeAlias
 
 import numpy as np
 
 from mirrorscope.arrays import Floats, Pixels
 from mirrorscope.engine.runner import Engine
-from mirrorscope.errors import UsageError, require_at_least
+from mirrorscope.errors import UsageError, require_at_least, require_choice, require_extra
 from mirrorscope.processing import traces
 from mirrorscope.processing.commutation import CommutationTest, CommuteSettings, check_sizes
 from mirrorscope.processing.noise import noise
@@ -18,6 +19,7 @@ from mirrorscope.processing.residuals import Level
 from mirrorscope.processing.steps.geometry import random_crop
 from mirrorscope.stats.intervals import exact_interval
 from mirrorscope.stats.ridge import LinearProbe
+from mirrorscope.storage.documents import installed_versions
 from mirrorscope.transforms import Transform
 
 PAPER_PROCESSES = (
@@ -47,8 +49,7 @@ class ConfirmSettings:
     seed: int = 0
 
     def check(self) -> None:
-        if self.learner not in ("probe", "network"):
-            raise UsageError(f"Unknown learner {self.learner!r}. Use probe or network.")
+        require_choice("learner", self.learner, LearnerName)
         check_sizes(self.widths)
         require_at_least("seed", self.seed, 0)
         if not 40 <= self.images <= _MOST_IMAGES:
@@ -117,7 +118,21 @@ def _sparse(probe: LinearProbe) -> LinearProbe:
     return replace(probe, direction=probe.direction * (sizes >= np.quantile(sizes, 1 - _KEPT)))
 
 
-def confirm_cases(
+def run_confirm(
+    pipelines: Sequence[Pipeline], settings: ConfirmSettings, engine: Engine
+) -> ConfirmSummary:
+    learn: Learner = learn_with_probe
+    libraries = ["numpy", "pillow", "scipy"]
+    if settings.learner == "network":
+        require_extra("torch", "Learning from scratch", "torch")
+        from mirrorscope.chirality.training.scratch import learn_from_scratch
+
+        learn, libraries = partial(learn_from_scratch, seed=settings.seed), [*libraries, "torch"]
+    cases = tuple(_cases(pipelines, settings, learn, engine))
+    return ConfirmSummary(settings, installed_versions(*libraries), cases)
+
+
+def _cases(
     pipelines: Sequence[Pipeline], settings: ConfirmSettings, learn: Learner, engine: Engine
 ) -> Iterator[Case]:
     widths = [*settings.widths, *[None] * settings.crops]

@@ -5,7 +5,7 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from mirrorscope.backbones.runtime import load_backbone
+from mirrorscope.backbones.loading import load_backbone
 from mirrorscope.chirality.cues.clusters import MOST_CLUSTERS
 from mirrorscope.chirality.cues.discovery import Cluster, CueFindings, find_cues
 from mirrorscope.chirality.cues.hypothesis import Hypothesis, check_hypothesis

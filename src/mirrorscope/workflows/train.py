@@ -4,13 +4,11 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
-from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
 import torch
 
-from mirrorscope._version import __version__
 from mirrorscope.backbones.catalogue import TimmNetwork, architecture
 from mirrorscope.backbones.pytorch import as_onnx, pretrained_file
 from mirrorscope.chirality.calibration import fit_slope, reference_embeddings, representatives
@@ -38,6 +36,7 @@ from mirrorscope.images.sources.staging import staged
 from mirrorscope.ocr.subsets import named_subset
 from mirrorscope.stats.accuracy import Accuracy, measure_accuracy
 from mirrorscope.stats.groups import equal_group_weights
+from mirrorscope.storage.documents import installed_versions
 from mirrorscope.transforms import Transform
 
 _FREE_ON_RESUME = ("batch", "lr", "precision")
@@ -172,7 +171,6 @@ def _as_model(
         scored.pooled[representatives(blocks)].mean(axis=1)
     )
     slope = fit_slope(scored.scores, equal_group_weights(groups), accuracy.groups)
-    libraries = ("numpy", "pillow", "timm", "torch")
     card = ModelCard(
         type="network",
         architecture=settings.backbone,
@@ -184,7 +182,7 @@ def _as_model(
         slope=slope if accuracy.low > 0.5 else 0.0,
         least_likeness=least_likeness,
         settings=asdict(settings),
-        versions={"mirrorscope": __version__, **{name: version(name) for name in libraries}},
+        versions=installed_versions("numpy", "pillow", "timm", "torch"),
     )
     network = learner.network.to("cpu", memory_format=torch.contiguous_format)  # type: ignore[call-overload]
     tensors = {

@@ -1,11 +1,20 @@
-"""Read which files to correct from a table of verdicts, and keep its paths inside the source."""
+"""`unmirror`: read a table of verdicts, and write a corrected copy of each mirrored file."""
 
 import os
+import shutil
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 from mirrorscope.chirality.evidence.verdicts import DetectRow
+from mirrorscope.engine.runner import Engine
 from mirrorscope.errors import ImageError, MirrorscopeError
+from mirrorscope.images.lossless.reflect import reflected_file
+from mirrorscope.images.samples import table_name
 from mirrorscope.storage import tables
+from mirrorscope.storage.atomic import check_writable, write_file
 from mirrorscope.storage.paths import FileFinder, absolute, with_slashes
 from mirrorscope.storage.spreadsheets import read_table
 
@@ -59,3 +68,57 @@ class SourceFolder:
             if path.is_relative_to(self.path)
             else real.relative_to(self.path.resolve())
         )
+
+
+@dataclass(frozen=True)
+class UnmirrorRow:
+    """What was `changed` in the copy, "orientation tag" or "pixels", or why there is no copy."""
+
+    file: str
+    changed: str | None = None
+    error: str | None = None
+
+
+def correct_files(
+    verdicts: Sequence[tuple[str, str]],
+    folder: SourceFolder,
+    target: Path,
+    engine: Engine,
+    *,
+    force: bool,
+    dry_run: bool,
+) -> tuple[UnmirrorRow, ...]:
+    """A row for each file that is called mirrored."""
+    said: dict[Path, set[str]] = defaultdict(set)
+    refused = []
+    for file, verdict in verdicts:
+        try:
+            said[folder.locate(file)].add(verdict)
+        except ImageError as error:
+            refused += [UnmirrorRow(table_name(file), error=str(error))] * (verdict == "mirrored")
+    chosen = [path for path, verdicts in said.items() if "mirrored" in verdicts]
+    if chosen and not dry_run:
+        check_writable([target / ".probe"])
+
+    def correct(path: Path) -> str:
+        copy = target / path
+        if "original" in said[path]:
+            raise ImageError("the table calls it both mirrored and original; keep one row")
+        if os.path.lexists(copy) and folder.holds(copy):
+            raise ImageError("its copy would replace a file in the source; choose another --out")
+        if os.path.lexists(copy) and not force:
+            raise ImageError("its copy exists already; use --force to replace it")
+        content, changed = reflected_file(folder.path / path)
+        if not dry_run:
+            write_file(copy, content)
+            with suppress(OSError):  # Archives are often sorted by the files' dates.
+                shutil.copystat(folder.path / path, copy)
+        return changed
+
+    rows = [
+        UnmirrorRow(table_name(path.as_posix()), changed)
+        if isinstance(changed, str)
+        else UnmirrorRow(table_name(path.as_posix()), error=str(changed))
+        for path, changed in zip(chosen, engine.map("Correcting", correct, chosen), strict=True)
+    ]
+    return (*rows, *refused)

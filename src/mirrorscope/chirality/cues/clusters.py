@@ -1,6 +1,5 @@
 """Chiral feature clustering (Lin et al. 2020, 5.1), with a test of each cluster."""
 
-import warnings
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,6 +7,7 @@ from scipy import special
 
 from mirrorscope.arrays import Bools, Floats, Ints
 from mirrorscope.stats.intervals import exact_interval
+from mirrorscope.stats.kmeans import kmeans
 from mirrorscope.stats.multiple_testing import holm
 
 MOST_CLUSTERS = 500
@@ -51,12 +51,9 @@ def cluster_cues(
     Every map has a peak in favour of its own view, so a cluster's members always look convincing.
     The test is whether reflections, treated alike, land in it less often.
     """
-    from sklearn.cluster import KMeans
-
     points = vectors.astype(np.float32)
-    with warnings.catch_warnings(action="ignore"):  # It remarks on identical points.
-        found = KMeans(min(clusters, len(points)), n_init=3, random_state=seed).fit(points[:, 0])
-    labels = np.unique(found.labels_, return_inverse=True)[1]
+    found = kmeans(points[:, 0], min(clusters, len(points)), seed)
+    labels = np.unique(found, return_inverse=True)[1]
     sizes = np.bincount(labels)
     sums = np.zeros((len(sizes), points.shape[2]), np.float32)
     np.add.at(sums, labels, points[:, 0])

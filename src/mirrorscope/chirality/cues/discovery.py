@@ -9,7 +9,7 @@ import numpy as np
 from scipy import ndimage
 
 from mirrorscope.arrays import Bools, Ints
-from mirrorscope.backbones.runtime import Backbone
+from mirrorscope.backbones.base import Backbone
 from mirrorscope.chirality.cues.clusters import (
     Clustering,
     ClusterTest,

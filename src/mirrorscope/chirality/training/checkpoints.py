@@ -1,6 +1,6 @@
 """A run's state on disk: its plan as JSON, and the rest in one safetensors file."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from safetensors import SafetensorError, safe_open
@@ -11,7 +11,12 @@ from mirrorscope.chirality.training.plan import Plan
 from mirrorscope.chirality.training.settings import MetricsRow
 from mirrorscope.errors import MirrorscopeError, one_line
 from mirrorscope.storage.atomic import write_file, write_files
-from mirrorscope.storage.documents import as_record, decode_document, encode_document, read_document
+from mirrorscope.storage.documents import (
+    as_record,
+    decode_document,
+    encode_record,
+    load_record,
+)
 from mirrorscope.storage.tables import encode_csv
 
 CHECKPOINT, PLAN = "checkpoint.safetensors", "plan.json"
@@ -31,16 +36,16 @@ class TrainingState:
 
 
 def save_plan(folder: Path, plan: Plan) -> None:
-    write_file(folder / PLAN, encode_document("plan", asdict(plan)))
+    write_file(folder / PLAN, encode_record("plan", plan))
 
 
 def load_plan(folder: Path) -> Plan:
-    return as_record(Plan, read_document(folder / PLAN, "plan"), folder / PLAN)
+    return load_record("plan", Plan, folder / PLAN)
 
 
 def save_checkpoint(folder: Path, position: TrainingState, tensors: dict[str, Tensor]) -> None:
     plain = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
-    about = encode_document("checkpoint", asdict(position)).decode()
+    about = encode_record("checkpoint", position).decode()
     write_files(
         {
             folder / CHECKPOINT: save(plain, {"mirrorscope": about}),

@@ -31,7 +31,7 @@ from mirrorscope.images.sources.folders import (
 )
 from mirrorscope.images.sources.locations import Location, Remote, is_url, without_secrets
 from mirrorscope.images.stored import Member
-from mirrorscope.storage.paths import FileFinder, absolute, shared_depth, with_slashes
+from mirrorscope.storage.paths import FileFinder, PathLike, absolute, shared_depth, with_slashes
 from mirrorscope.storage.spreadsheets import TABLE_SUFFIXES, read_table
 
 
@@ -40,7 +40,6 @@ class Tensor(Protocol):
     def detach(self) -> Any: ...
 
 
-PathLike: TypeAlias = str | os.PathLike[str]
 OneSource: TypeAlias = PathLike | Image.Image | NDArray[Any] | Tensor
 Source: TypeAlias = OneSource | Iterable[OneSource]
 

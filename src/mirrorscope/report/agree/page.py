@@ -4,7 +4,7 @@ from mirrorscope.report.agree import plots
 from mirrorscope.report.numbers import counted
 from mirrorscope.report.pages import render
 from mirrorscope.stats.correlation import DEGREES, Correlation
-from mirrorscope.storage.documents import FORMAT
+from mirrorscope.storage.formats import FORMATS
 from mirrorscope.workflows.agree.run import Agreement
 from mirrorscope.workflows.agree.summary import AgreementSummary, SweepRow
 
@@ -61,7 +61,7 @@ def agreement_page(agreement: Agreement) -> str:
         )
     return render(
         "agree.html",
-        format=FORMAT,
+        format=FORMATS["agreement"],
         summary=summary,
         lines=agreement_lines(summary),
         sweep=sweep,

@@ -13,7 +13,7 @@ from mirrorscope.report.galleries import Gallery
 from mirrorscope.report.pages import render
 from mirrorscope.report.pictures import data_uri, painted_maps, thumbnail
 from mirrorscope.stats.permutation import MIN_GROUPS, NULL_DRAWS
-from mirrorscope.storage.documents import FORMAT
+from mirrorscope.storage.formats import FORMATS
 from mirrorscope.symmetry.settings import SymmetrySettings
 from mirrorscope.workflows.audit.content import Explanation
 from mirrorscope.workflows.audit.rows import leaks
@@ -30,7 +30,7 @@ def audit_page(audit: Audit, samples: Sequence[Sample]) -> str:
     gallery = Gallery(audit.cues, "viridis") if audit.cues else None
     return render(
         "audit.html",
-        format=FORMAT,
+        format=FORMATS["audit"],
         summary=summary,
         words=sentences.WORDS[summary.settings.transform],
         say=sentences,

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import ndimage
 
 from mirrorscope.arrays import Bools, Floats
-from mirrorscope.backbones.runtime import Backbone
+from mirrorscope.backbones.base import Backbone
 from mirrorscope.images.picture import Picture
 from mirrorscope.images.regions import Region
 from mirrorscope.symmetry.axes.turning import inside, turned

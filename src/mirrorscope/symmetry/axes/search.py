@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, replace
 
-from mirrorscope.backbones.runtime import Backbone
+from mirrorscope.backbones.base import Backbone
 from mirrorscope.images.limits import MIN_SIDE
 from mirrorscope.images.picture import Picture
 from mirrorscope.images.regions import Region

@@ -9,8 +9,9 @@ from pathlib import Path
 import numpy as np
 
 from mirrorscope.arrays import Floats
+from mirrorscope.backbones.base import Backbone
 from mirrorscope.backbones.catalogue import architecture
-from mirrorscope.backbones.runtime import Backbone, load_backbone
+from mirrorscope.backbones.loading import load_backbone
 from mirrorscope.engine.jobs import Job
 from mirrorscope.engine.runner import Engine
 from mirrorscope.errors import ImageError, MirrorscopeError, MissingLayerError

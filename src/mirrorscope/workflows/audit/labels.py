@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass, field
 
 import numpy as np
 
-from mirrorscope.backbones.runtime import load_backbone
+from mirrorscope.backbones.loading import load_backbone
 from mirrorscope.chirality.scan import Scan, ScannedImage
 from mirrorscope.datasets.model import Dataset
 from mirrorscope.datasets.objects import placed

@@ -10,9 +10,9 @@ from pathlib import Path
 
 from mirrorscope.errors import MirrorscopeError, one_line
 from mirrorscope.storage.atomic import write_file
+from mirrorscope.storage.formats import FORMATS
 from mirrorscope.storage.tables import encode_csv
 
-FORMAT = 1
 DATABASE, TABLE = "study.sqlite", "ratings.csv"
 _SCHEMA = f"""
 BEGIN;
@@ -26,7 +26,7 @@ CREATE TABLE trials (
     answered_at TEXT,
     PRIMARY KEY (rater, position)
 );
-PRAGMA user_version = {FORMAT};
+PRAGMA user_version = {FORMATS["study"]};
 COMMIT;
 """
 
@@ -62,7 +62,7 @@ class Store:
             (version,) = database.execute("PRAGMA user_version").fetchone()
             if version == 0:
                 database.executescript(_SCHEMA)
-            elif version != FORMAT:
+            elif version != FORMATS["study"]:
                 raise MirrorscopeError(
                     f"{folder / DATABASE} has format {version}. Upgrade mirrorscope."
                 )

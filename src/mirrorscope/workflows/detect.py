@@ -1,8 +1,11 @@
-"""Turn what `detect` is given to lean on into models and a profile, or into reasons for silence."""
+"""`detect`: prepare the references that the user gave, and weigh each image's evidence."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from mirrorscope.chirality.evidence.detector import Detector
+from mirrorscope.chirality.evidence.verdicts import DetectRow, DetectSettings, ImageEvidence, decide
 from mirrorscope.chirality.extractor import FeatureExtractor, ScanSettings
 from mirrorscope.chirality.model import Model
 from mirrorscope.chirality.probe import fit_content
@@ -10,8 +13,8 @@ from mirrorscope.chirality.probe_model import probe_as_model
 from mirrorscope.chirality.scan import scan_images
 from mirrorscope.datasets.model import Dataset
 from mirrorscope.engine.runner import Engine
-from mirrorscope.errors import TooFewImagesError, UsageError
-from mirrorscope.images.samples import draw_sample
+from mirrorscope.errors import ImageError, TooFewImagesError, UsageError
+from mirrorscope.images.samples import Sample, draw_sample
 from mirrorscope.images.sources.collection import Collection
 from mirrorscope.processing.camera import CameraProfile, CameraSettings, fit_profile
 from mirrorscope.stats.permutation import ALPHA
@@ -21,6 +24,8 @@ LEAST_REFERENCE = 30
 
 @dataclass
 class References:
+    """Usable models and a camera profile. `warnings` say why the others add nothing."""
+
     models: list[Model] = field(default_factory=list)
     camera: CameraProfile | None = None
     warnings: list[str] = field(default_factory=list)
@@ -77,3 +82,18 @@ class References:
     def _note_skipped(self, count: int, place: str) -> None:
         if count:
             self.warnings.append(f"Unusable files in the {place}: {count}.")
+
+
+def weigh_images(
+    samples: Sequence[Sample], references: References, settings: DetectSettings, engine: Engine
+) -> tuple[tuple[DetectRow, ...], list[ImageEvidence | ImageError]]:
+    """A row for each image, and the evidence behind it."""
+    detector = Detector(settings, references.models, references.camera)
+    findings = list(engine.run(detector.job, samples))
+    rows = tuple(
+        decide(sample.name, found, settings)
+        if isinstance(found, ImageEvidence)
+        else DetectRow(sample.name, error=str(found))
+        for sample, found in zip(samples, findings, strict=True)
+    )
+    return rows, findings

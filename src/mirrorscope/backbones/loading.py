@@ -1,27 +1,19 @@
-"""Load a network, and run it on ONNX Runtime."""
+"""Load a backbone: from the cache of built graphs, from its weights, or through PyTorch."""
 
 import tempfile
-from abc import ABC, abstractmethod
+import threading
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
-from typing import Self
+from typing import Any
 
-import numpy as np
-import onnxruntime
-import PIL
 import xxhash
 
-from mirrorscope._version import __version__
-from mirrorscope.arrays import Floats, Pixels
-from mirrorscope.backbones.catalogue import (
-    Architecture,
-    CaffeNetwork,
-    ResNet,
-    TimmNetwork,
-    architecture,
-)
+from mirrorscope.backbones.architectures import Architecture, CaffeNetwork, ResNet
+from mirrorscope.backbones.base import Backbone
+from mirrorscope.backbones.catalogue import TimmNetwork, architecture
+from mirrorscope.backbones.onnx_backbone import OnnxBackbone
 from mirrorscope.backbones.weights import checksum, download, read_tensors
 from mirrorscope.errors import MirrorscopeError, UsageError, one_line, require_extra
 from mirrorscope.storage.atomic import write_file
@@ -29,69 +21,7 @@ from mirrorscope.storage.places import cache_folder
 
 # Part of a cached graph's name: raise it when a `build_graph` changes what it builds.
 _GRAPH_FORMAT = 3
-
-
-def library_versions() -> dict[str, str]:
-    return {
-        "mirrorscope": __version__,
-        "numpy": np.__version__,
-        "onnxruntime": onnxruntime.__version__,
-        "pillow": PIL.__version__,
-    }
-
-
-def single_thread_session(graph: bytes) -> onnxruntime.InferenceSession:
-    onnxruntime.disable_telemetry_events()
-    options = onnxruntime.SessionOptions()
-    # One image per core beats one image on all cores, and no result depends on their number.
-    options.intra_op_num_threads = 1
-    options.enable_mem_pattern = False  # It would keep a plan for every input shape.
-    options.log_severity_level = 4
-    return onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
-
-
-class Backbone(ABC):
-    """A frozen network that threads may share."""
-
-    def __init__(self, layers: tuple[str, ...], weights_sha256: str) -> None:
-        self.layers, self._weights_sha256 = layers, weights_sha256
-
-    def versions(self) -> dict[str, str]:
-        """What a result from this network depends on."""
-        return {**library_versions(), "weights": self._weights_sha256}
-
-    def identity(self) -> object:
-        """What a kept result depends on."""
-        return self.layers, self.versions()
-
-    @abstractmethod
-    def maps(self, batch: Pixels | Floats) -> dict[str, Floats]:
-        """Each layer's rectified responses (N, C, h, w) to RGB images (N, H, W, 3)."""
-
-    @abstractmethod
-    def graph(self) -> bytes:
-        """The network as an ONNX model."""
-
-
-class OnnxBackbone(Backbone):
-    """Each call runs on its caller's thread alone."""
-
-    def __init__(self, graph: bytes, weights_sha256: str) -> None:
-        self._graph, self._session = graph, single_thread_session(graph)
-        super().__init__(tuple(out.name for out in self._session.get_outputs()), weights_sha256)
-        floats = self._session.get_inputs()[0].type == "tensor(float)"
-        self._pixel_type = np.float32 if floats else np.uint8
-
-    def __reduce__(self) -> tuple[type[Self], tuple[bytes, str]]:
-        """For Ray, which sends it to its workers."""
-        return type(self), (self._graph, self._weights_sha256)
-
-    def maps(self, batch: Pixels | Floats) -> dict[str, Floats]:
-        outputs = self._session.run(None, {"pixels": np.ascontiguousarray(batch, self._pixel_type)})
-        return dict(zip(self.layers, outputs, strict=True))
-
-    def graph(self) -> bytes:
-        return self._graph
+_one_loader = threading.Lock()
 
 
 def load_backbone(
@@ -174,3 +104,23 @@ def _build(
     is_onnx = weights.suffix.lower() == ".onnx"
     tensors = caffe.read_onnx(weights, network) if is_onnx else read_tensors(weights)
     return caffe.build_graph(network, tensors, layers, bands)
+
+
+class LazyBackbone:
+    """Loads on the first call from any thread, since building an integer network takes seconds."""
+
+    def __init__(
+        self, name: str, layers: Sequence[str], weights: Path | None, device: str, *, integers: bool
+    ) -> None:
+        self._arguments, self._integers = (name, layers, weights, device), integers
+        self._network: Backbone | None = None
+
+    def __call__(self) -> Backbone:
+        with _one_loader:
+            if self._network is None:
+                self._network = load_backbone(*self._arguments, integers=self._integers)
+            return self._network
+
+    def __getstate__(self) -> dict[str, Any]:
+        """For Ray, whose workers may have no way to get the weights."""
+        return vars(self) | {"_network": self()}

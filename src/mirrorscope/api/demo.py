@@ -1,0 +1,19 @@
+"""`demo`."""
+
+from mirrorscope.api.audit import AuditResult, audit_dataset
+from mirrorscope.datasets.model import Dataset
+from mirrorscope.engine.startup import running_engine
+from mirrorscope.images.drawn import DEMO_CLASSES, draw_classes
+from mirrorscope.images.samples import Sample
+from mirrorscope.storage.paths import PathLike
+from mirrorscope.workflows.audit.settings import AuditSettings
+
+
+def demo(
+    *, out: PathLike | None = None, weights: PathLike | None = None, progress: bool = False
+) -> AuditResult:
+    """Audit a few hundred drawn arrows, letters and digits. The options are those of `audit`."""
+    drawn = draw_classes(DEMO_CLASSES, per_class=40)
+    samples = [Sample(name, image, label=name.split("/")[0]) for name, image in drawn]
+    engine = running_engine(None, progress)
+    return audit_dataset(Dataset(samples, "drawn signs"), AuditSettings(), out, weights, engine)

@@ -1,0 +1,40 @@
+"""Run a network on ONNX Runtime."""
+
+from typing import Self
+
+import numpy as np
+import onnxruntime
+
+from mirrorscope.arrays import Floats, Pixels
+from mirrorscope.backbones.base import Backbone
+
+
+def single_thread_session(graph: bytes) -> onnxruntime.InferenceSession:
+    onnxruntime.disable_telemetry_events()
+    options = onnxruntime.SessionOptions()
+    # One image per core beats one image on all cores, and no result depends on their number.
+    options.intra_op_num_threads = 1
+    options.enable_mem_pattern = False  # It would keep a plan for every input shape.
+    options.log_severity_level = 4
+    return onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+
+
+class OnnxBackbone(Backbone):
+    """Each call runs on its caller's thread alone."""
+
+    def __init__(self, graph: bytes, weights_sha256: str) -> None:
+        self._graph, self._session = graph, single_thread_session(graph)
+        super().__init__(tuple(out.name for out in self._session.get_outputs()), weights_sha256)
+        floats = self._session.get_inputs()[0].type == "tensor(float)"
+        self._pixel_type = np.float32 if floats else np.uint8
+
+    def __reduce__(self) -> tuple[type[Self], tuple[bytes, str]]:
+        """For Ray, which sends it to its workers."""
+        return type(self), (self._graph, self._weights_sha256)
+
+    def maps(self, batch: Pixels | Floats) -> dict[str, Floats]:
+        outputs = self._session.run(None, {"pixels": np.ascontiguousarray(batch, self._pixel_type)})
+        return dict(zip(self.layers, outputs, strict=True))
+
+    def graph(self) -> bytes:
+        return self._graph
