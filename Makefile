@@ -1,13 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench-setup
+.PHONY: demo quick test lint bench-setup
 
 demo: .venv/.core
 	$(BIN)/mirrorscope demo
 
+quick: .venv/.test
+	$(BIN)/pytest -n auto -m "not slow"
+
 test: .venv/.test
-	$(BIN)/pytest
+	$(BIN)/pytest -n auto
 
 lint: .venv/.test .venv/.lint
 	$(BIN)/ruff check .

@@ -20,22 +20,22 @@ from PIL import Image
 
 import mirrorscope
 from benchmarks.content import show
-from mirrorscope.api import audit as auditing
+from mirrorscope.api import audit as api
 from mirrorscope.chirality import scan
 from mirrorscope.chirality.extractor import FeatureExtractor, ImageFeatures
 from mirrorscope.duplicates.fingerprints import Fingerprint
 from mirrorscope.images.stored import Blob
-from mirrorscope.workflows.audit import run as auditor
+from mirrorscope.workflows.audit import run as workflow
 
 FEATURES, EMBEDDING, LAST_LAYER = 3840, 448, 512
 SHARD = 10_000
 STRETCH = np.kron(np.eye(8, dtype=np.float32), np.ones(4, np.float32))
 STEPS = {
-    "listing": (auditing, "load_dataset"),
+    "listing": (api, "load_dataset"),
     "the search for copies": (scan, "find_copies"),
     "grouping": (scan, "group_images"),
-    "the probe and its test": (auditor, "probe_content"),
-    "the report": (auditing, "audit_page"),
+    "the probe and its test": (workflow, "probe_content"),
+    "the report": (api, "audit_page"),
 }
 
 

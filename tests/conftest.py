@@ -17,8 +17,25 @@ settings.load_profile("seeded")
 os.environ["MIRRORSCOPE_CACHE_LIMIT"] = "0"  # No test may pass on what an earlier one computed.
 os.environ["NO_ALBUMENTATIONS_UPDATE"] = "1"  # It would ask the network on import.
 
+
 HOSTILE = "<img src=x onerror=alert(1)>" if os.name != "nt" else "&lt;b&gt;"
 TINY = {"backbone": "resnet18", "size": 64, "epochs": 4, "precision": "full"}
+
+
+def pytest_configure(config):
+    if config.option.numprocesses:  # Each core has a test, and more threads would only compete.
+        os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Tests of one costly fixture run on one worker, so that it is built once."""
+    for item in items:
+        if costly := [
+            name for name in ("trained", "probed", "audited") if name in item.fixturenames
+        ]:
+            item.add_marker(pytest.mark.xdist_group(costly[0]))
+            item.add_marker(pytest.mark.slow)
 
 
 @pytest.fixture(scope="session")

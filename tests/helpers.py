@@ -110,3 +110,15 @@ def marked_scene(number):
     random = np.random.default_rng(number)
     image, letter = scene(number, (96, 96)), "RG"[number % 2]
     return image, letter, draw_glyph(image, letter, tuple(random.uniform(30, 66, 2)), 40, random)
+
+
+WORDS = ["Bakery", "Parking", "Garden", "Express", "Refresh", "Special"]
+
+
+def poster(seed):
+    random = np.random.default_rng(seed)
+    image = draw_background((256, 160), random)
+    box = draw_glyph(
+        image, WORDS[seed % 6], (random.uniform(80, 170), random.uniform(40, 120)), 130, random
+    )
+    return image, box

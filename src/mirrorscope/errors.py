@@ -1,5 +1,6 @@
 """Errors whose message is one line that names the cause and the fix."""
 
+from dataclasses import dataclass
 from importlib.util import find_spec
 from typing import get_args
 
@@ -21,7 +22,15 @@ class TooFewImagesError(MirrorscopeError):
 
 
 class ImageError(MirrorscopeError):
-    """One image cannot be used. It costs a row, never the run."""
+    """One image cannot be used. Its row gets the message, and the run goes on."""
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Something that was left out of a run, and why. `file` is the image or table concerned."""
+
+    file: str
+    reason: str
 
 
 def one_line(error: BaseException) -> str:

@@ -120,3 +120,25 @@ def test_an_edited_policy_survives_the_next_audit(audited, tmp_path):
     (tmp_path / "policy.json").write_text("my own")
     audited[0].save(tmp_path)
     assert [path.read_text() for path in tmp_path.glob("policy.*.json")] == ["my own"]
+
+
+@pytest.mark.slow
+def test_more_than_6000_images_are_fitted_on_one_half_and_tested_on_the_other(tmp_path):
+    """Noise that is a little brighter on the left, in groups of two."""
+    random = np.random.default_rng(0)
+    images = (random.integers(0, 200, (6020, 16, 16)) + np.linspace(50, 0, 16)).astype(np.uint8)
+    images[7] = images[6000, :, ::-1]
+    table = tmp_path / "groups.csv"
+    table.write_text("file,group\n" + "".join(f"#{n},{n // 2}\n" for n in range(6020)))
+    result = audit(
+        images, labels=table, sample=0, text="off", precision="int8", out=tmp_path / "out"
+    )
+    content = result.summary.chirality.content
+    assert (content.chiral, content.low > 0.8) == (True, True)
+    assert (content.groups, content.images) == pytest.approx((1504, 3010), abs=2)
+    assert all(row.chirality is not None for row in result.images)
+    assert result.images[7].chirality == pytest.approx(-result.images[6000].chirality, abs=1e-3)
+    assert [(pair.file, pair.other, pair.mirrored) for pair in result.duplicates] == [
+        ("#6000", "#7", True)
+    ]
+    assert AuditResult.load(tmp_path / "out") == result

@@ -1,17 +1,21 @@
 import inspect
 import os
+import re
 import subprocess
 import sys
 from dataclasses import replace
+from importlib import import_module
 
 import pytest
 
 import mirrorscope
 from mirrorscope.backbones.catalogue import architecture
 from mirrorscope.backbones.weights import download
-from mirrorscope.cli.main import app
+from mirrorscope.cli.main import COMMANDS
 from mirrorscope.policy.rules import Rule
 from tests.helpers import run, save
+
+EVERY_COMMAND = [name for names in COMMANDS.values() for name in names]
 
 
 @pytest.fixture
@@ -117,11 +121,20 @@ def test_a_terminal_gets_a_progress_bar_and_a_table(folder):
     assert b"good.png  " in screen
 
 
-@pytest.mark.parametrize("command", [c.callback for c in app.registered_commands])
-def test_a_command_has_its_functions_defaults(command):
-    renamed = {"symmetry": "score_symmetry", "axes": "find_axes", "camera": "fit_camera"}
-    function = getattr(mirrorscope, renamed.get(command.__name__, command.__name__))
-    ours, theirs = (inspect.signature(f).parameters for f in (command, function))
-    shared = (ours.keys() & theirs.keys()) - {"source", "out", "widths"}
-    assert {name: ours[name].default for name in shared} == {n: theirs[n].default for n in shared}
-    assert ours.keys() - theirs.keys() <= {"strict", "sources", "compare"}
+@pytest.mark.parametrize("name", EVERY_COMMAND)
+def test_a_command_has_every_option_of_its_function_with_the_same_default(name):
+    command = getattr(import_module(f"mirrorscope.cli.{name}"), name)
+    functions = (command.callback(), getattr(mirrorscope, command.function))
+    ours, theirs = (inspect.signature(function).parameters for function in functions)
+    shared = (ours.keys() & theirs.keys()) - {"out", "widths"}
+    assert {key: ours[key].default for key in shared} == {k: theirs[k].default for k in shared}
+    assert ours.keys() - theirs.keys() <= {"strict", "compare"}
+    assert theirs.keys() - ours.keys() <= {"progress"}
+
+
+def test_the_help_groups_the_commands_with_audit_first_and_loads_no_library():
+    done = run("--help", PYTHONPROFILEIMPORTTIME="1")
+    assert re.findall(r"^\W ([a-z]+)  ", done.stdout, re.MULTILINE) == EVERY_COMMAND
+    assert (EVERY_COMMAND[0], done.stdout.count("?")) == ("audit", 4)
+    assert "typer" in done.stderr
+    assert "numpy" not in done.stderr

@@ -22,20 +22,29 @@ def test_a_bundle_decodes_once_a_scale_and_changes_no_picture(tmp_path, suffix, 
         assert picture.rgb.tobytes() == decode(path, least_side=side).rgb.tobytes()
 
 
-def test_a_rider_that_fails_or_is_not_wanted_costs_the_others_nothing(tmp_path):
+def test_an_extra_job_that_fails_or_is_not_wanted_costs_the_others_nothing(tmp_path):
     def fail(_):
         raise ImageError("no")
 
     bundle = Bundle(at(None), [Job("", fail, None), at(50), at(60)])
     results = bundle.result(save(scene(0), tmp_path / "a.png"), (True, False, True), None)
     assert [result is None for result in results] == [False, True, True, False]
+    assert results[0].rgb.tobytes() == results[3].rgb.tobytes() == scene(0).tobytes()
 
 
-def test_an_audit_decodes_each_file_once_beyond_the_few_that_it_shows(tmp_path, monkeypatch):
-    for number in range(60):
-        save(scene(number), tmp_path / f"{number}.png")
-    calls, real = [], decoding._decode_file
-    monkeypatch.setattr(decoding, "_decode_file", lambda *given: calls.append(1) or real(*given))
-    summary = mirrorscope.audit(tmp_path, text="off", size=96, alpha=0.001).summary
+def test_an_audit_decodes_each_file_once_beyond_those_that_it_shows(tmp_path, monkeypatch):
+    files = [save(scene(n), tmp_path / f"{n}.png").read_bytes() for n in range(60)]
+    decoded, real = [], decoding._decode_file
+
+    def noting(file, least_side):
+        decoded.append(file.read())
+        file.seek(0)
+        return real(file, least_side)
+
+    monkeypatch.setattr(decoding, "_decode_file", noting)
+    result = mirrorscope.audit(tmp_path, text="off", size=96, alpha=0.001)
+    summary = result.summary
     assert summary.chirality.processing.images == summary.processing.resized.images == 60
-    assert 60 <= len(calls) < 2 * 60
+    assert sorted(decoded[:60]) == sorted(files)
+    # Nine maps, three images both resized and cropped, and six at each end of the symmetry scale.
+    assert len(decoded[60:]) == 9 + 3 * 2 + 2 * 6

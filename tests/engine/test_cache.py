@@ -5,16 +5,21 @@ import subprocess
 import sys
 import time
 from contextlib import closing
+from functools import partial
+from pathlib import Path
 
 import numpy as np
 import pytest
+from safetensors.numpy import load_file
 
 import mirrorscope
+from mirrorscope.backbones.catalogue import architecture
+from mirrorscope.backbones.weights import download
 from mirrorscope.engine.cache import ResultCache
 from mirrorscope.engine.jobs import Job
 from mirrorscope.engine.runner import Engine
 from mirrorscope.images.samples import Sample
-from mirrorscope.workflows.audit import run as auditor
+from mirrorscope.workflows.audit import run as workflow
 from tests.helpers import run, save, scene
 
 
@@ -150,13 +155,63 @@ def test_a_repeated_audit_fits_nothing_and_writes_the_same(
 
 
 def test_files_that_go_before_the_policy_is_judged_end_the_audit(letters, tmp_path, monkeypatch):
-    folder, real = shutil.copytree(letters, tmp_path / "letters"), auditor.find_policy
+    folder, real = shutil.copytree(letters, tmp_path / "letters"), workflow.find_policy
 
     def after_removal(*given):
         shutil.rmtree(folder / "00")
         return real(*given)
 
-    monkeypatch.setattr(auditor, "find_policy", after_removal)
+    monkeypatch.setattr(workflow, "find_policy", after_removal)
     with pytest.raises(mirrorscope.MirrorscopeError, match="went or changed during the audit"):
         mirrorscope.audit(folder, text="off", out=tmp_path / "out")
     assert not (tmp_path / "out").exists()
+
+
+def test_other_code_reuses_no_result(cache_folder, tmp_path):
+    """The change is to a module that scoring never imports, and the version stays."""
+    image = save(scene(0), tmp_path / "a.png")
+    copy = shutil.copytree(Path(mirrorscope.__file__).parent, tmp_path / "code/mirrorscope")
+    counts = []
+    for change in ("", "", "# changed"):
+        with (copy / "chirality/training/loop.py").open("a") as file:
+            file.write(change)
+        assert run("symmetry", image, PYTHONPATH=str(copy.parent)).returncode == 0
+        counts.append(mirrorscope.cache().results)
+    assert counts == [1, 1, 2]
+
+
+def test_other_weights_in_the_same_file_reuse_no_result(cache_folder, tmp_path):
+    image, weights = save(scene(0), tmp_path / "a.png"), tmp_path / "weights.npz"
+    tensors = load_file(download(architecture("resnet18")))
+    stem = {name: value for name, value in tensors.items() if name.startswith(("conv1", "bn1"))}
+    scores = []
+    for shift in (0, 0, 1):
+        np.savez(weights, **{**stem, "bn1.bias": stem["bn1.bias"] + shift})
+        scores += mirrorscope.score_symmetry(image, layer="conv1", weights=weights).rows
+    assert scores[0] == scores[1] != scores[2]
+    assert mirrorscope.cache().results == 2
+
+
+@pytest.mark.parametrize(
+    ("function", "changes"),
+    [
+        (
+            mirrorscope.score_symmetry,
+            {"axis": "both", "layer": "layer1", "grid": 4, "size": 96, "box": (0, 0, 50, 50)},
+        ),
+        (
+            partial(mirrorscope.audit, text="off"),
+            {"transform": "vflip", "size": 96, "seed": 1, "precision": "full", "alpha": 0.5},
+        ),
+    ],
+    ids=["symmetry", "audit"],
+)
+def test_a_changed_setting_gives_what_it_gives_without_a_cache(
+    function, changes, cache_folder, tmp_path, monkeypatch
+):
+    for number in range(10):
+        save(scene(number, (120, 120)), tmp_path / f"{number}.png")
+    function(tmp_path)
+    cached = [function(tmp_path, **{name: value}) for name, value in changes.items()]
+    monkeypatch.setenv("MIRRORSCOPE_CACHE_LIMIT", "0")
+    assert cached == [function(tmp_path, **{name: value}) for name, value in changes.items()]

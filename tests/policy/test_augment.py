@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 import torch
 from PIL import Image, ImageOps
+from torch.utils.data import DataLoader
 from torchvision import tv_tensors
 from torchvision.transforms import v2
 
@@ -169,3 +170,24 @@ def test_input_that_would_be_misread_is_refused(shape, label):
 
 def test_torchvisions_image_without_objects_flips(photo):
     assert always()(photo, {"image_id": 4}) == (ImageOps.mirror(photo), {"image_id": 4})
+
+
+class Tosses(torch.utils.data.Dataset):
+    """Each item is whether a left arrow came back as a right one."""
+
+    flip = always(p=0.5)
+
+    def __len__(self):
+        return 128
+
+    def __getitem__(self, _):
+        return self.flip(torch.zeros(1, 2, 2), 0)[1]
+
+
+@pytest.mark.filterwarnings("ignore:This DataLoader will create", "ignore:.*use of fork")
+def test_data_loader_workers_toss_coins_of_their_own_in_every_epoch():
+    torch.manual_seed(0)
+    loader = DataLoader(Tosses(), batch_size=64, num_workers=2)
+    by_worker = [tuple(batch.tolist()) for _ in range(2) for batch in loader]
+    assert len(set(by_worker)) == 4
+    assert all(16 < sum(tosses) < 48 for tosses in by_worker)

@@ -5,10 +5,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import mirrorscope
 from mirrorscope import MirrorscopeError, SymmetryResult, score_symmetry
 from mirrorscope.storage.atomic import write_files
+from mirrorscope.storage.formats import FORMATS
 from mirrorscope.storage.tables import encode_csv, read_csv
-from tests.helpers import read_rows
+from tests.helpers import arrows_policy, read_rows
 
 
 @dataclass(frozen=True)
@@ -52,3 +54,13 @@ def test_a_foreign_or_damaged_file_says_what_it_is(tmp_path, content, message):
     (tmp_path / "s.json").write_text(json.dumps(content))
     with pytest.raises(MirrorscopeError, match=message):
         SymmetryResult.load(tmp_path / "s.json")
+
+
+def test_each_kind_of_file_has_a_format_number_of_its_own(photo, tmp_path, monkeypatch):
+    arrows_policy().save(tmp_path / "old.json")
+    monkeypatch.setitem(FORMATS, "policy", 7)
+    arrows_policy().save(tmp_path / "new.json")
+    score_symmetry(photo, out=tmp_path / "scores.json")
+    written = [json.loads((tmp_path / f"{name}.json").read_text()) for name in ("new", "scores")]
+    assert [document["format"] for document in written] == [7, 1]
+    assert mirrorscope.FlipPolicy.load(tmp_path / "old.json") == arrows_policy()

@@ -30,7 +30,7 @@ class Backbone(ABC):
         return {**library_versions(), "weights": self._weights_sha256}
 
     def identity(self) -> object:
-        """What a kept result depends on."""
+        """The part of a cache key that stands for this network."""
         return self.layers, self.versions()
 
     @abstractmethod

@@ -11,7 +11,7 @@ _STRANGE_FRACTION = 0.03
 
 
 def fit_slope(scores: Floats, sample_weights: Floats, groups: int) -> float:
-    """Platt scaling without an offset. The soft target keeps a perfect record uncertain."""
+    """Platt scaling without an offset. The soft target keeps the slope finite at 100% accuracy."""
     spread = float(np.abs(scores).mean())
     if not (spread > 0 and sample_weights @ scores > 0):
         return 0.0
@@ -24,7 +24,7 @@ def fit_slope(scores: Floats, sample_weights: Floats, groups: int) -> float:
     slope = float(optimize.minimize_scalar(loss, bounds=(0, 50)).x)
     right = special.expit(slope * unit)
     error = float(groups * sample_weights @ (right * (1 - right) * unit**2)) ** -0.5
-    # A wrong confident answer is worse than none, so it errs low by its own standard error.
+    # Overconfidence does the most harm, so the slope is lowered by its standard error.
     return max(slope - error, slope / 2) / spread
 
 

@@ -18,8 +18,8 @@ from mirrorscope.duplicates.fingerprints import Fingerprint
 from mirrorscope.duplicates.grouping import Grouping, group_images
 from mirrorscope.engine.jobs import Bundle
 from mirrorscope.engine.runner import Engine
-from mirrorscope.errors import ImageError, TooFewImagesError
-from mirrorscope.images.samples import Problem, Sample, draw_sample
+from mirrorscope.errors import ImageError, Problem, TooFewImagesError
+from mirrorscope.images.samples import Sample, draw_sample
 from mirrorscope.ocr.subsets import keep_subset
 from mirrorscope.stats.permutation import MIN_GROUPS
 from mirrorscope.storage.spill import SpilledRows

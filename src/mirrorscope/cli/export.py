@@ -1,30 +1,29 @@
 """`mirrorscope export`."""
 
 from pathlib import Path
-from typing import Annotated
-
-import typer
+from typing import Any
 
 import mirrorscope
-from mirrorscope.cli.options import Labels, OneSource, Strict, Workers
+from mirrorscope.cli import options
+from mirrorscope.cli.command import Option, command
 from mirrorscope.cli.output import report_skipped, say
 
 
-def export(
-    source: OneSource,
-    policy: Annotated[Path, typer.Option(metavar="FILE", help="An audit's policy.json.")],
-    out: Annotated[Path, typer.Option(metavar="DIR", help="A new folder outside the source.")],
-    labels: Labels = None,
-    strict: Strict = False,
-    workers: Workers = None,
-) -> None:
+@command(
+    "export",
+    source=options.SOURCE,
+    policy=Option("An audit's policy.json.", "FILE"),
+    out=Option("A new folder outside the source.", "DIR"),
+    labels=options.LABELS,
+    strict=options.STRICT,
+    workers=options.WORKERS,
+)
+def export(out: Path, strict: bool, **given: Any) -> None:
     """Write the flipped, relabelled copies that a policy permits, in the source's format.
 
     Example: mirrorscope export photos/ --policy report/policy.json --out flipped/
     """
-    result = mirrorscope.export(
-        source, policy=policy, out=out, labels=labels, workers=workers, progress=True
-    )
+    result = mirrorscope.export(**given, out=out, progress=True)
     say(f"Wrote {result.written:,} flipped copies to {out}.")
     for reason, count in result.left_out.items():
         say(f"Left out {count:,} {reason}.")
@@ -34,5 +33,4 @@ def export(
     for problem in result.label_problems[:1]:
         count = len(result.label_problems)
         say(f"Problems in the labels: {count:,}, such as {problem.file}: {problem.reason}.")
-    skipped = [(problem.file, problem.reason) for problem in result.skipped]
-    report_skipped(skipped, result.written + len(skipped), strict=strict)
+    report_skipped(result.skipped, result.written + len(result.skipped), strict=strict)

@@ -3,31 +3,41 @@
 import logging
 import sys
 import warnings
+from collections.abc import Container
+from importlib import import_module
 from typing import Annotated
 
 import typer
 
 import mirrorscope
-from mirrorscope.cli import audit, caching, detection, export, models, processing, ratings, symmetry
+from mirrorscope.cli.command import Command
 from mirrorscope.cli.output import say
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-app.command()(audit.audit)
-app.command()(export.export)
-app.command()(symmetry.symmetry)
-app.command()(symmetry.axes)
-app.command()(ratings.agree)
-app.command()(ratings.study)
-app.command()(detection.detect)
-app.command()(detection.unmirror)
-app.command()(models.train)
-app.command()(models.evaluate)
-app.command()(models.cues)
-app.command()(processing.commute)
-app.command()(processing.confirm)
-app.command()(processing.camera)
-app.command()(caching.cache)
-app.command()(audit.demo)
+COMMANDS = {
+    "Training models: may I flip my data?": ("audit", "export", "demo"),
+    "Perception research: how symmetric is it?": ("symmetry", "axes", "agree", "study"),
+    "Archives: is this photo mirrored?": ("detect", "unmirror", "camera"),
+    "Vision research: what makes images chiral?": (
+        "train",
+        "evaluate",
+        "cues",
+        "commute",
+        "confirm",
+    ),
+    "Housekeeping": ("cache",),
+}
+
+
+def create_app(wanted: Container[str]) -> typer.Typer:
+    """Only the `wanted` commands get their options, since that imports their library code."""
+    app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+    app.callback()(_about)
+    for panel, names in COMMANDS.items():
+        for name in names:
+            command: Command = getattr(import_module(f"mirrorscope.cli.{name}"), name)
+            register = app.command(name, help=command.run.__doc__, rich_help_panel=panel)
+            register(command.callback() if name in wanted else lambda: None)
+    return app
 
 
 def _show_version(asked: bool) -> None:
@@ -36,7 +46,6 @@ def _show_version(asked: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def _about(
     version: Annotated[
         bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
@@ -52,7 +61,8 @@ def main() -> None:
         logging.getLogger(library).setLevel(logging.CRITICAL)
     warnings.showwarning = lambda message, *_, **__: say(f"Warning: {message}", err=True)
     try:
-        app(prog_name="mirrorscope")
+        named = [word for word in sys.argv[1:] if not word.startswith("-")]
+        create_app(named[:1])(prog_name="mirrorscope")
     except mirrorscope.MirrorscopeError as error:
         say(f"Error: {error}", err=True)
         sys.exit(2 if isinstance(error, mirrorscope.UsageError) else 1)

@@ -1,97 +1,62 @@
-"""Options that several commands share."""
+"""Options that several commands have."""
 
-from pathlib import Path
-from typing import Annotated, Any, Literal, TypeAlias
-
-import typer
+from mirrorscope.cli.command import Argument, Option
+from mirrorscope.errors import UsageError
 
 NETWORK, MACHINE = "Network", "Machine"
 
-OneSource: TypeAlias = Annotated[
-    str, typer.Argument(metavar="SOURCE", help="A folder, quoted glob, CSV list, archive or URL.")
-]
-Labels: TypeAlias = Annotated[
-    Path | None,
-    typer.Option(
-        metavar="PATH",
-        help="A table of file,label,group; COCO JSON; a YOLO data.yaml; or a Pascal VOC folder.",
-        show_default="found in SOURCE",
+SOURCE = Argument("A folder, quoted glob, CSV list, archive or URL.", "SOURCE", type=str)
+SOURCES = Argument(
+    "Folders, images, globs, CSV lists, archives or URLs.", "SOURCE...", type=list[str]
+)
+MODEL = Argument("The folder of a training run or of an audit.", "MODEL")
+OUT = Option("The folder for the report and its tables.", "DIR", default=...)
+TABLE = Option("Write .csv, .json or .parquet in place of printing.", "FILE")
+LABELS = Option(
+    "A table of file,label,group; COCO JSON; a YOLO data.yaml; or a Pascal VOC folder.",
+    "PATH",
+    shown_default="found in SOURCE",
+)
+GROUP_LABELS = Option("A table of file,group.", "FILE", shown_default="found in SOURCE")
+STRICT = Option("Exit 1 if any file is skipped.", type=bool, default=False)
+SEED = Option("Decides every random choice.")
+TRANSFORM = Option("Left-right flip, up-down flip or 180-degree turn.")
+SUBSET = Option("Use all images, only those with text, or only those without.")
+AXIS = Option("The mirror; both is one score, for the 180-degree turn.")
+
+WEIGHTS = Option("A file of weights to use in place of the download.", "FILE", NETWORK)
+DEVICE = Option("cpu; with the torch extra cuda, mps or auto.", panel=NETWORK)
+PRECISION = Option("8-bit integers are faster; full is floats.", panel=NETWORK)
+SYMMETRY_NETWORK = {
+    "preset": Option(
+        "ResNet-18, the paper's CaffeNet, or the Aesthetics Toolbox's AlexNet.", panel=NETWORK
     ),
-]
-Weights: TypeAlias = Annotated[
-    Path | None,
-    typer.Option(
-        metavar="FILE",
-        help="A file of weights to use in place of the download.",
-        rich_help_panel=NETWORK,
-    ),
-]
-Workers: TypeAlias = Annotated[
-    int | None, typer.Option(help="Threads.", show_default="one per core", rich_help_panel=MACHINE)
-]
-Strict: TypeAlias = Annotated[bool, typer.Option("--strict", help="Exit 1 if any file is skipped.")]
-Axis: TypeAlias = Annotated[
-    Literal["left-right", "up-down", "both"],
-    typer.Option(help="The mirror; both is one score, for the 180-degree turn."),
-]
-Preset: TypeAlias = Annotated[
-    Literal["default", "paper", "toolbox"],
-    typer.Option(
-        help="ResNet-18, the paper's CaffeNet, or the Aesthetics Toolbox's AlexNet.",
-        rich_help_panel=NETWORK,
-    ),
-]
+    **{
+        name: Option(meaning, panel=NETWORK, shown_default="the preset's")
+        for name, meaning in {
+            "backbone": "resnet18, resnet50, caffenet, alexnet or a timm model.",
+            "layer": "conv1 and layer1-4, or conv1-5.",
+            "grid": "Pooling cells along a side.",
+            "size": "The side that images are resized to.",
+        }.items()
+    },
+}
+
+WORKERS = Option("Threads.", panel=MACHINE, shown_default="one per core")
+ENGINE = {
+    "engine": Option("Threads, or Ray Data (the ray extra).", panel=MACHINE),
+    "address": Option("The Ray cluster to join.", "HOST:PORT", MACHINE, "a new local one"),
+    "workers": WORKERS,
+}
+
+_MOST_RANGE = 10_000
 
 
-def _from_preset(meaning: str) -> Any:
-    return typer.Option(help=meaning, show_default="the preset's", rich_help_panel=NETWORK)
-
-
-Backbone: TypeAlias = Annotated[
-    str | None, _from_preset("resnet18, resnet50, caffenet, alexnet or a timm model.")
-]
-Layer: TypeAlias = Annotated[str | None, _from_preset("conv1 and layer1-4, or conv1-5.")]
-Grid: TypeAlias = Annotated[int | None, _from_preset("Pooling cells along a side.")]
-Size: TypeAlias = Annotated[int | None, _from_preset("The side that images are resized to.")]
-Out: TypeAlias = Annotated[
-    Path, typer.Option(metavar="DIR", help="The folder for the report and its tables.")
-]
-Seed: TypeAlias = Annotated[int, typer.Option(help="Decides every random choice.")]
-Subset: TypeAlias = Annotated[
-    Literal["all", "text", "no-text"],
-    typer.Option(help="Use all images, only those with text, or only those without."),
-]
-Device: TypeAlias = Annotated[
-    str, typer.Option(help="cpu; with the torch extra cuda, mps or auto.", rich_help_panel=NETWORK)
-]
-Precision: TypeAlias = Annotated[
-    Literal["auto", "int8", "full"],
-    typer.Option(help="8-bit integers are faster; full is floats.", rich_help_panel=NETWORK),
-]
-Transform: TypeAlias = Annotated[
-    Literal["hflip", "vflip", "rot180"],
-    typer.Option(help="Left-right flip, up-down flip or 180-degree turn."),
-]
-Sources: TypeAlias = Annotated[
-    list[str],
-    typer.Argument(
-        metavar="SOURCE...", help="Folders, images, globs, CSV lists, archives or URLs."
-    ),
-]
-Table: TypeAlias = Annotated[
-    Path | None,
-    typer.Option(metavar="FILE", help="Write .csv, .json or .parquet in place of printing."),
-]
-Engine: TypeAlias = Annotated[
-    Literal["local", "ray"],
-    typer.Option(help="Threads, or Ray Data (the ray extra).", rich_help_panel=MACHINE),
-]
-Address: TypeAlias = Annotated[
-    str | None,
-    typer.Option(
-        metavar="HOST:PORT",
-        help="The Ray cluster to join.",
-        show_default="a new local one",
-        rich_help_panel=MACHINE,
-    ),
-]
+def parse_sizes(flag: str, text: str) -> list[int]:
+    try:
+        ends = [[int(end) for end in part.split("-", 1)] for part in text.split(",") if part]
+    except ValueError:
+        ends = [[1, 0]]
+    if not all(0 <= part[-1] - part[0] < _MOST_RANGE for part in ends):
+        raise UsageError(f"{flag} takes whole numbers and ranges, such as 99,100,220-228.")
+    return [size for part in ends for size in range(part[0], part[-1] + 1)]

@@ -8,6 +8,7 @@ from typing import Any
 
 import typer
 
+from mirrorscope.errors import Problem
 from mirrorscope.storage.tables import as_cells, encode_csv
 
 
@@ -29,11 +30,16 @@ def announce(result: object, out: Path | None) -> None:
         say(f"Report: {out / 'report.html'}")
 
 
-def report_skipped(skipped: list[tuple[str, str]], total: int, *, strict: bool) -> None:
+def errors_in(rows: Sequence[Any]) -> list[Problem]:
+    """From rows with a `file` and an `error`."""
+    return [Problem(row.file, row.error) for row in rows if row.error]
+
+
+def report_skipped(skipped: Sequence[Problem], total: int, *, strict: bool) -> None:
     """Say in one line what was skipped, and exit 1 if that fails the run."""
     if not skipped:
         return
-    file, reason = skipped[0]
+    file, reason = skipped[0].file, skipped[0].reason
     failed = strict or len(skipped) == total
     lead = f"Skipped {len(skipped):,} of {total:,} files, such as " if total > 1 else ""
     say(f"{'Error: ' if failed else ''}{lead}{file}: {reason}.", err=True)
@@ -51,8 +57,7 @@ def show_table(
         _print_aligned(*as_cells(type(rows[0]), rows, omit=omit))
     else:
         sys.stdout.buffer.write(encode_csv(type(rows[0]), rows, omit=omit))
-    skipped = [(row.file, row.error) for row in rows if row.error]
-    report_skipped(skipped, len({row.file for row in rows}), strict=strict)
+    report_skipped(errors_in(rows), len({row.file for row in rows}), strict=strict)
 
 
 def _print_aligned(columns: list[str], cells: list[list[str]]) -> None:

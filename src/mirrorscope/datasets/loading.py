@@ -8,9 +8,8 @@ from pathlib import Path
 from mirrorscope.datasets import coco, records, voc, yolo
 from mirrorscope.datasets.model import Dataset
 from mirrorscope.datasets.packed import read_as_folder
-from mirrorscope.errors import MirrorscopeError
+from mirrorscope.errors import MirrorscopeError, Problem
 from mirrorscope.images.formats import YAML_SUFFIXES
-from mirrorscope.images.samples import Problem
 from mirrorscope.images.sources.collection import Collection, Source, collect
 from mirrorscope.images.sources.folders import walk
 from mirrorscope.images.stored import Stored

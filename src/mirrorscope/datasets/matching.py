@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from mirrorscope.datasets.model import Dataset
-from mirrorscope.errors import MirrorscopeError
-from mirrorscope.images.samples import Problem, Sample, table_name
+from mirrorscope.errors import MirrorscopeError, Problem
+from mirrorscope.images.samples import Sample, table_name
 from mirrorscope.images.sources.collection import Collection
 from mirrorscope.storage.paths import FileIndex, with_slashes
 

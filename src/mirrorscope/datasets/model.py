@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import TypeAlias, TypeVar
 
 from mirrorscope.datasets.mirror import Mirror
-from mirrorscope.errors import MirrorscopeError
-from mirrorscope.images.samples import Problem, Sample
+from mirrorscope.errors import MirrorscopeError, Problem
+from mirrorscope.images.samples import Sample
 from mirrorscope.storage.paths import absolute
 
 ClassId = TypeVar("ClassId")

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from mirrorscope.arrays import Floats
+from mirrorscope.errors import Problem
 from mirrorscope.images.picture import Box
-from mirrorscope.images.samples import Annotation, Problem, Sample
+from mirrorscope.images.samples import Annotation, Sample
 
 _ASPECT_TOLERANCE = 0.05
 _OVERHANG_PIXELS = 2

@@ -12,9 +12,9 @@ from pathlib import Path, PurePosixPath
 from mirrorscope.datasets.coco import looks_like_coco
 from mirrorscope.datasets.model import Dataset
 from mirrorscope.datasets.yolo import looks_like_yolo
-from mirrorscope.errors import ImageError, MirrorscopeError, one_line
+from mirrorscope.errors import ImageError, MirrorscopeError, Problem, one_line
 from mirrorscope.images.formats import YAML_SUFFIXES
-from mirrorscope.images.samples import Problem, table_name
+from mirrorscope.images.samples import table_name
 from mirrorscope.images.sources.collection import Collection
 from mirrorscope.images.stored import Member, Stored
 from mirrorscope.storage.paths import contained

@@ -42,7 +42,7 @@ def neighbour_pairs(vectors: Floats, least_cosine: float = -1) -> Ints:
 def _without_repeats(vectors: Floats) -> tuple[Ints, Ints]:
     """The rows to search, and pairs that join the others to the first row that they equal.
 
-    Many identical rows would take all of each other's places, and no centres could part them.
+    Many identical rows would fill each other's lists of neighbours, and all fall into one cell.
     """
     digests = np.array([xxhash.xxh3_64_intdigest(row.data) for row in vectors], np.uint64)
     order = np.argsort(digests, kind="stable")

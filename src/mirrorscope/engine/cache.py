@@ -1,4 +1,4 @@
-"""Per-image results in SQLite, which several runs may share. A fault in it costs only time."""
+"""Per-image results in SQLite, which several runs may share. If it fails, the run goes on."""
 
 import hashlib
 import os
@@ -50,7 +50,7 @@ def cache_limit() -> int:
 
 @cache
 def code_digest() -> bytes:
-    """Results of other code are never reused, whatever version it calls itself."""
+    """A hash of the package's files, so that any change of code invalidates the cache."""
     files = sorted(path for path in _PACKAGE.rglob("*") if path.suffix in (".py", ".onnx"))
     return hashlib.sha256(b"".join(path.read_bytes() for path in files)).digest()
 
@@ -164,7 +164,7 @@ class ResultCache:
                 self._recover(error)
 
     def _recover(self, error: Exception) -> None:
-        """Start a damaged file afresh, once. Wait for another run. Otherwise do without."""
+        """Replace a damaged file once, wait if another run holds it, or else go on without it."""
         self._disconnect()
         name = getattr(error, "sqlite_errorname", "")
         if name.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")) and not self._replaced:

@@ -51,7 +51,7 @@ class Job(Generic[Result]):
         return software_digest() + repr((self.step, self.depends_on)).encode()
 
     def result(self, content: Content, details: Details, cache: ResultCache | None) -> Result:
-        """Only results for files are kept, and no faults, which may pass."""
+        """Only results for files are cached. Errors are not, since they may be temporary."""
         content = fetched(content)
         if cache is None or not isinstance(content, Blob) or content.suffix.lower() in RAW_SUFFIXES:
             return self.function(content, *details)

@@ -1,4 +1,4 @@
-"""Per-image results as bytes. Only arrays and the listed dataclasses come back, so no code can."""
+"""Results as bytes. Unlike pickle, loading builds only arrays and the listed dataclasses."""
 
 from collections.abc import Sequence
 from dataclasses import fields, is_dataclass

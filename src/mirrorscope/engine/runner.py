@@ -57,7 +57,7 @@ class Engine:
     ) -> Iterator[Result | ImageError]:
         """As `map`, but through the cache, and on the cluster if there is one."""
         places = [
-            s.content.neighbourhood if isinstance(s.content, Stored) else ("", 0) for s in samples
+            s.content.read_group if isinstance(s.content, Stored) else ("", 0) for s in samples
         ]
         if sum(a != b for a, b in pairwise(places)) < max(1, len(set(places))):
             return self._run(job, samples, details)

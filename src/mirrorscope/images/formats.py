@@ -46,7 +46,7 @@ def has_image_suffix(path: PurePath) -> bool:
 
 
 def is_sample(path: Path) -> bool:
-    """Whether a file found in a folder is an image, or claims to be one and is owed a row."""
+    """Whether a file is an image, or has an image's suffix and so must be reported if it is not."""
     if has_image_suffix(path):
         return True
     try:

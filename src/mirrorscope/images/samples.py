@@ -58,14 +58,6 @@ class Listing:
     documents: dict[str, Member] = field(default_factory=dict)
 
 
-@dataclass(frozen=True)
-class Problem:
-    """Something in a labels file that was left out. `file` is the image or table concerned."""
-
-    file: str
-    reason: str
-
-
 def table_name(path: str) -> str:
     """A path as it stands in tables: valid Unicode that no spreadsheet takes for a formula."""
     text = path.encode("utf-8", "backslashreplace").decode()

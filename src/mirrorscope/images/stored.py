@@ -22,8 +22,8 @@ class Stored(ABC):
         """Its bytes, or an `ImageError`."""
 
     @property
-    def neighbourhood(self) -> tuple[str, int]:
-        """Files that share this are cheapest to read one after another."""
+    def read_group(self) -> tuple[str, int]:
+        """Files with the same value, such as one Parquet row group, are best read together."""
         return "", 0
 
     def open(self, mode: str = "rb") -> BinaryIO:
@@ -31,7 +31,7 @@ class Stored(ABC):
 
 
 class Member(Stored):
-    """One whose size is known before it is read."""
+    """A stored file whose size is known before it is read."""
 
     __slots__ = ()
 

@@ -1,4 +1,4 @@
-"""Which way an image's text runs, from a reader and from a small network that cannot read."""
+"""Which way an image's text runs, from OCR and from a small network on letter shapes."""
 
 import math
 from dataclasses import dataclass, replace
@@ -52,7 +52,7 @@ def read_words(picture: Picture) -> list[Word]:
 
 
 def text_log_odds(total: float, soft_limit: float = SOFT_LIMIT) -> float:
-    """Many words are less than many witnesses: a shop window seen from behind reverses them all."""
+    """Damp the total, since words are not independent: a window seen from behind reverses all."""
     return soft_limit * math.asinh(total / soft_limit)
 
 

@@ -49,7 +49,10 @@ def ocr_version() -> str:
 
 @cache
 def _load(step: str) -> Any:
-    """One engine finds text and another reads it, since rapidocr keeps per-call options."""
+    """One engine finds text and another reads it, since rapidocr keeps per-call options.
+
+    Both stay in floats: in 8-bit integers, what the finder marks overlaps by only 0.88.
+    """
     from rapidocr import RapidOCR
 
     return RapidOCR(

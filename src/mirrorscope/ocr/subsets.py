@@ -19,7 +19,7 @@ def check_subset(subset: Subset) -> None:
 def keep_subset(
     samples: Sequence[Sample], subset: Subset, transform: Transform, engine: Engine
 ) -> list[Sample]:
-    """Text counts whichever way it reads. Unreadable files stay, since they are owed a row."""
+    """Text counts whichever way it reads. Unreadable files stay, so that they are reported."""
     if subset == "all":
         return list(samples)
     readings = engine.run(lettering_job(transform), samples)

@@ -11,15 +11,15 @@ from mirrorscope.policy.rules import Action, Evidence, Rule
 MIN_GROUPS = 5
 # A shift is small if it is surely below the first, and large if probably above the second.
 SMALL_SHIFT, LARGE_SHIFT = 0.35, 0.3
-# The unit of shift is the gap to the nearest class, kept within these fractions of the class's own
-# spread: a twin class must not magnify a trifle, nor a lack of neighbours excuse mirrored text.
+# A shift is measured in gaps to the nearest class. That gap is clipped to these fractions of the
+# class's own spread, or a near twin would inflate any shift and a distant neighbour would hide one.
 _UNIT_RANGE = (0.02, 0.15)
 _LONE_CLASS_UNIT = 0.05
 # Below this effect size real images face either way so often that reflections blend in.
 _BLENDING = 0.7
 # Above this one nearly every reflection can be spotted, as with words, so half the shift suffices.
 _STANDING_OUT = 2.2
-# What may remain after a swap. It is larger, since two classes each bring habits of their own.
+# The shift allowed after a swap. It is larger, since two classes also differ in other ways.
 _SWAP_SHIFT = 0.7
 # In standard errors. A wrong "flip" costs more than a wrong "never".
 _CAUTION = 1.645

@@ -125,7 +125,7 @@ class ClassGeometry:
             noise[held] = [
                 (self._weights[m] ** 2).sum() / self._weights[m].sum() ** 2 for m in training
             ]
-        # A centre from few examples is off by their noise, which would make small classes repel.
+        # A centre from few examples is noisy, which biases distances to it upwards.
         spreads = [
             (distances[m, REAL, c, REAL] / (1 + noise[m, c])).mean()
             for c, m in enumerate(self.members)

@@ -87,7 +87,7 @@ def describe(
     random, canonical = canonical_draw(picture, transform, seed)
     features = []
     for region in regions:
-        # Jitter makes a habit of framing, such as objects a little off centre, count for nothing.
+        # Without jitter, objects that are usually a little off centre would seem one-sided.
         offset = canonical.points(random.uniform(0, _JITTER, 2), (_JITTER, _JITTER))
         corner, far = np.reshape(region, (2, 2))
         left, top = corner + offset * (far - corner)
@@ -100,7 +100,7 @@ def describe(
 
 
 def _pooled(maps: dict[str, Floats]) -> Floats:
-    """Layout from a grid of means, details from maxima, and meaning from the last stage."""
+    """A grid of means for the layout, maxima for details, and the last stage's mean."""
     middle, late, last = (maps[layer] for layer in LAYERS)
     cell = middle.shape[2] // _GRID
     covered = middle[:, :, : _GRID * cell, : _GRID * cell]

@@ -15,7 +15,7 @@ def families(embeddings: Floats, most: int) -> list[Ints]:
     if len(embeddings) <= most:
         return [everything]
     nearest = _nearest_other(embeddings)
-    # Two classes that are each other's nearest get one place, so that no cut runs between them.
+    # Mutual nearest neighbours are split as one, so that likely swap partners stay together.
     stand_in = np.where(nearest[nearest] == everything, np.minimum(nearest, everything), everything)
 
     def divided(own: Ints) -> list[Ints]:

@@ -12,11 +12,11 @@ import numpy as np
 
 from mirrorscope.arrays import Pixels, Spectrum
 from mirrorscope.engine.runner import Engine
-from mirrorscope.errors import ImageError, MirrorscopeError, TooFewImagesError
+from mirrorscope.errors import ImageError, MirrorscopeError, Problem, TooFewImagesError
 from mirrorscope.images.decode import decode
 from mirrorscope.images.handedness import canonical_draw
 from mirrorscope.images.picture import Origin, Picture
-from mirrorscope.images.samples import Problem, Sample, draw_sample
+from mirrorscope.images.samples import Sample, draw_sample
 from mirrorscope.processing import traces
 from mirrorscope.processing.steps.geometry import random_crop
 from mirrorscope.processing.template import Match, Template
@@ -94,7 +94,7 @@ class CameraProfile:
 
     @property
     def usable(self) -> bool:
-        """Whether the photos show a trace that is worth listening to."""
+        """Whether the photos show a trace that is reliable enough to use."""
         reliability = self.reliability
         return (
             reliability.low > 0.5 and reliability.accuracy >= _LEAST_ACCURACY and self.strength > 0
@@ -155,7 +155,7 @@ def trace_log_odds(profile: CameraProfile, picture: Picture) -> float | None:
         or abs(strength) < _FAINTEST_FRACTION * profile.strength
     ):
         return None
-    # No surer than the number of photos that it was tested on can show.
+    # The odds are capped at what a test on this many photos can support.
     accuracy, photos = profile.reliability.accuracy, profile.reliability.photos
     most = math.log((accuracy * photos + 1) / ((1 - accuracy) * photos + 1))
     forwards = float(np.clip(2 * profile.strength * strength / profile.spread**2, -most, most))
@@ -201,7 +201,7 @@ def fit_profile(
         for s, r in zip(chosen, results, strict=True)
         if isinstance(r, ImageError)
     ]
-    # Copies of one file would vouch for each other.
+    # Copies of one file would leak between the folds.
     distinct = {r.whole.tobytes(): r for r in results if isinstance(r, _Reference)}
     photos = [distinct[key] for key in sorted(distinct)]
     if len(photos) < LEAST_PHOTOS:

@@ -52,7 +52,7 @@ def nudged(pixels: Pixels, random: np.random.Generator) -> Pixels:
 
 
 def level_of(gaps: Floats, rounding: Floats) -> Level:
-    """Rounding is whatever a nudge of the input does too, which a codec amplifies.
+    """A gap counts as rounding if changing the input by one grey level causes as large a gap.
 
     The worst row, column and pixel are compared, so that a mismatch along one edge counts.
     """

@@ -9,8 +9,8 @@ from types import SimpleNamespace
 from typing import Any
 
 from mirrorscope.chirality.evidence.verdicts import DetectRow, DetectSettings, ImageEvidence
-from mirrorscope.errors import ImageError
-from mirrorscope.images.samples import Problem, Sample
+from mirrorscope.errors import ImageError, Problem
+from mirrorscope.images.samples import Sample
 from mirrorscope.images.sources.collection import Collection
 from mirrorscope.report.pages import render
 from mirrorscope.report.pictures import thumbnail
@@ -33,7 +33,7 @@ def review_page(
         for sample, row, found in zip(collection.samples, rows, findings, strict=True)
         if isinstance(found, ImageEvidence)
     ]
-    # Where not all fit, those that might be changed come before those with no cue or a good one.
+    # If not all fit on the page, those likeliest to be mirrored are kept.
     judged.sort(
         key=lambda e: (-(e[1].p_mirrored or 0) if e[1].verdict != "mirrored" else -2, e[2].log_odds)
     )

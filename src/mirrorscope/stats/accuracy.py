@@ -34,13 +34,13 @@ def measure_accuracy(
     scores: Floats, singles: Floats, groups: Ints, blocks: Ints, *, cross_validated: bool = False
 ) -> Accuracy:
     sample_weights = equal_group_weights(groups)
-    # Kish's effective number, since a large block counts as one coin however much it weighs.
+    # Kish's effective sample size: a block is one independent trial, whatever its weight.
     trials = round(1 / float(np.square(np.bincount(blocks, sample_weights)).sum()), 6)
     trials /= _SHARED_FITS if cross_validated else 1
     paired, single = (
         round(float(sample_weights @ right), 12) for right in ((np.sign(scores) + 1) / 2, singles)
     )
-    # A block that is partly right varies less than a coin, so these intervals are on the safe side.
+    # A block that is partly right varies less than a Bernoulli trial, so these are conservative.
     low, high = exact_interval(paired * trials, trials)
     single_low, single_high = exact_interval(single * trials, trials)
     return Accuracy(

@@ -81,7 +81,7 @@ def fixed_score_test(
     """For scores not fitted to these images, so that mirroring one only negates its own."""
     blocks = np.unique(blocks, return_inverse=True)[1]
     leads = np.bincount(blocks, sample_weights * np.sign(scores)) / 2
-    # Blocks that weigh the same are drawn together, so a million cost no more than a few.
+    # Blocks of equal weight take one binomial draw, which keeps a million of them cheap.
     sizes, counts = np.unique(np.abs(leads).round(15), return_counts=True)
     random, null = np.random.default_rng(seed), np.full(NULL_DRAWS, 0.5)
     for size, count in zip(sizes, counts, strict=True):

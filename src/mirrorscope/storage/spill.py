@@ -13,7 +13,7 @@ _IN_MEMORY_BYTES = 64 * 2**20
 
 
 class SpilledRows:
-    """In half precision. Read and not mapped, so that the process's memory stays small."""
+    """Stored as float16. The file is not memory-mapped, which would count against our memory."""
 
     def __init__(self) -> None:
         self._file = tempfile.SpooledTemporaryFile(_IN_MEMORY_BYTES)  # noqa: SIM115

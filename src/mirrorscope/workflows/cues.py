@@ -17,8 +17,7 @@ from mirrorscope.chirality.scan import scan_groups
 from mirrorscope.datasets.model import Dataset
 from mirrorscope.duplicates.fingerprints import LAYERS
 from mirrorscope.engine.runner import Engine
-from mirrorscope.errors import UsageError, require_at_least, require_choice
-from mirrorscope.images.samples import Problem
+from mirrorscope.errors import Problem, UsageError, require_at_least, require_choice
 from mirrorscope.ocr.subsets import Subset, check_subset, named_subset
 from mirrorscope.stats.accuracy import Accuracy, measure_accuracy
 from mirrorscope.stats.permutation import MIN_GROUPS

@@ -12,8 +12,7 @@ from mirrorscope.chirality.scan import Scan, scan_groups
 from mirrorscope.datasets.model import Dataset
 from mirrorscope.engine.jobs import Job
 from mirrorscope.engine.runner import Engine
-from mirrorscope.errors import MirrorscopeError, require_at_least
-from mirrorscope.images.samples import Problem
+from mirrorscope.errors import MirrorscopeError, Problem, require_at_least
 from mirrorscope.ocr.subsets import Subset, check_subset, named_subset
 from mirrorscope.stats.accuracy import Accuracy, measure_accuracy
 from mirrorscope.stats.permutation import MIN_GROUPS

@@ -9,9 +9,9 @@ from mirrorscope.datasets.mirror import Mirror
 from mirrorscope.datasets.model import Dataset, FlippedCopy, below
 from mirrorscope.datasets.objects import fits_frame
 from mirrorscope.engine.runner import Engine
-from mirrorscope.errors import ImageError, MirrorscopeError, UsageError
+from mirrorscope.errors import ImageError, MirrorscopeError, Problem, UsageError
 from mirrorscope.images.encode import encode_reflection
-from mirrorscope.images.samples import Problem, Sample
+from mirrorscope.images.samples import Sample
 from mirrorscope.policy.rules import FlipPolicy, action_for, require_known
 from mirrorscope.storage.atomic import new_folder
 from mirrorscope.storage.documents import encode_record, installed_versions

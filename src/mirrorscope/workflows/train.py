@@ -30,8 +30,7 @@ from mirrorscope.chirality.training.settings import (
 )
 from mirrorscope.datasets.model import Dataset
 from mirrorscope.engine.runner import Engine
-from mirrorscope.errors import MirrorscopeError, UsageError
-from mirrorscope.images.samples import Problem
+from mirrorscope.errors import MirrorscopeError, Problem, UsageError
 from mirrorscope.images.sources.staging import staged
 from mirrorscope.ocr.subsets import named_subset
 from mirrorscope.stats.accuracy import Accuracy, measure_accuracy

@@ -19,8 +19,8 @@ from mirrorscope.chirality.cues.clusters import (
 from mirrorscope.chirality.predictor import Cue, Prediction, Predictor
 from mirrorscope.engine.jobs import Job
 from mirrorscope.engine.runner import Engine
-from mirrorscope.errors import TooFewImagesError
-from mirrorscope.images.samples import Problem, Sample
+from mirrorscope.errors import Problem, TooFewImagesError
+from mirrorscope.images.samples import Sample
 from mirrorscope.ocr.lettering import Lettering, lettering_job
 from mirrorscope.stats.permutation import MIN_GROUPS
 

@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Literal, TypeAlias
 
 from mirrorscope.datasets.matching import Matcher
-from mirrorscope.errors import MirrorscopeError
-from mirrorscope.images.samples import Problem, Sample, label_text
+from mirrorscope.errors import MirrorscopeError, Problem
+from mirrorscope.images.samples import Sample, label_text
 from mirrorscope.images.sources.collection import Collection
 from mirrorscope.storage.spreadsheets import Row, column_names, read_table
 

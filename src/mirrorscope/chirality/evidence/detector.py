@@ -65,7 +65,7 @@ class Detector:
 
     def _content(self, content: Content, picture: Picture) -> list[Evidence] | None:
         """Two models of the same content are not independent, so they are averaged."""
-        heard = []
+        used = []
         for predictor in self._predictors:
             cue = predictor.locate(content, picture=picture, for_winner=True)
             if cue.prediction.similarity >= predictor.card.least_likeness:
@@ -73,13 +73,13 @@ class Detector:
                     predictor.predict(content, picture=picture, draw=n) for n in range(1, _CROPS)
                 )
                 score = np.mean([prediction.score for prediction in (cue.prediction, *others)])
-                heard.append((-predictor.card.slope * score, cue))
-        if not heard:
+                used.append((-predictor.card.slope * score, cue))
+        if not used:
             return None if self._predictors else []
         log_odds = float(
-            np.clip(np.mean([odds for odds, _ in heard]), -_MOST_CONTENT, _MOST_CONTENT)
+            np.clip(np.mean([odds for odds, _ in used]), -_MOST_CONTENT, _MOST_CONTENT)
         )
-        return [Evidence("content", log_odds, boxes=tuple(_mark(cue, picture) for _, cue in heard))]
+        return [Evidence("content", log_odds, boxes=tuple(_mark(cue, picture) for _, cue in used))]
 
 
 def _text_evidence(picture: Picture) -> list[Evidence]:

@@ -12,7 +12,7 @@ from mirrorscope.images.picture import Box
 Verdict: TypeAlias = Literal["original", "mirrored", "unsure"]
 EvidenceSource: TypeAlias = Literal["text", "content", "camera trace"]
 
-# The prior alone gives no verdict: the image itself must speak at least 3 to 1.
+# The prior alone gives no verdict: the image's own evidence must be at least 3 to 1.
 _LEAST_EVIDENCE = math.log(3)
 _WORTH_NAMING = math.log(1.1)
 
@@ -57,7 +57,7 @@ class Evidence:
 
 @dataclass(frozen=True)
 class ImageEvidence:
-    """`notes` are facts and silences, which weigh nothing."""
+    """`notes`, such as why a source was not used, do not change the odds."""
 
     size: tuple[int, int]
     evidence: tuple[Evidence, ...]
@@ -70,8 +70,8 @@ class ImageEvidence:
     @property
     def named(self) -> list[Evidence]:
         """Strongest first."""
-        heard = [one for one in self.evidence if abs(one.log_odds) >= _WORTH_NAMING]
-        return sorted(heard, key=lambda one: -abs(one.log_odds))
+        used = [one for one in self.evidence if abs(one.log_odds) >= _WORTH_NAMING]
+        return sorted(used, key=lambda one: -abs(one.log_odds))
 
 
 @dataclass(frozen=True)

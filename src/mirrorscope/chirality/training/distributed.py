@@ -1,4 +1,4 @@
-"""Work as one of several processes under torchrun, or alone."""
+"""Distributed training under torchrun. A single process is a group of one."""
 
 import json
 import os

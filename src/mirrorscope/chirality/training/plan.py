@@ -9,8 +9,7 @@ import numpy as np
 from mirrorscope.chirality.preprocessing import Preprocessing
 from mirrorscope.chirality.scan import Scan
 from mirrorscope.chirality.training.settings import TrainSettings
-from mirrorscope.errors import TooFewImagesError
-from mirrorscope.images.samples import Problem
+from mirrorscope.errors import Problem, TooFewImagesError
 
 _VALIDATION_FRACTION = 0.1
 _MOST_TEST_FRACTION = 0.2

@@ -77,7 +77,7 @@ class LinkOut(Stored):
 
 
 def _inner_path(name: str) -> PurePosixPath | None:
-    """None for junk. No name leads out of the archive, since drawings are saved under it."""
+    """None for junk. Any `..` is dropped, since drawings are saved under this name."""
     parts = inner_parts(name)
     return PurePosixPath(*parts) if parts and not any(map(is_junk, parts)) else None
 

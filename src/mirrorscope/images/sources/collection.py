@@ -23,9 +23,9 @@ from mirrorscope.images.sources.containers import (
 )
 from mirrorscope.images.sources.folders import (
     classes_and_splits,
+    gets_a_row,
     image_files,
     is_junk,
-    is_owed_a_row,
     split_in_table,
     walk,
 )
@@ -89,7 +89,7 @@ def collect(source: Source) -> Collection:
         elif path.is_dir():
             root = path if alone else None
             files = list(walk(path))
-            found = [_named(file, root) for file in files if is_owed_a_row(file)]
+            found = [_named(file, root) for file in files if gets_a_row(file)]
             packed = [file for file in files if is_container(file.name)]
         elif path.suffix.lower() in TABLE_SUFFIXES and path.is_file():
             root = path.parent if alone else None

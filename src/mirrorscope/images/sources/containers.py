@@ -40,7 +40,7 @@ def is_container(name: str) -> bool:
 
 
 def warn_of_unread(images: int, containers: Sequence[str]) -> None:
-    """Loose images win, since an archive beside them is usually the one that they came from."""
+    """Only loose images are read, since an archive beside them usually holds the same ones."""
     # Among many images, a Parquet file is more likely a table of results.
     if any(not name.lower().endswith(".parquet") for name in containers) or images < _A_FEW:
         warnings.warn(

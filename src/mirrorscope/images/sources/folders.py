@@ -41,13 +41,13 @@ def walk(
             yield from inner if is_folder else [root / name]
 
 
-def is_owed_a_row(path: Path) -> bool:
+def gets_a_row(path: Path) -> bool:
     # A folder that cannot be listed keeps a row, so that its images are not lost in silence.
     return is_sample(path) or os.path.isdir(path)  # noqa: PTH112
 
 
 def image_files(root: Path) -> list[Path]:
-    return list(filter(is_owed_a_row, walk(root)))
+    return list(filter(gets_a_row, walk(root)))
 
 
 def split_named(name: str) -> str | None:

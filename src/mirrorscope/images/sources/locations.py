@@ -19,7 +19,7 @@ def is_url(text: str) -> bool:
 
 
 def without_secrets(url: str) -> str:
-    """As it may stand in tables and messages."""
+    """The URL without its password and query, for tables and messages."""
     return re.sub(r"(?<=://)[^/@]*@|(?<=[^/])\?[^/]*=.*", "", url) if is_url(url) else url
 
 
@@ -40,7 +40,7 @@ def file_system(url: str) -> tuple[Any, str]:
 
 @contextmanager
 def reading(address: str) -> Iterator[None]:
-    """For faults that are the store's and not one image's, and so end the run."""
+    """Turn a failure of the disk or the bucket into an error that ends the run."""
     try:
         yield
     except MirrorscopeError:
@@ -96,7 +96,7 @@ def remote_location(url: str, info: dict[str, Any]) -> Location:
 
 @dataclass(frozen=True, slots=True)
 class Remote(Member):
-    """A file that is an object of its own."""
+    """A file at a URL."""
 
     place: Location
     suffix: str

@@ -33,7 +33,7 @@ class Cell(Stored):
     suffix: str = ""
 
     @property
-    def neighbourhood(self) -> tuple[str, int]:
+    def read_group(self) -> tuple[str, int]:
         return self.table.address, self.group
 
     def read(self) -> bytes:

@@ -22,7 +22,7 @@ def staged(samples: Sequence[Sample]) -> Iterator[list[Sample]]:
         return
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "images")
-        spans = _copy(sorted(cells, key=lambda cell: cell.neighbourhood), path)
+        spans = _copy(sorted(cells, key=lambda cell: cell.read_group), path)
         place = Location.local(path)
         yield [
             replace(sample, content=TarMember(place, *spans[sample.content], ""))
@@ -37,7 +37,7 @@ def _copy(cells: Sequence[Cell], path: Path) -> dict[Cell, tuple[int, int]]:
     try:
         with path.open("wb") as file:
             for cell in cells:
-                with suppress(ImageError):  # It stays a cell, and gives its reason when it is read.
+                with suppress(ImageError):  # The error comes again when training reads it.
                     spans[cell] = (file.tell(), file.write(cell.read()))
     except OSError as error:
         raise MirrorscopeError(

@@ -47,7 +47,7 @@ def search(picture: Picture, networks: Networks, most: int) -> list[FoundAxis]:
         proposals += [replace(p, strength=p.strength * _UPRIGHT_SIDE / _TILTED_SIDE) for p in found]
     likely = sorted(proposals, key=lambda p: -p.strength * math.exp(_preference(p.region, picture)))
     strong = sorted(proposals, key=lambda p: -p.strength)
-    # Only the front runners are refined, however many axes are asked for, so that the first stays.
+    # Only the top proposals are refined, so that the first axis does not depend on `most`.
     refined = {
         p: _refined(p.region, picture, networks.fine)
         for p in dict.fromkeys(likely[:2] + strong[:2])
@@ -100,7 +100,7 @@ def _refined(region: Region, picture: Picture, network: Backbone) -> tuple[Regio
             for by_angle, sideways in moves:
                 x, y = start.point(sideways, 0)
                 candidate = replace(start, x=x, y=y, angle=start.angle + by_angle)
-                # A move must earn its keep, or noise would tilt every upright axis.
+                # A move must gain a little, or noise would tilt every upright axis.
                 if (value := symmetry(candidate)) > best + 0.004:
                     region, best = candidate, value
                     break

@@ -10,8 +10,8 @@ from statistics import median
 
 from mirrorscope.datasets.matching import Matcher
 from mirrorscope.datasets.objects import numbers
-from mirrorscope.errors import MirrorscopeError
-from mirrorscope.images.samples import Problem, Sample, label_text
+from mirrorscope.errors import MirrorscopeError, Problem
+from mirrorscope.images.samples import Sample, label_text
 from mirrorscope.images.sources.collection import Collection
 from mirrorscope.storage.spreadsheets import Row, column_names, read_table
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from mirrorscope.images.samples import Problem
+from mirrorscope.errors import Problem
 from mirrorscope.stats.correlation import Correlation, Reliability
 from mirrorscope.symmetry.settings import SymmetrySettings
 

@@ -9,8 +9,8 @@ from mirrorscope.chirality.scan import Scan, ScannedImage
 from mirrorscope.datasets.model import Dataset
 from mirrorscope.datasets.objects import placed
 from mirrorscope.engine.runner import Engine
+from mirrorscope.errors import Problem
 from mirrorscope.images.limits import MIN_SIDE
-from mirrorscope.images.samples import Problem
 from mirrorscope.policy.derive import derive_rules
 from mirrorscope.policy.examples import LAYERS, Example, with_margin
 from mirrorscope.policy.rules import FlipPolicy

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from mirrorscope.chirality.cues.discovery import Cluster
-from mirrorscope.images.samples import Problem
+from mirrorscope.errors import Problem
 from mirrorscope.policy.rules import Action
 from mirrorscope.stats.permutation import Verdict
 from mirrorscope.workflows.audit.settings import AuditSettings

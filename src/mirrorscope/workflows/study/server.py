@@ -8,8 +8,7 @@ from typing import Any, Self
 from waitress import wasyncore
 from waitress.server import create_server
 
-from mirrorscope.errors import MirrorscopeError, one_line
-from mirrorscope.images.samples import Problem
+from mirrorscope.errors import MirrorscopeError, Problem, one_line
 
 
 class Study:

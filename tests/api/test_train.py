@@ -1,0 +1,114 @@
+import os
+import shutil
+import subprocess
+import sys
+import time
+
+import numpy as np
+import pytest
+import torch
+from safetensors.numpy import load_file
+
+import mirrorscope
+from mirrorscope import MirrorscopeError
+from mirrorscope.chirality.training import learner
+from mirrorscope.chirality.training.loop import best_rate
+from mirrorscope.chirality.training.settings import RATES
+from tests.conftest import TINY
+from tests.helpers import check_page, read_rows
+
+FLAGS = [part for name, value in TINY.items() for part in (f"--{name}", str(value))]
+
+
+def test_it_learns_and_writes_a_whole_folder_without_pickles(trained, browser):
+    result, out = trained
+    summary = result.summary
+    assert summary.low > 0.5
+    assert summary.accuracy >= summary.single_accuracy > 0.5
+    trials = [row for row in summary.metrics if row.phase == "search"]
+    assert [row.lr for row in trials] == list(RATES)
+    assert summary.lr == best_rate(trials)
+    assert len(read_rows(out / "metrics.csv")) == len(RATES) + TINY["epochs"]
+    assert {p.suffix for p in out.iterdir()} == {".csv", ".html", ".json", ".onnx", ".safetensors"}
+    assert mirrorscope.TrainResult.load(out) == result
+    assert check_page(browser, out).locator("img").count() == 3
+
+
+def test_the_split_is_by_group_and_nine_to_one(trained):
+    splits = {row.file: row.split for row in trained[0].images}
+    assert splits["000.png"] == splits["copy.png"]
+    counts = trained[0].summary.splits
+    assert counts["train"] / counts["val"] == pytest.approx(9, abs=1.5)
+
+
+def test_the_onnx_model_scores_as_the_network_did_without_torch(trained, marked, tmp_path):
+    script = (
+        "import sys, mirrorscope; mirrorscope.evaluate(*sys.argv[1:3], out=sys.argv[3]);"
+        "assert 'torch' not in sys.modules"
+    )
+    subprocess.run([sys.executable, "-c", script, trained[1], marked, tmp_path], check=True)
+    again = {row.file: row.score for row in mirrorscope.EvaluateResult.load(tmp_path).scores}
+    tested = {row.file: row.score for row in trained[0].images if row.split == "test"}
+    assert again == pytest.approx(tested, abs=1e-3)
+
+
+def test_a_killed_run_resumes_to_the_same_weights(trained, marked, tmp_path):
+    script = (
+        "from mirrorscope.chirality.training import loop; loop.CHECKPOINT_SECONDS = 0;"
+        "from mirrorscope.cli.main import main; main()"
+    )
+    command = [sys.executable, "-c", script, "train", marked, "--out", tmp_path, *FLAGS]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        next(line for line in process.stderr if line.startswith("Epoch 1"))
+        time.sleep(0.15)
+        process.kill()
+    assert not (tmp_path / "model.json").exists()
+    with pytest.raises(MirrorscopeError, match="--resume"):
+        mirrorscope.train(marked, out=tmp_path, **TINY)
+    with pytest.raises(mirrorscope.UsageError, match="has seed 0, not 1"):
+        mirrorscope.train(marked, out=tmp_path, resume=True, seed=1, **TINY)
+    mirrorscope.train(marked, out=tmp_path, resume=True, **TINY)
+    resumed, unbroken = (load_file(f / "model.safetensors") for f in (tmp_path, trained[1]))
+    assert resumed.keys() == unbroken.keys()
+    assert all(np.array_equal(resumed[name], unbroken[name]) for name in unbroken)
+
+
+def test_two_processes_train_one_model_and_count_each_test_image_once(marked, tmp_path):
+    launch = ["-m", "torch.distributed.run", "--nproc-per-node=2", "--master-addr=127.0.0.1"]
+    train = ["-m", "mirrorscope", "train", marked, "--out", tmp_path, *FLAGS]
+    more = ["--lr", "0.01", "--test", "0.16", "--batches", "independent"]
+    environment = {**os.environ, "GLOO_SOCKET_IFNAME": "lo"}
+    done = subprocess.run(
+        [sys.executable, *launch, *train, *more], capture_output=True, text=True, env=environment
+    )
+    assert done.stdout.count("Report:") == 1, done.stderr
+    result = mirrorscope.TrainResult.load(tmp_path)
+    assert result.summary.processes == 2
+    assert result.summary.tested == result.summary.splits["test"]
+    assert result.summary.tested % 2 == 1
+    alone = {row.file: row.score for row in mirrorscope.evaluate(tmp_path, marked).scores}
+    assert alone == pytest.approx({r.file: r.score for r in result.images if r.score}, abs=1e-3)
+
+
+def test_faults_are_named_and_the_checkpoint_survives_them(marked, tmp_path, monkeypatch):
+    source, out = shutil.copytree(marked, tmp_path / "photos"), tmp_path / "out"
+    options = {**TINY, "epochs": 1, "out": out, "resume": True}
+    with pytest.raises(MirrorscopeError, match=r"diverged.*--resume --lr 1e\+08"):
+        mirrorscope.train(source, lr=1e9, **options)
+    with monkeypatch.context() as patch:
+        patch.setattr(learner.Learner, "step", lambda *_: torch.empty(2**60, dtype=torch.uint8))
+        with pytest.raises(MirrorscopeError, match=r"Out of memory.*--batch 8"):
+            mirrorscope.train(source, lr=0.1, **options)
+    with pytest.raises(MirrorscopeError, match="train --resume"):
+        mirrorscope.Model.load(out)
+    for number in range(4):
+        (source / f"00{number}.png").write_bytes(b"")
+    with pytest.warns(UserWarning, match="goes on without 00.*empty file"):
+        result = mirrorscope.train(source, lr=0.1, **options)
+    assert len(result.summary.skipped) == 4
+
+
+def test_a_missing_extra_names_the_install_command(marked, tmp_path, monkeypatch):
+    monkeypatch.setattr("mirrorscope.errors.find_spec", lambda name: None)
+    with pytest.raises(MirrorscopeError, match=r'pip install "mirrorscope\[torch\]"'):
+        mirrorscope.train(marked, out=tmp_path)

@@ -1,0 +1,10 @@
+import numpy as np
+
+from mirrorscope.storage import spill
+
+
+def test_rows_come_back_from_disk(monkeypatch):
+    monkeypatch.setattr(spill, "_IN_MEMORY_BYTES", 64)
+    rows, values = spill.SpilledRows(), np.arange(200.0).reshape(20, 10)
+    assert [rows.append(row) for row in values] == list(range(20))
+    assert np.array_equal(rows.take(np.array([19, 0, 7])), values[[19, 0, 7]])
