@@ -9,7 +9,7 @@ from typing import Any
 from mirrorscope.api.results import FolderResult
 from mirrorscope.backbones.precision import NetworkPrecision
 from mirrorscope.chirality.model import CARD, Model, model_files
-from mirrorscope.datasets.loading import load_dataset
+from mirrorscope.datasets.loading import Groups, Labels, load_dataset
 from mirrorscope.datasets.model import Dataset
 from mirrorscope.engine.runner import Engine
 from mirrorscope.engine.startup import EngineName, running_engine
@@ -95,7 +95,9 @@ def audit(
     source: Source,
     *,
     out: PathLike | None = None,
-    labels: PathLike | None = None,
+    labels: Labels | None = None,
+    groups: Groups | None = None,
+    encoding: str | None = None,
     transform: TransformName = AuditSettings.transform,
     check: FlipPolicy | PathLike | None = None,
     text: TextMode = AuditSettings.text,
@@ -116,10 +118,14 @@ def audit(
     """Find out whether mirroring changes a set of images, how surely, and where it shows.
 
     Args:
-        source: A folder, glob or CSV list; or a list of files, PIL images, RGB arrays or tensors.
+        source: A folder, glob or CSV list; a list of files, PIL images, RGB arrays or tensors; a
+            torchvision or Hugging Face data set; or a pandas or Polars frame.
         out: A folder to save the result to.
-        labels: A table of `file,label,group`, a COCO JSON file, a YOLO `data.yaml` or a folder of
-            Pascal VOC files. By default labels are looked for in the source, folders last.
+        labels: A label file or a folder of them, a column's name, or one label per image. By
+            default labels are looked for in the source, and its folders come last.
+        groups: Which images belong together: a table of `file,group`, a column's name, a regular
+            expression on the file name, or one group per image.
+        encoding: That of the label files, if it is not UTF-8.
         transform: "hflip", "vflip" or "rot180".
         check: A saved policy to compare with the data; see `summary.contradictions`.
         text: Read the lettering in a "sample" of the images, in "all", or leave it "off".
@@ -151,7 +157,7 @@ def audit(
         precision=precision,
     )
     settings.check()
-    dataset = load_dataset(source, labels, strict=check is not None)
+    dataset = load_dataset(source, labels, groups=groups, encoding=encoding, strict=check is not None)
     return audit_dataset(
         dataset, settings, out, weights, running_engine(workers, progress, engine, address), check
     )

@@ -13,10 +13,17 @@ MODEL = Argument("The folder of a training run or of an audit.", "MODEL")
 OUT = Option("The folder for the report and its tables.", "DIR", default=...)
 TABLE = Option("Write .csv, .json or .parquet in place of printing.", "FILE")
 LABELS = Option(
-    "A table of file,label,group; COCO JSON; a YOLO data.yaml; or a Pascal VOC folder.",
+    "A label file or folder in any format that is read, or the name of a column.",
     "PATH",
     shown_default="found in SOURCE",
+    type=str | None,
 )
+GROUPS = Option(
+    "Images that belong together: a table of file,group, a column, or a pattern on the file name.",
+    "TEXT",
+    type=str | None,
+)
+ENCODING = Option("That of the label files, such as cp1251, shift_jis or gbk.", "NAME", None, "UTF-8")
 GROUP_LABELS = Option("A table of file,group.", "FILE", shown_default="found in SOURCE")
 STRICT = Option("Exit 1 if any file is skipped.", type=bool, default=False)
 SEED = Option("Decides every random choice.")

@@ -19,7 +19,18 @@ from mirrorscope.storage.spreadsheets import TABLE_SUFFIXES
 _DEEPEST_LABEL_FILE = 3
 
 
-def load_dataset(source: Source, labels: PathLike | None, *, strict: bool = False) -> Dataset:
+Labels = PathLike
+Groups = PathLike
+
+
+def load_dataset(
+    source: Source,
+    labels: Labels | None,
+    *,
+    groups: Groups | None = None,
+    encoding: str | None = None,
+    strict: bool = False,
+) -> Dataset:
     """Labels come from `labels`, else the source's own columns, else label files in its folder,
     else the folders themselves. If `strict`, a damaged label file fails even if only found."""
     if isinstance(source, str | Path) and Path(source).suffix.lower() in (*YAML_SUFFIXES, ".json"):

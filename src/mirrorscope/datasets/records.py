@@ -13,7 +13,7 @@ from typing import Any
 from mirrorscope.datasets.matching import Matcher
 from mirrorscope.datasets.mirror import Mirror
 from mirrorscope.datasets.model import Dataset, FlippedCopy, below
-from mirrorscope.datasets.objects import box_from_corner
+from mirrorscope.datasets.objects import box_from_corner, numbers
 from mirrorscope.errors import MirrorscopeError
 from mirrorscope.images.samples import Annotation, Sample, label_text, table_name
 from mirrorscope.images.sources.collection import Collection
@@ -120,6 +120,11 @@ def _labelled(
         split=split_in_table(label_text(values.get("split"))) or sample.split,
         caption=" ".join(label_text(values.get(name)) for name in _CAPTIONS).strip() or None,
         objects=objects,
+        targets={
+            name: number[0]
+            for name in sorted(columns - _UNDERSTOOD)
+            if (number := numbers([values.get(name)]))
+        },
         record=record,
     )
 

@@ -30,6 +30,7 @@ class Annotation:
 class Sample:
     """`frame` is the width and height that the objects' coordinates assume, if that is stated.
 
+    `tags` are its classes where an image may have several, and `targets` its numeric columns.
     `record` is the entry of the label file, which only that format's module looks into.
     """
 
@@ -41,13 +42,16 @@ class Sample:
     caption: str | None = None
     objects: tuple[Annotation, ...] | None = None
     frame: tuple[float, float] | None = None
+    tags: tuple[str, ...] | None = None
+    targets: Mapping[str, float] | None = None
     record: Any = None
 
     def labels(self) -> list[str | None]:
         """All that the image is labelled with; None stands for something unknown."""
-        if self.objects is None:
-            return [self.label]
-        return [*filter(None, [self.label]), *(found.label for found in self.objects)]
+        if self.objects is None and self.tags is None:
+            return [] if self.label is None and self.targets else [self.label]
+        whole = [*filter(None, [self.label]), *(self.tags or ())]
+        return [*whole, *(found.label for found in self.objects or ())]
 
 
 @dataclass

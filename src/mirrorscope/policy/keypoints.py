@@ -31,7 +31,7 @@ class Pairing:
 
 
 def find_pairing(skeleton: Skeleton, points: Floats, groups: Ints) -> Pairing:
-    """From `points` (objects, keypoints, 2). A declared pairing stays unless another fits better."""
+    """`points` is (objects, keypoints, 2). A declared pairing stays unless one fits better."""
     claims, faults = {}, []
     if skeleton.declared is not None:
         if len(skeleton.declared) == skeleton.count and is_pairing(skeleton.declared):

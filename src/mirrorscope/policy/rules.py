@@ -55,6 +55,19 @@ class Rule:
 
 
 @dataclass(frozen=True)
+class NumericRule:
+    """What a flip does to a numeric column. `mirror` turns v into 2 * centre - v.
+
+    A column with a `period`, such as a heading in degrees, is then wrapped into 0 to that period.
+    """
+
+    action: Literal["keep", "negate", "mirror", "unsure"]
+    centre: float = 0
+    period: float | None = None
+    reason: str = ""
+
+
+@dataclass(frozen=True)
 class FlipPolicy:
     """What `transform` may do to each class: flip it, swap it with another, or neither."""
 
@@ -62,6 +75,7 @@ class FlipPolicy:
     classes: dict[str, Rule]
     settings: dict[str, Any] = field(default_factory=dict, repr=False)
     versions: dict[str, str] = field(default_factory=dict, repr=False)
+    numeric: dict[str, NumericRule] | None = None
 
     def __post_init__(self) -> None:
         for name, rule in self.classes.items():
