@@ -61,6 +61,8 @@ def _add(surface, name, value, seen):
 
 def _accepted(hint):
     """A flag's choices or type, and "list" if it may be repeated."""
+    if hint is str:
+        return ["str", "Path"]  # Any path is text.
     if isinstance(hint, str) or not (parts := typing.get_args(hint)):
         return [] if hint is type(None) else [getattr(hint, "__name__", hint)]
     several = ["list"] * (typing.get_origin(hint) is list)

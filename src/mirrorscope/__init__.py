@@ -27,8 +27,9 @@ if TYPE_CHECKING:
     from mirrorscope.api.train import TrainResult, train
     from mirrorscope.api.unmirror import UnmirrorResult, unmirror
     from mirrorscope.chirality.model import Model
-    from mirrorscope.policy.augment import PolicyFlip
+    from mirrorscope.policy.augment import PolicyDataset, PolicyFlip
     from mirrorscope.policy.rules import FlipPolicy
+    from mirrorscope.policy.trainers import ultralytics_trainer
     from mirrorscope.processing.camera import CameraProfile
     from mirrorscope.workflows.study.server import Study
 
@@ -47,6 +48,7 @@ __all__ = [
     "FlipPolicy",
     "MirrorscopeError",
     "Model",
+    "PolicyDataset",
     "PolicyFlip",
     "Study",
     "SymmetryResult",
@@ -69,6 +71,7 @@ __all__ = [
     "score_symmetry",
     "study",
     "train",
+    "ultralytics_trainer",
     "unmirror",
 ]
 
@@ -91,7 +94,8 @@ _EXPORTS = {
     "api.train": ("TrainResult", "train"),
     "api.unmirror": ("UnmirrorResult", "unmirror"),
     "chirality.model": ("Model",),
-    "policy.augment": ("PolicyFlip",),
+    "policy.augment": ("PolicyDataset", "PolicyFlip"),
+    "policy.trainers": ("ultralytics_trainer",),
     "policy.rules": ("FlipPolicy",),
     "processing.camera": ("CameraProfile",),
     "workflows.study.server": ("Study",),

@@ -12,7 +12,7 @@ from mirrorscope import ExportResult, MirrorscopeError, UsageError, export
 from mirrorscope.datasets.loading import load_dataset
 from mirrorscope.datasets.objects import placed
 from mirrorscope.images.decode import decode
-from tests.helpers import arrows_policy, gap, read_rows, save
+from tests.helpers import arrows_policy, gap, read_rows, run, save
 
 GLYPHS = {"left": "←", "right": "→", "up": "↑", "R": "R"}
 BECOMES = {"left": "right", "right": "left", "up": "up"}
@@ -69,12 +69,19 @@ def test_class_folders_swap_and_keep_depth_captions_and_the_test_split_out(photo
     assert (out / "train/up/tagged_hflip.txt").read_text() == "a portrait"
 
 
-def test_a_table_keeps_its_columns_and_names_those_it_cannot_mirror(photo, source, out):
+def test_a_column_that_may_be_geometry_is_refused_by_name_until_it_is_settled(photo, source, out):
     save(photo, source / "a.png")
-    (source / "metadata.csv").write_text("file_name;Label;angle\na.png;left;0,5\n")
-    assert export(source, policy=arrows_policy(), out=out).unmirrored_columns == ("angle",)
+    (source / "metadata.csv").write_text("file_name;Label;angle;age\na.png;left;0,5;7\n")
+    policy = out.with_name("policy.json")
+    arrows_policy().save(policy)
+    refused = run("export", source, "--policy", policy, "--out", out)
+    assert refused.returncode == 1
+    assert "Left out 1 with the field angle" in refused.stderr
+    assert "--field angle=" in refused.stderr
+    settled = run("export", source, "--policy", policy, "--out", out, "--field", "angle=negate")
+    assert (settled.returncode, ExportResult.load(out).unmirrored_columns) == (0, ("age",))
     assert read_rows(out / "metadata.csv") == [
-        {"file_name": "a_hflip.png", "Label": "right", "angle": "0.5"}
+        {"file_name": "a_hflip.png", "Label": "right", "angle": "-0.5", "age": "7"}
     ]
 
 

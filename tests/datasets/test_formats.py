@@ -51,7 +51,7 @@ def test_coco_faults_are_reported_by_file_and_the_rest_is_used(tmp_path):
     path = written(tmp_path, "coco") / "annotations/instances.json"
     content = json.loads(path.read_text())
     first, second, third, fourth, *_ = content["annotations"]
-    first["bbox"][2], second["bbox"][0], third["category_id"], fourth["bbox"] = 0, 900, 77, None
+    first["bbox"][2], second["bbox"][0], third["category_id"], fourth["bbox"] = 0, 900, 77, [1]
     content["images"].append({"id": 9, "file_name": "gone.png"})
     path.write_text(json.dumps(content))
     dataset = load_dataset(path, None)
@@ -60,7 +60,7 @@ def test_coco_faults_are_reported_by_file_and_the_rest_is_used(tmp_path):
         "images/0.png: instances.json, annotation 0: empty box",
         "images/0.png: instances.json, annotation 1: box out of the frame",
         "images/1.png: instances.json, annotation 2: unknown class id 77",
-        "images/1.png: instances.json, annotation 3: its bbox, keypoints or polygons are malformed",
+        "images/1.png: instances.json, annotation 3: a box needs 4 numbers, not 1",
     ]
     assert [len(placed(sample, 240, 160)[0]) for sample in dataset.samples] == [0, 0, 2]
 
@@ -123,6 +123,9 @@ def test_hugging_face_metadata_is_read_per_split(photo, tmp_path):
         ("Facing LEFT.", True),
         ("right_hand, 1girl", True),
         ("leftmost", True),
+        ("a cat right next to a box", False),
+        ("the cat on the right next to a box", True),
+        ("facing right in front of a wall", True),
         ("bright upright leftovers", False),
     ],
 )

@@ -1,3 +1,4 @@
+import pickle
 import re
 from pathlib import Path
 
@@ -7,10 +8,12 @@ import torch
 from PIL import Image, ImageOps
 from torch.utils.data import DataLoader
 from torchvision import tv_tensors
+from torchvision.datasets import ImageFolder
 from torchvision.transforms import v2
 
-from mirrorscope import MirrorscopeError, PolicyFlip
-from tests.helpers import arrows_policy
+from mirrorscope import FlipPolicy, MirrorscopeError, PolicyDataset, PolicyFlip
+from mirrorscope.policy.rules import NumericRule
+from tests.helpers import arrows_policy, save
 
 CLASSES = ["left", "right", "up", "R", "rare"]
 
@@ -161,7 +164,7 @@ def test_the_albumentations_recipe_in_the_docs(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("shape", "label"), [((9, 9, 3), [0, 0, 0, 1, 0]), ((3, 9, 9), 0), ((9, 9, 3), {"cls": 3})]
+    ("shape", "label"), [((9, 9, 3), [0.2, 0.8]), ((3, 9, 9), 0), ((9, 9, 3), {"kind": 3})]
 )
 def test_input_that_would_be_misread_is_refused(shape, label):
     with pytest.raises(MirrorscopeError):
@@ -191,3 +194,99 @@ def test_data_loader_workers_toss_coins_of_their_own_in_every_epoch():
     by_worker = [tuple(batch.tolist()) for _ in range(2) for batch in loader]
     assert len(set(by_worker)) == 4
     assert all(16 < sum(tosses) < 48 for tosses in by_worker)
+
+
+@pytest.mark.parametrize("kind", [list, np.array, torch.tensor])
+def test_multi_hot_labels_follow_their_classes(photo, kind):
+    assert list(always()(photo, kind([0.9, 0, 1, 0, 0]))[1]) == pytest.approx([0, 0.9, 1, 0, 0])
+    assert list(always()({"image": photo, "labels": kind([1, 0, 1, 0, 0])})["labels"]) == [
+        0,
+        1,
+        1,
+        0,
+        0,
+    ]
+    assert always()(photo, kind([1, 0, 0, 1, 0]))[0] is photo
+
+
+@pytest.mark.parametrize(
+    ("shape", "objects", "axis"),
+    [
+        ((3, 7, 9), 3, 2),
+        ((20, 20, 20), 20, 2),
+        ((1, 2, 3), 1, 2),
+        ((20, 20, 3), 3, 1),
+        ((7, 7, 2), 2, 1),
+    ],
+)
+def test_a_stack_of_masks_is_flipped_along_its_width(shape, objects, axis):
+    masks = np.random.default_rng(0).random(shape) > 0.5
+    _, target = always()(np.zeros((20, 20, 3)), {"masks": masks, "labels": [2] * objects})
+    np.testing.assert_array_equal(target["masks"], np.flip(masks, axis))
+
+
+def test_every_image_of_a_sample_and_typed_tensors_at_any_depth_are_flipped():
+    image, depth = torch.rand(3, 20, 30), torch.rand(1, 20, 30)
+    boxes = tv_tensors.BoundingBoxes([[3, 2, 10, 6]], format="XYXY", canvas_size=(20, 30))
+    sample = {"image": image, "lidar": depth, "more": [{"found": (boxes,), "labels": [0]}]}
+    flipped = always()(sample)
+    assert torch.equal(flipped["lidar"], depth.flip(-1))
+    assert (flipped["more"][0]["found"][0].tolist(), flipped["more"][0]["labels"]) == (
+        [[20, 2, 27, 6]],
+        [1],
+    )
+    (_, second), label = always()((image, depth), 0)
+    assert (torch.equal(second, depth.flip(-1)), label) == (True, 1)
+    assert torch.equal(always()(image, depth, 0)[1], depth.flip(-1))
+
+
+def test_hugging_face_batches_and_masks(photo):
+    objects = {"id": [5], "area": [9], "bbox": [[3, 2, 7, 4]], "category": [0]}
+    batch = always()({"image": [photo] * 2, "objects": [objects, {**objects, "category": [3]}]})
+    assert [own["bbox"] + own["category"] for own in batch["objects"]] == [
+        [[150, 2, 7, 4], 1],
+        [[3, 2, 7, 4], 3],
+    ]
+    mask = np.full((120, 160), 255, np.uint8)
+    mask[0, 0] = 0
+    for key in ("label", "annotation", "mask"):
+        flipped = np.asarray(always()({"image": photo, key: Image.fromarray(mask)})[key])
+        assert (flipped[0, -1], flipped[0, 0]) == (1, 255)
+
+
+@pytest.mark.parametrize(
+    "more",
+    [
+        {"yaw": 0.3},
+        {"corners": np.ones((4, 2))},
+        {"bbox": [1, 2, 3, 4]},
+        {"flow": np.ones((120, 160, 2))},
+    ],
+)
+def test_a_field_that_is_not_understood_leaves_the_sample_unflipped(photo, more):
+    with pytest.warns(UserWarning, match=next(iter(more))):
+        assert always()(photo, {"label": 0, **more})[0] is photo
+
+
+def test_fields_numeric_rules_and_captions(photo):
+    detr = {
+        "labels": [0],
+        "size": torch.tensor([120, 160]),
+        "image_id": torch.tensor([4]),
+        "yaw": 0.3,
+    }
+    assert always(fields={"yaw": "negate"})(photo, detr)[1]["yaw"] == -0.3
+    steering = FlipPolicy("hflip", {}, numeric={"angle": NumericRule("negate")})
+    assert PolicyFlip(steering, p=1)(photo, torch.tensor(0.25))[1] == -0.25
+    for caption, label in (("looking left", 0), ("right next to a tree", 1)):
+        assert always()({"image": photo, "label": 0, "text": caption})["label"] == label
+
+
+def test_a_wrapped_data_set_flips_in_a_loader(photo, tmp_path):
+    for name in ("left", "right", "R"):
+        save(photo, tmp_path / name / "1.png")
+    folder = torch.utils.data.Subset(ImageFolder(tmp_path), [0, 1, 2])
+    wrapped = PolicyDataset(folder, arrows_policy(), p=1, transforms=v2.ToImage())
+    ((images, labels),) = DataLoader(pickle.loads(pickle.dumps(wrapped)), batch_size=3)
+    assert labels.tolist() == [0, 2, 1]
+    assert torch.equal(images[1], images[0].flip(-1))

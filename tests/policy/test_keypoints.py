@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from mirrorscope.datasets.model import Skeleton
+from mirrorscope.datasets.annotations import Skeleton
 from mirrorscope.policy.keypoints import find_pairing
 
 # Nose, eyes, hands and feet.

@@ -15,7 +15,7 @@ SAVED = {
     "utf-16 with tabs": CLEAN.replace(",", "\t").encode("utf-16"),
     "utf-16 without a bom": CLEAN.encode("utf-16-le"),
     "windows code page": CLEAN.encode("cp1252"),
-    "semicolons and decimal commas": CLEAN.replace(",", ";").replace("0.5", "0,5").encode(),
+    "semicolons": CLEAN.replace(",", ";").encode(),
     "title and empty rows": ("My labels, 2026\n,,\n" + CLEAN + ",,\n\n").encode(),
     "letter case and spaces": CLEAN.replace("file,label", " File Name , CLASS").encode(),
     "joined tables": CLEAN.replace("b.jpg", "file,label,group\nb.jpg").encode(),
@@ -31,6 +31,22 @@ def test_a_table_reads_the_same_however_it_is_saved(tmp_path, name):
 def test_short_utf_8_is_not_taken_for_a_code_page(tmp_path):
     (tmp_path / "t.csv").write_bytes("file,label\na.png,充葱笨淀\nb.png,充葱笨淀\n".encode())
     assert {row.cells["label"] for row in read_table(tmp_path / "t.csv")} == {"充葱笨淀"}
+
+
+@pytest.mark.parametrize(
+    ("encoding", "label"), [("cp1251", "кошка"), ("shift_jis", "左折"), ("gbk", "猫")]
+)
+def test_another_script_is_never_garbled_and_is_read_once_it_is_named(tmp_path, encoding, label):
+    (tmp_path / "t.csv").write_bytes(f"file,label\na.png,{label}\n".encode(encoding))
+    with pytest.raises(MirrorscopeError, match="--encoding"):
+        read_table(tmp_path / "t.csv")
+    assert read_table(tmp_path / "t.csv", encoding)[0].cells["label"] == label
+
+
+@pytest.mark.parametrize("label", ["Größe", "niño", "ação", "Müller\u2019s", "é", "1,2"])
+def test_western_text_and_commas_stay_as_they_are(tmp_path, label):
+    (tmp_path / "t.csv").write_bytes(f"file;label\na.png;{label}\n".encode("cp1252"))
+    assert read_table(tmp_path / "t.csv")[0].cells["label"] == label
 
 
 def test_a_workbook_reads_as_it_is_displayed(tmp_path):

@@ -157,7 +157,9 @@ def audit(
         precision=precision,
     )
     settings.check()
-    dataset = load_dataset(source, labels, groups=groups, encoding=encoding, strict=check is not None)
+    dataset = load_dataset(
+        source, labels, groups=groups, encoding=encoding, strict=check is not None
+    )
     return audit_dataset(
         dataset, settings, out, weights, running_engine(workers, progress, engine, address), check
     )

@@ -1,36 +1,62 @@
 """`mirrorscope export`."""
 
+import re
 from pathlib import Path
 from typing import Any
+
+import typer
 
 import mirrorscope
 from mirrorscope.cli import options
 from mirrorscope.cli.command import Option, command
 from mirrorscope.cli.output import report_skipped, say
+from mirrorscope.errors import UsageError
+
+_MOST_PROBLEMS = 5
 
 
 @command(
     "export",
     source=options.SOURCE,
-    policy=Option("An audit's policy.json.", "FILE"),
+    policy=Option("An audit's policy.json, or its folder.", "FILE"),
     out=Option("A new folder outside the source.", "DIR"),
     labels=options.LABELS,
+    field=Option(
+        "What a flip does to a field that is not understood: keep, drop, swap, negate, "
+        "mirror:CENTRE, x, y, angle, xyxy, xywh, cxcywh, cxcywha or points. Repeat it for each.",
+        "NAME=KIND",
+        type=list[str] | None,
+        default=None,
+    ),
+    flip_safe=Option("Copy only what the audit found flip_safe; captions alone will do."),
+    encoding=options.ENCODING,
     strict=options.STRICT,
     workers=options.WORKERS,
 )
-def export(out: Path, strict: bool, **given: Any) -> None:
+def export(out: Path, strict: bool, field: list[str] | None, **given: Any) -> None:
     """Write the flipped, relabelled copies that a policy permits, in the source's format.
 
     Example: mirrorscope export photos/ --policy report/policy.json --out flipped/
     """
-    result = mirrorscope.export(**given, out=out, progress=True)
-    say(f"Wrote {result.written:,} flipped copies to {out}.")
+    if bare := [one for one in field or () if "=" not in one]:
+        raise UsageError(f"--field takes NAME=KIND, as in --field {bare[0]}=keep.")
+    fields = dict(one.rsplit("=", 1) for one in field or ())
+    result = mirrorscope.export(**given, out=out, fields=fields, progress=True)
+    failed = not result.written
+    wrote = f"Wrote {result.written:,} flipped copies to {out}."
+    say("Error: no copy was made." if failed else wrote, err=failed)
     for reason, count in result.left_out.items():
-        say(f"Left out {count:,} {reason}.")
+        say(f"Left out {count:,} {reason}.", err=failed)
     if result.unmirrored_columns:
         columns = ", ".join(result.unmirrored_columns)
         say(f"Copied unchanged, so check that they hold no direction or position: {columns}.")
-    for problem in result.label_problems[:1]:
-        count = len(result.label_problems)
-        say(f"Problems in the labels: {count:,}, such as {problem.file}: {problem.reason}.")
+    if problems := result.label_problems:
+        record = out / "mirrorscope-export.json"
+        say(f"Problems in the labels: {len(problems):,}, all listed in {record}.", err=failed)
+        # One of each kind, whatever its file and line.
+        kinds = {re.sub(r"^[^:]*: |\d", "", p.reason): p for p in reversed(problems)}
+        for problem in sorted(kinds.values(), key=problems.index)[:_MOST_PROBLEMS]:
+            say(f"  {problem.file}: {problem.reason}.", err=failed)
     report_skipped(result.skipped, result.written + len(result.skipped), strict=strict)
+    if failed:
+        raise typer.Exit(1)

@@ -23,7 +23,9 @@ GROUPS = Option(
     "TEXT",
     type=str | None,
 )
-ENCODING = Option("That of the label files, such as cp1251, shift_jis or gbk.", "NAME", None, "UTF-8")
+ENCODING = Option(
+    "That of the label files, such as cp1251, shift_jis or gbk.", "NAME", None, "UTF-8"
+)
 GROUP_LABELS = Option("A table of file,group.", "FILE", shown_default="found in SOURCE")
 STRICT = Option("Exit 1 if any file is skipped.", type=bool, default=False)
 SEED = Option("Decides every random choice.")

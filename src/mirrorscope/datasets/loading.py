@@ -1,26 +1,44 @@
 """Find a source's labels, and read them in their format."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import replace
-from functools import partial
-from pathlib import Path
+import os
+import warnings
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from pathlib import Path, PurePosixPath
+from typing import Any, TypeAlias
 
-from mirrorscope.datasets import coco, records, voc, yolo
+from mirrorscope.datasets import memory, registry
+from mirrorscope.datasets.formats import mask_files, tables
+from mirrorscope.datasets.formats.yolo_config import read_config
+from mirrorscope.datasets.groups import Groups, with_groups
+from mirrorscope.datasets.matching import Candidates, Matcher
 from mirrorscope.datasets.model import Dataset
 from mirrorscope.datasets.packed import read_as_folder
-from mirrorscope.errors import MirrorscopeError, Problem
-from mirrorscope.images.formats import YAML_SUFFIXES
+from mirrorscope.datasets.splits import with_splits
+from mirrorscope.errors import MirrorscopeError, Problem, UsageError
+from mirrorscope.images.formats import YAML_SUFFIXES, has_image_suffix
+from mirrorscope.images.samples import Sample
 from mirrorscope.images.sources.collection import Collection, Source, collect
 from mirrorscope.images.sources.folders import walk
 from mirrorscope.images.stored import Stored
 from mirrorscope.storage.paths import PathLike, absolute
-from mirrorscope.storage.spreadsheets import TABLE_SUFFIXES
+from mirrorscope.storage.text import as_text, check_encoding, read_text
 
-_DEEPEST_LABEL_FILE = 3
+__all__ = ["Groups", "Labels", "load_dataset"]
+
+Labels: TypeAlias = PathLike | Iterable[Any]
+
+_FORMAT_NAMES = ", ".join(one.NAME for one in registry.FORMATS)
 
 
-Labels = PathLike
-Groups = PathLike
+@dataclass(frozen=True)
+class _Request:
+    """`path` is the label file or folder that the user named, and `column` the column."""
+
+    path: Path | None
+    column: str | None
+    known: frozenset[str]
+    strict: bool
 
 
 def load_dataset(
@@ -29,82 +47,173 @@ def load_dataset(
     *,
     groups: Groups | None = None,
     encoding: str | None = None,
+    known: Iterable[str] = (),
     strict: bool = False,
 ) -> Dataset:
     """Labels come from `labels`, else the source's own columns, else label files in its folder,
-    else the folders themselves. If `strict`, a damaged label file fails even if only found."""
-    if isinstance(source, str | Path) and Path(source).suffix.lower() in (*YAML_SUFFIXES, ".json"):
-        labels, collection = labels or source, _images_described_by(Path(source))
+    else the folders themselves. If `strict`, a damaged label file fails even if only found.
+
+    `known` are the classes of a policy that the labels are to be read for.
+    """
+    check_encoding(encoding)
+    text = os.fspath(labels) if isinstance(labels, str | os.PathLike) else None
+    is_column = isinstance(labels, str) and not (Path(labels).exists() or set(labels) & set("./\\"))
+    path = None if text is None or is_column else Path(text).expanduser()
+    request = _Request(path, text if is_column else None, frozenset(known), strict)
+    if (held := memory.read(source, request.column)) is not None:
+        dataset, collection = held, Collection(held.samples, held.title, encoding=encoding)
+        dataset = _labelled(collection, request) if path else dataset
     else:
-        collection = collect(source)
-    read = partial(_labelled, labels=labels, strict=strict)
-    if not any(isinstance(sample.content, Stored) for sample in collection.samples):
-        return read(collection)
-    # A table beside local archives names their images, and goes before any inside them.
-    beside = labels is not None or bool(collection.root and _label_files(collection.root))
-    return read_as_folder(collection, read, own_labels=not beside, strict=strict)
+        if isinstance(source, str | Path) and Path(source).suffix.lower() in (
+            *YAML_SUFFIXES,
+            ".json",
+        ):
+            request = replace(request, path=path or Path(source))
+            collection = _images_described_by(Path(source), encoding)
+        else:
+            collection = collect(source, encoding)
+        dataset = _from_files(collection, request)
+    if labels is not None and text is None:
+        dataset = memory.with_labels(dataset, labels)  # type: ignore[arg-type]
+    return with_groups(replace(dataset, encoding=encoding), groups, collection)
 
 
-def _labelled(collection: Collection, labels: PathLike | None, strict: bool) -> Dataset:
-    unlabelled = Dataset(
-        collection.samples,
-        collection.title,
-        collection.common_folder(),
-        label_files=collection.tables,
-    )
-    if labels is not None:
-        files = _label_files(Path(labels)) if Path(labels).is_dir() else [Path(labels)]
-        if not files:
-            raise MirrorscopeError(
-                f"No labels found in {labels}. Name a table, a COCO JSON file, a YOLO data.yaml "
-                "or a folder of Pascal VOC files."
-            )
-        dataset = _read(collection, files, required=True) or unlabelled
-        return replace(dataset, label_files=(*dataset.label_files, *collection.tables))
-    files = list(collection.tables) or (_label_files(collection.root) if collection.root else [])
-    try:
-        return (files and _read(collection, files, required=False)) or unlabelled
-    except MirrorscopeError as error:
-        if strict:
-            raise
-        # Nobody asked for this file, so it must not stop the run.
-        problem = Problem(files[0].name, f"not used for labels: {error}")
-        return replace(unlabelled, problems=(problem,), label_files=tuple(files))
-
-
-def _images_described_by(path: Path) -> Collection:
+def _images_described_by(path: Path, encoding: str | None) -> Collection:
     folder = Path(absolute(path)).parent
     if path.suffix.lower() not in YAML_SUFFIXES:
-        return collect(folder.parent if folder.name.casefold() == "annotations" else folder)
-    images = list(map(Path, yolo.read_config(path).images()))
+        return collect(
+            folder.parent if folder.name.casefold() == "annotations" else folder, encoding
+        )
+    images = list(map(Path, read_config(path, encoding).images()))
     if all(image.is_relative_to(folder) for image in images):
-        return collect(folder)
-    return replace(collect(images), title=folder.name)
+        return collect(folder, encoding)
+    return replace(collect(images, encoding), title=folder.name)
 
 
-def _label_files(root: Path) -> list[Path]:
-    """The files of the first format that is found near the top of a folder."""
-    files = [path for path in walk(root, depth=_DEEPEST_LABEL_FILE) if path.is_file()]
+def _from_files(collection: Collection, request: _Request) -> Dataset:
+    collection = mask_files.set_aside(collection, _masks_in(request.path, collection))
+    if not any(isinstance(sample.content, Stored) for sample in collection.samples):
+        dataset = _labelled(collection, request)
+    else:
+        # A table beside local archives names their images, and goes before any inside them.
+        beside = request.path or any(registry.found_in(_candidates(collection)))
+        dataset = read_as_folder(
+            collection,
+            lambda c: _labelled(c, request),
+            own_labels=not beside,
+            strict=request.strict,
+        )
+    if collection.masks or tables.names_masks(dataset):
+        dataset = mask_files.attach(dataset, collection, _mask_names(collection, request.path))
+    return dataset
 
-    def having(suffixes: Sequence[str], test: Callable[[Path], bool]) -> list[Path]:
-        return [path for path in files if path.suffix.lower() in suffixes and test(path)]
 
-    documents = having([".xml"], lambda _: True)
-    return (
-        having(TABLE_SUFFIXES, lambda p: p.parent == root and p.stem.casefold() == "labels")[:1]
-        or having([".csv", ".jsonl"], lambda p: p.stem.casefold() == "metadata")
-        or having(YAML_SUFFIXES, lambda p: p.parent == root and yolo.looks_like_yolo(p))[:1]
-        or having([".json"], coco.looks_like_coco)
-        or (documents if any(map(voc.looks_like_voc, documents[:20])) else [])
+def _masks_in(folder: Path | None, collection: Collection) -> list[Sample]:
+    """A folder that is named as the labels, and holds only images, is one of masks."""
+    if (
+        folder is None
+        or not folder.is_dir()
+        or any(registry.found_in(_candidates(collection, folder)))
+    ):
+        return []
+    files = [file for file in walk(folder) if has_image_suffix(file)]
+    own = [Path(absolute(file)) for file in collection.paths() if file]
+    if all(file.is_relative_to(absolute(folder)) for file in own):
+        return []
+    return [Sample(file.relative_to(folder).as_posix(), file) for file in files]
+
+
+def _mask_names(collection: Collection, named: Path | None) -> tuple[Path, str] | None:
+    near = [*named.glob("*"), *named.absolute().parent.glob("*")] if named else []
+    for path in mask_files.names_files(near) or mask_files.names_files(
+        _candidates(collection).files
+    ):
+        return path, read_text(path, collection.encoding)
+    for path in mask_files.names_files(map(Path, collection.documents)):
+        return path, as_text(
+            collection.documents[path.as_posix()].read(), path, collection.encoding
+        )
+    return None
+
+
+def _candidates(collection: Collection, named: Path | None = None) -> Candidates:
+    stems = frozenset(PurePosixPath(s.name).stem.casefold() for s in collection.samples)
+    if named and not named.is_dir():
+        return Candidates([named], named.parent, stems, collection.encoding, named=True)
+    root = named or collection.root
+    files = [file for file in walk(root) if not has_image_suffix(file)] if root else []
+    return Candidates(files, root or Path(), stems, collection.encoding, named=bool(named))
+
+
+def _labelled(collection: Collection, request: _Request) -> Dataset:
+    around = _candidates(collection)
+    datasets, failed = [], dict[Path, Problem]()
+    if request.path:
+        found = list(registry.found_in(_candidates(collection, request.path)))
+        datasets = _read(found, collection, request, None)
+        if not (datasets or collection.masks):
+            raise MirrorscopeError(_why_no_labels(request.path, [one for one, _ in found]))
+    elif collection.tables:
+        datasets = _read([(tables, list(collection.tables))], collection, request, failed)
+    # A table of groups alone adds to the labels that lie with the images.
+    if not any(map(registry.gives_classes, datasets)) and (datasets or not request.path):
+        used = {absolute(file) for dataset in datasets for file in dataset.label_files}
+        others = replace(around, files=[f for f in around.files if absolute(f) not in used])
+        if not collection.tables:
+            datasets += _read(list(registry.found_in(others)), collection, request, failed)
+    if request.column and not datasets:
+        raise UsageError(f"{request.column} does not exist, and no table has such a column.")
+    dataset = (
+        registry.combined(datasets, strict=request.strict)
+        if datasets
+        else Dataset(collection.samples, collection.title, collection.common_folder())
     )
+    dataset = replace(
+        dataset,
+        problems=(*dataset.problems, *failed.values(), *_against_folders(dataset, collection)),
+        label_files=(*dataset.label_files, *collection.tables, *failed),
+    )
+    return with_splits(dataset, collection, around)
 
 
-def _read(collection: Collection, files: list[Path], *, required: bool) -> Dataset | None:
-    suffix = files[0].suffix.lower()
-    if suffix in YAML_SUFFIXES:
-        return yolo.read(collection, files[0])
-    if suffix == ".json":
-        return coco.read(collection, files)
-    if suffix == ".xml":
-        return voc.read(collection, files)
-    return records.read(collection, files, required=required)
+def _read(
+    found: list[tuple[registry.Format, list[Path]]],
+    collection: Collection,
+    request: _Request,
+    failed: dict[Path, Problem] | None,
+) -> list[Dataset]:
+    """Files that nobody asked for must not stop an audit, so their faults go to `failed`."""
+    datasets = []
+    for one, files in found:
+        try:
+            dataset = one.read(Matcher(collection, files, request.known, request.column))
+        except MirrorscopeError as error:
+            if failed is None or request.strict or isinstance(error, UsageError):
+                raise
+            failed[files[0]] = Problem(files[0].name, f"not used for labels: {error}")
+        else:
+            datasets += [dataset] if dataset else []
+    return datasets
+
+
+def _why_no_labels(path: Path, formats: list[registry.Format]) -> str:
+    if not path.exists():
+        return f"Cannot read {path}: it does not exist. Check the path."
+    if formats:
+        return f"{path} has no labels. Give it the columns file,label,group."
+    return f"No labels found in {path}. These formats are read: {_FORMAT_NAMES} and class masks."
+
+
+def _against_folders(dataset: Dataset, collection: Collection) -> list[Problem]:
+    """Class folders are a source of labels too."""
+    folders = {sample.name: sample.label for sample in collection.samples}
+    classes = {sample.label for sample in dataset.samples} - {None}
+    moved = [s for s in dataset.samples if s.label and folders[s.name] in classes - {s.label}]
+    if not moved:
+        return []
+    reason = (
+        f"{dataset.label_source} and the class folders disagree about {len(moved):,} of the "
+        f"images, such as {moved[0].name}. This run follows {dataset.label_source}"
+    )
+    warnings.warn(f"{reason}.", stacklevel=1)
+    return [Problem(moved[0].name, reason)]

@@ -1,34 +1,30 @@
-"""Check annotations against the image that they describe."""
+"""What an audit sees of the annotation model: a class and a box for each object."""
 
-import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from mirrorscope.arrays import Floats
-from mirrorscope.errors import Problem
-from mirrorscope.images.picture import Box
+from mirrorscope.datasets import annotations as model
+from mirrorscope.datasets import geometry
+from mirrorscope.datasets.annotations import Tree, Typed, find
+from mirrorscope.datasets.fields import OBJECT_LISTS, short_name
+from mirrorscope.datasets.values import as_array, numbers
+from mirrorscope.errors import ImageError, Problem
+from mirrorscope.images.encode import orientation_of
 from mirrorscope.images.samples import Annotation, Sample
+from mirrorscope.images.stored import Stored
+from mirrorscope.transforms import Transform
 
+NO_CLASS = "object"
+OUT_OF_FRAME = "box out of the frame"
+SHAPES = (model.Boxes, model.TorchvisionBoxes, model.Points, model.RunLength, model.Keypoints)
 _ASPECT_TOLERANCE = 0.05
 _OVERHANG_PIXELS = 2
-
-
-def numbers(values: Any) -> list[float] | None:
-    """A list of finite numbers, or None if `values` is anything else."""
-    try:
-        parsed = [float(v.replace(",", ".") if isinstance(v, str) else v) for v in values]
-    except (TypeError, ValueError):
-        return None
-    return parsed if all(map(math.isfinite, parsed)) else None
-
-
-def box_from_corner(values: Any) -> Box | None:
-    """From x, y, width and height."""
-    box = numbers(values)
-    return (box[0], box[1], box[0] + box[2], box[1] + box[3]) if box and len(box) == 4 else None
 
 
 def declared_frame(width: Any, height: Any) -> tuple[float, float] | None:
@@ -36,44 +32,125 @@ def declared_frame(width: Any, height: Any) -> tuple[float, float] | None:
     return (size[0], size[1]) if size and min(size) > 0 else None
 
 
-def keypoint_array(flat: Sequence[float], stride: int) -> Floats:
-    """(keypoints, 2), with NaN for those not marked."""
-    values = np.reshape(flat, (-1, stride))
-    marked = values[:, 2] > 0 if stride == 3 else values.any(axis=1)
-    return np.where(np.reshape(marked, (-1, 1)), values[:, :2], np.nan)
+def objects_in(record: Tree, where: str, *, crowd: bool = False) -> list[Annotation]:
+    """The object that a record describes, or one for each class if it lists several."""
+    leaves = list(dict.fromkeys(find(record, (model.Classes, model.Tilt, *SHAPES))))
+    classes = next((c for c in leaves if isinstance(c, model.Classes) and c.present), None)
+    labels = classes.names() if classes else []
+    try:
+        boxes, poses = _boxes(leaves), list(_poses(leaves))
+    except ValueError as error:
+        return [Annotation(label, None, where, fault=str(error)) for label in labels or [None]]
+    if classes is None or (len(labels) == 1 and len(boxes) > 1):
+        classes, labels = None, (labels or [NO_CLASS]) * len(boxes)
+    found = []
+    for index, label in enumerate(labels):
+        box = tuple(boxes[index].tolist()) if len(boxes) == len(labels) else None
+        pose = poses[index] if len(poses) == len(labels) else None
+        unknown = classes and classes.ids and label is None
+        fault = f"unknown class id {classes.written()[index]}" if classes and unknown else None
+        fault = fault or (None if label else "it has no class")
+        if len(boxes) not in (0, len(labels)):
+            fault = f"{len(boxes)} boxes for {len(labels)} classes"
+        found.append(Annotation(label, box, where, pose, crowd, fault))
+    return found
 
 
-def fits_frame(sample: Sample, width: int, height: int) -> bool:
-    """False if the labels were made for another shape, as when they ignore an EXIF turn."""
-    if sample.frame is None or sample.frame == (1, 1):
-        return True
-    return abs(sample.frame[0] / sample.frame[1] * height / width - 1) <= _ASPECT_TOLERANCE
+def objects_under(record: Mapping[Any, Tree], where: str) -> tuple[list[Annotation] | None, bool]:
+    """A record's objects, None if it describes none, and whether its class is the whole image's."""
+    lists = {key: own for key, own in record.items() if short_name(str(key)) in OBJECT_LISTS}
+    rest = {key: own for key, own in record.items() if key not in lists}
+    whole = not any(find(rest, SHAPES))
+    found = [] if whole else objects_in(rest, where)
+    for own in lists.values():
+        while isinstance(own, model.Encoded):
+            own = own.value
+        for item in filter(None, own if isinstance(own, list) else [own]):
+            broken = [Annotation(None, None, where, fault="objects needs a category and a bbox")]
+            found += (
+                objects_in(item, where) if any(find(item, (model.Classes, *SHAPES))) else broken
+            )
+    described = not whole or any(own is not None for own in lists.values())
+    return (found if described else None), whole
+
+
+def _boxes(leaves: list[Any]) -> Floats:
+    """(objects, 4), from the boxes if there are any, and else around the other shapes."""
+    tilt = next((leaf for leaf in leaves if isinstance(leaf, model.Tilt)), None)
+    boxes = [_corners(leaf, tilt) for leaf in leaves if isinstance(leaf, SHAPES[:2])]
+    outlines = [geometry.rows_of(p.value, 2) for p in leaves if isinstance(p, model.Points)]
+    if boxes:
+        return boxes[0]
+    for runs in (leaf for leaf in leaves if isinstance(leaf, model.RunLength)):
+        pixels = np.argwhere(geometry.decode_run_length(runs.value))[:, ::-1].astype(float)
+        outlines += [pixels, pixels + 1]
+    around = [np.concatenate(outlines)] if outlines else list(_poses(leaves))
+    around = [points[np.isfinite(points).all(axis=1)] for points in around]
+    return np.array([[*p.min(axis=0), *p.max(axis=0)] for p in around if len(p)]).reshape(-1, 4)
+
+
+def _corners(leaf: Typed, tilt: model.Tilt | None) -> Floats:
+    if isinstance(leaf, model.Boxes):
+        return geometry.corners_of(leaf, tilt)
+    values, layout = as_array(leaf.value), leaf.value.format.value.lower()
+    if layout == "xyxyxyxy":
+        corners = values.reshape(-1, 4, 2)
+        return np.hstack([corners.min(axis=1), corners.max(axis=1)])
+    return geometry.corners_of(model.Boxes(values[..., :4], layout.removesuffix("r")), None)
+
+
+def _poses(leaves: list[Any]) -> Iterator[Floats]:
+    """(keypoints, 2) for each object, with NaN for those not marked."""
+    for index, leaf in enumerate(leaf for leaf in leaves if isinstance(leaf, model.Keypoints)):
+        points = geometry.rows_of(leaf.value, leaf.stride)
+        hidden = geometry.missing_keypoints(points) | (points[:, 2:] <= 0).any(axis=1)
+        if index == 0 and len(points) and any(leaf.classes):
+            yield from np.split(np.where(hidden[:, None], np.nan, points[:, :2]), len(leaf.classes))
+
+
+def upright_turn(sample: Sample, width: int, height: int) -> Transform | None:
+    """What brings the labels onto the displayed image, or None if they are for another shape.
+
+    Labels whose stated size is that of the stored pixels ignore the photo's EXIF tag.
+    """
+    if sample.frame is None or sample.frame == (1, 1) or _same_shape(sample.frame, width, height):
+        return Transform.IDENTITY
+    if isinstance(sample.content, Path | Stored) and _same_shape(sample.frame, height, width):
+        with suppress(ImageError):
+            if (turn := orientation_of(sample.content)).swaps_axes:
+                return turn
+    return None
+
+
+def _same_shape(frame: tuple[float, float], width: int, height: int) -> bool:
+    return abs(frame[0] / frame[1] * height / width - 1) <= _ASPECT_TOLERANCE
 
 
 def placed(sample: Sample, width: int, height: int) -> tuple[list[Annotation], list[Problem]]:
     """A sample's usable objects in displayed pixels, and what is wrong with the others."""
     frame = sample.frame or (width, height)
-    if not fits_frame(sample, width, height):
+    if (turn := upright_turn(sample, width, height)) is None:
         reason = (
             f"annotated as {frame[0]:g} x {frame[1]:g} but displayed as {width} x {height}; "
             "check its size and orientation"
         )
         return [], [Problem(sample.name, reason)]
-    scale = np.array([width, height]) / frame
+    scale = np.array([width, height]) / turn.size(frame)
     usable, problems = [], []
     for annotation in sample.objects or ():
-        if annotation.box is None or annotation.label is None:
+        if annotation.box is None or annotation.label is None or annotation.fault:
             continue
-        corners = np.reshape(annotation.box, (2, 2)) * scale
+        corners = turn.boxes(annotation.box, frame).reshape(2, 2) * scale
         inside = corners.clip(0, (width, height))
-        if (corners[1] <= corners[0]).any():
+        if annotation.box[2] <= annotation.box[0] or annotation.box[3] <= annotation.box[1]:
             problems.append(Problem(sample.name, f"{annotation.where}: empty box"))
         elif np.prod(inside[1] - inside[0]) < np.prod(corners[1] - corners[0]) / 2:
-            problems.append(Problem(sample.name, f"{annotation.where}: box out of the frame"))
+            problems.append(Problem(sample.name, f"{annotation.where}: {OUT_OF_FRAME}"))
         else:
             if np.abs(inside - corners).max() > _OVERHANG_PIXELS:
                 reason = f"{annotation.where}: box partly out of the frame, and cut to it"
                 problems.append(Problem(sample.name, reason))
-            points = None if annotation.keypoints is None else annotation.keypoints * scale
+            points = annotation.keypoints
+            points = None if points is None else turn.points(points, frame) * scale
             usable.append(replace(annotation, box=tuple(inside.ravel().tolist()), keypoints=points))
     return usable, problems

@@ -5,13 +5,15 @@ import posixpath
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
-from mirrorscope.datasets.coco import looks_like_coco
+from mirrorscope.datasets.documents import holds, is_names_file
+from mirrorscope.datasets.formats.tables import is_named_as_labels
+from mirrorscope.datasets.formats.yolo_config import is_config
 from mirrorscope.datasets.model import Dataset
-from mirrorscope.datasets.yolo import looks_like_yolo
+from mirrorscope.datasets.splits import is_split_list
 from mirrorscope.errors import ImageError, MirrorscopeError, Problem, one_line
 from mirrorscope.images.formats import YAML_SUFFIXES
 from mirrorscope.images.samples import table_name
@@ -49,7 +51,7 @@ def read_as_folder(
             for s in collection.samples
         ]
         indexes = [name for name in documents if _is_index(top / contained(name))]
-        annotations = [name for name in documents if name.lower().endswith(".xml")]
+        annotations = [name for name in documents if name.lower().endswith((".xml", ".txt"))]
         folders = {contained(name).parent for name in (*stored, *(indexes or annotations))}
         root = top / posixpath.commonpath(list(folders)) if own_labels else collection.root or top
         try:
@@ -72,10 +74,10 @@ def _is_index(path: Path) -> bool:
     """Whether it labels many images at once."""
     suffix = path.suffix.lower()
     if suffix in YAML_SUFFIXES:
-        return looks_like_yolo(path)
+        return is_config(path, None)
     if suffix == ".json":
-        return looks_like_coco(path)
-    return suffix not in (".txt", ".xml")
+        return holds(path, b'"images"', b'"annotations"')
+    return suffix not in (".txt", ".xml", ".names", ".labels")
 
 
 def _likely_labels(
@@ -84,17 +86,27 @@ def _likely_labels(
     """Leaves out what would only cost time, such as a JSON file beside each image."""
     stems = {name.rpartition(".")[0] for name in images} if documents else set()
     paths = {name: PurePosixPath(name.lower()) for name in documents}
-    yolo = any(path.suffix in YAML_SUFFIXES for path in paths.values())
+    yolo = any(path.suffix in YAML_SUFFIXES or is_names_file(path) for path in paths.values())
+    per_image = (name for name in documents if name.lower().endswith(".json"))
+    first = next((name for name in per_image if name.rpartition(".")[0] in stems), None)
+    labelme = first is not None and _is_labelme(documents[first])
 
     def wanted(name: str) -> bool:
         path = paths[name]
         if path.suffix == ".txt":
-            return yolo or path.parent.name == "main"
+            return yolo or is_split_list(path) or bool({"labels", "labeltxt"} & set(path.parts))
         if path.suffix == ".json":
-            return name.rpartition(".")[0] not in stems
-        return path.suffix in (".xml", *YAML_SUFFIXES) or path.stem in ("labels", "metadata")
+            return labelme or name.rpartition(".")[0] not in stems
+        table = path.stem == "metadata" or is_named_as_labels(path)
+        return table or path.suffix in (".xml", *YAML_SUFFIXES) or is_names_file(path)
 
     return {name: document for name, document in documents.items() if wanted(name)}
+
+
+def _is_labelme(document: Member) -> bool:
+    with suppress(ImageError):
+        return b'"shapes"' in document.read()
+    return False
 
 
 def _unpack(documents: Mapping[str, Member], images: list[str], top: Path) -> None:

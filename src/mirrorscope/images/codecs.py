@@ -52,20 +52,22 @@ def read_dicom(file: BinaryIO) -> Image.Image:
 
 
 def read_deep_tiff(file: BinaryIO) -> tuple[Image.Image, int] | None:
-    """The first page as stored and its orientation, if it is grey or RGB of more than 8 bits."""
+    """The first page as stored and its orientation, if it is grey or RGB with more than 8 bits or
+    with further bands, which are left out."""
     import tifffile
 
     with tifffile.TiffFile(file, name="image") as tiff:
         page = tiff.pages.first
         check_size(page.imagewidth, page.imagelength)
         white_is_zero, grey, rgb = 0, 1, 2
-        if page.bitspersample <= 8 or page.photometric not in (white_is_zero, grey, rgb):
+        colours = 3 if page.photometric == rgb else 1
+        has_alpha = bool(page.extrasamples) and page.extrasamples[0] != 0
+        ordinary = page.bitspersample <= 8 and page.samplesperpixel <= colours + has_alpha
+        if ordinary or page.photometric not in (white_is_zero, grey, rgb):
             return None
         # The normalised shape is (planes, depth, rows, columns, interleaved samples).
         volume = page.asarray(squeeze=False, maxworkers=1)[:, 0]
         values = np.moveaxis(volume, 0, -1).reshape(*volume.shape[1:3], -1)
-        colours = 3 if page.photometric == rgb else 1
-        has_alpha = bool(page.extrasamples) and page.extrasamples[0] != 0
         values = values[..., : colours + has_alpha]
         if page.photometric == white_is_zero:
             values = 255 - to_8_bits(values[..., 0])

@@ -1,7 +1,8 @@
 """Decode a file, a PIL image or an array into the picture that a viewer would show."""
 
 import threading
-from contextlib import nullcontext
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, BinaryIO, TypeAlias
@@ -30,8 +31,18 @@ def decode(content: Content, *, least_side: int | None = None) -> Picture:
 
     With `least_side`, a large image may come at reduced scale, neither side being shorter.
     """
-    try:
+    with explained():
         picture = _decode(content, least_side)
+    if is_flat(picture.rgb):
+        raise ImageError("one flat colour, so there is no structure to mirror; leave it out")
+    return picture
+
+
+@contextmanager
+def explained() -> Iterator[None]:
+    """Turns whatever a codec raises into an `ImageError`."""
+    try:
+        yield
     except MirrorscopeError:
         raise
     except (Image.DecompressionBombError, Image.DecompressionBombWarning):
@@ -48,9 +59,6 @@ def decode(content: Content, *, least_side: int | None = None) -> Picture:
         raise ImageError(
             f"cannot be decoded ({one_line(error)}); copy or export it again"
         ) from None
-    if is_flat(picture.rgb):
-        raise ImageError("one flat colour, so there is no structure to mirror; leave it out")
-    return picture
 
 
 def _decode(content: Content, least_side: int | None) -> Picture:

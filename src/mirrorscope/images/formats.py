@@ -27,6 +27,7 @@ _PATTERNS = {
 _READABLE = ".avif .bmp .dcm .gif .heic .heif .jfif .jp2 .jpe .jpeg .jpg .pbm .pgm .png .pnm .ppm"
 YAML_SUFFIXES = (".yaml", ".yml")
 _LABEL_SUFFIXES = {".csv", ".tsv", ".xlsx", ".jsonl", ".json", ".xml", ".txt", *YAML_SUFFIXES}
+_LABEL_SUFFIXES |= {".names", ".labels"}
 RAW_SUFFIXES = frozenset({".arw", ".cr2", ".cr3", ".dng", ".nef", ".orf", ".raf", ".rw2"})
 _UNREADABLE = frozenset({".exr", ".jxl", ".psd", ".svg"})
 _IMAGE_SUFFIXES = {*_READABLE.split(), ".tif", ".tiff", ".webp", *RAW_SUFFIXES, *_UNREADABLE}
@@ -38,7 +39,7 @@ def sniff(header: bytes) -> str | None:
 
 
 def may_hold_labels(path: PurePath) -> bool:
-    return path.suffix.lower() in _LABEL_SUFFIXES
+    return path.suffix.lower() in _LABEL_SUFFIXES or path.name.lower() == "metadata.parquet"
 
 
 def has_image_suffix(path: PurePath) -> bool:

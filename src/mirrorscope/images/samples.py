@@ -14,9 +14,10 @@ from mirrorscope.images.stored import Member
 
 @dataclass(frozen=True, eq=False)
 class Annotation:
-    """One object. Its label is None if its class is unknown, and its box if that is malformed.
+    """One object. Its label is None if its class is unknown, and its box if it has no usable one.
 
-    `keypoints` is (keypoints, 2), and `where` says where the label file describes it.
+    `keypoints` is (keypoints, 2). `where` says where the label file describes it, and `fault` what
+    is wrong there.
     """
 
     label: str | None
@@ -24,6 +25,7 @@ class Annotation:
     where: str
     keypoints: Floats | None = None
     crowd: bool = False
+    fault: str | None = None
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -31,7 +33,7 @@ class Sample:
     """`frame` is the width and height that the objects' coordinates assume, if that is stated.
 
     `tags` are its classes where an image may have several, and `targets` its numeric columns.
-    `record` is the entry of the label file, which only that format's module looks into.
+    `record` has all that each label file says of it, by that file's path, in the annotation model.
     """
 
     name: str

@@ -10,7 +10,7 @@ import numpy as np
 
 from mirrorscope.arrays import Floats
 from mirrorscope.backbones.base import Backbone
-from mirrorscope.datasets.model import Skeleton
+from mirrorscope.datasets.annotations import Skeleton
 from mirrorscope.engine.jobs import Job
 from mirrorscope.engine.runner import Engine
 from mirrorscope.errors import ImageError, MirrorscopeError

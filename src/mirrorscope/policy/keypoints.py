@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 from scipy.optimize import linear_sum_assignment
 
 from mirrorscope.arrays import Floats, Ints
-from mirrorscope.datasets.model import Skeleton
-from mirrorscope.policy.names import pairing_from_names
-from mirrorscope.policy.rules import is_pairing
+from mirrorscope.datasets.annotations import Skeleton
+from mirrorscope.datasets.rules import is_pairing
+from mirrorscope.datasets.sides import pairing_from_names
 
 Poses: TypeAlias = NDArray[np.complex128]
 Order: TypeAlias = tuple[int, ...]

@@ -1,7 +1,7 @@
 """What names say about left and right. For classes this only ever raises a warning."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 from mirrorscope.policy.rules import Rule
 from mirrorscope.transforms import Transform
@@ -39,11 +39,3 @@ def name_warnings(rules: Mapping[str, Rule], transform: Transform) -> dict[str, 
         elif rule.action == "flip":
             warnings[name] = "Its name holds a direction. Check that a flip keeps it true."
     return warnings
-
-
-def pairing_from_names(names: Sequence[str]) -> tuple[int, ...] | None:
-    """Pairs keypoints such as left_eye and right_eye, or LAnkle and RAnkle."""
-    opposites = {**_SIDEWAYS, "l": "r", "r": "l"}
-    position = {_words(name): index for index, name in enumerate(names)}
-    order = tuple(position.get(_opposite(name, opposites), i) for i, name in enumerate(names))
-    return order if len(position) == len(names) and order != tuple(range(len(names))) else None

@@ -5,25 +5,29 @@ import io
 import re
 import zipfile
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from mirrorscope.errors import MirrorscopeError, one_line
+from mirrorscope.storage.text import MAX_TEXT_BYTES, as_text, read_bytes
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx")
-MAX_TEXT_BYTES = 1024**3
 
 _HEADER_SEARCH_ROWS = 50
 _FILE_COLUMNS = ("file", "file_name", "filename", "file_path", "filepath", "image_path", "path")
+_NAME_COLUMNS = ("image_name", "imagename", "img", "img_path", "img_name", "image_file", "fname")
 _SYNONYMS = {
-    "file": (*_FILE_COLUMNS, "image"),
+    "file": (*_FILE_COLUMNS, "image", *_NAME_COLUMNS, "image_id", "imageid", "img_id", "id"),
     "label": ("label", "class", "class_name", "category", "labels"),
     "group": ("group", "group_id"),
 }
-_DECIMAL_COMMA = re.compile(r"-?\d+(,\d+)?")
+
+
+class NoFileColumnError(MirrorscopeError):
+    """A table is about other things than files."""
 
 
 @dataclass(frozen=True)
@@ -37,31 +41,25 @@ class Row:
     cells: dict[str, str]
     header: tuple[str, ...]
 
-
-def read_bytes(path: Path) -> bytes:
-    try:
-        if path.stat().st_size > MAX_TEXT_BYTES:
-            raise MirrorscopeError(f"{path} is larger than the limit of 1 GiB. Split it.")
-        return path.read_bytes()
-    except OSError as error:
-        raise MirrorscopeError(f"Cannot read {path}: {one_line(error)}. Check the path.") from None
+    @property
+    def spelled(self) -> dict[str, str]:
+        """The cells by those names, without the columns that have none."""
+        plain = zip(column_names(self.header), self.header, strict=True)
+        return {name: self.cells[key] for key, name in plain if key}
 
 
-def read_text(path: Path) -> str:
-    return _as_text(read_bytes(path), path)
-
-
-def read_table(path: Path) -> list[Row]:
+def read_table(path: Path, encoding: str | None = None) -> list[Row]:
     """The rows below the first row that names a `file` column."""
     data = read_bytes(path)
-    readings = _sheets(data, path) if data.startswith(b"PK\x03\x04") else _dialects(data, path)
+    workbook = data.startswith(b"PK\x03\x04")
+    readings = _sheets(data, path) if workbook else _dialects(data, path, encoding)
     best: tuple[list[str], Iterator[tuple[int, list[str]]]] | None = None
     for records in readings:
         header = _find_header(records)
         if header and (best is None or _known(header) > _known(best[0])):
             best = header, records
     if best is None:
-        raise MirrorscopeError(
+        raise NoFileColumnError(
             f"{path} has no 'file' column. Give it a header row such as file,label,group."
         )
     try:
@@ -70,24 +68,12 @@ def read_table(path: Path) -> list[Row]:
         raise MirrorscopeError(f"{path} is damaged: {error}. Check its quotation marks.") from None
 
 
-def _as_text(data: bytes, path: Path) -> str:
-    # Left to guess freely, the library misreads short files, even ones in valid UTF-8.
-    with suppress(UnicodeDecodeError):
-        if b"\0" not in data[:2]:
-            return data.decode("utf-8-sig")
-    from charset_normalizer import from_bytes
-
-    encodings = ["utf_16", "utf_16_le", "utf_32", "cp1252"]
-    match = from_bytes(data, cp_isolation=encodings, threshold=1.0).best()
-    if match is None:
-        raise MirrorscopeError(f"{path} is in an unknown text encoding. Save it as UTF-8.")
-    return str(match).lstrip("\ufeff")
-
-
-def _dialects(data: bytes, path: Path) -> Iterator[Iterator[tuple[int, list[str]]]]:
+def _dialects(
+    data: bytes, path: Path, encoding: str | None
+) -> Iterator[Iterator[tuple[int, list[str]]]]:
     if data.startswith(b"\xd0\xcf\x11\xe0"):
         raise MirrorscopeError(f"{path} is an old or locked Excel file. Save it as CSV or xlsx.")
-    text = _as_text(data, path)
+    text = as_text(data, path, encoding)
 
     def records(delimiter: str) -> Iterator[tuple[int, list[str]]]:
         lines = io.StringIO(text, newline="")
@@ -123,8 +109,18 @@ def _shown(cell: Any) -> str:
 
 def column_names(names: Iterable[str]) -> list[str]:
     """Names in lower case, with the usual synonyms of file, label and group resolved."""
+    return list(_column_names(tuple(names)))
+
+
+@lru_cache(maxsize=64)
+def _column_names(names: tuple[str, ...]) -> list[str]:
     plain = [re.sub(r"[\s-]+", "_", name.strip().casefold()) for name in names]
+    # Hugging Face names each column of files so. The one that is no mask or map is the image.
+    files = [name for name in plain if name.endswith(("_file_name", "_file_names", "file_names"))]
+    files.sort(key=lambda name: bool(re.search("mask|label|seg|annot|depth|cond", name)))
     for meaning, synonyms in _SYNONYMS.items():
+        if meaning == "file":
+            synonyms = (*_FILE_COLUMNS, *files, *synonyms)
         found = next((synonym for synonym in synonyms if synonym in plain), None)
         if found is not None:
             plain[plain.index(found)] = meaning
@@ -164,10 +160,6 @@ def _rows(spelled: list[str], records: Iterator[tuple[int, list[str]]], path: Pa
             )
         cells += [""] * (len(header) - len(cells))
         rows.append(Row(line, dict(zip(header, cells, strict=False)), names))
-    for name in set(header) - {"file"}:
-        if all(_DECIMAL_COMMA.fullmatch(row.cells[name] or "0") for row in rows):
-            for row in rows:
-                row.cells[name] = row.cells[name].replace(",", ".")
     return rows
 
 

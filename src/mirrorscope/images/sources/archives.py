@@ -116,8 +116,11 @@ def list_tar(archive: Location) -> Listing:
     with reading(archive.address), archive.open() as file:
         images: list[tuple[PurePosixPath, Stored]] = []
         documents: dict[PurePosixPath, TarMember] = {}
+        others: dict[PurePosixPath, dict[PurePosixPath, TarMember]] = defaultdict(dict)
         for path, entry in _tar_entries(archive, file):
             member = TarMember(archive, entry.offset_data, entry.size, path.suffix)
+            if entry.isfile() and not has_image_suffix(path):
+                others[_key(path)][path] = member
             if has_image_suffix(path):
                 images.append((path, member if entry.isfile() else LinkOut(path.suffix)))
             elif entry.isfile() and (may_hold_labels(path) or path.suffix[1:] in _SIDECARS):
@@ -136,9 +139,13 @@ def list_tar(archive: Location) -> Listing:
     samples = []
     for path, content in images:
         own = notes.get(_key(path), {}) | notes.get(path.with_suffix(""), {})
-        samples.append(
-            Sample(str(path), content, own.get("label") or None, caption=own.get("caption"))
-        )
+        sidecars = {
+            other: member
+            for other, member in others.get(_key(path), {}).items()
+            if other.with_suffix("") == path.with_suffix("") or other.with_suffix("") not in stems
+        }
+        label, caption = own.get("label") or None, own.get("caption")
+        samples.append(Sample(str(path), content, label, caption=caption, record=sidecars or None))
     return Listing(samples, {str(path): document for path, document in documents.items()})
 
 

@@ -48,7 +48,8 @@ Source: TypeAlias = OneSource | Iterable[OneSource]
 class Collection:
     """`root` is the folder that names are relative to; `tables` are the lists that were read.
 
-    `documents` are the files in archives and buckets that may hold labels.
+    `documents` are the files in archives and buckets that may hold labels, and `encoding` is
+    that of label files. `masks` are the image files that have been found to be labels.
     """
 
     samples: list[Sample]
@@ -56,6 +57,8 @@ class Collection:
     root: Path | None = None
     tables: tuple[Path, ...] = ()
     documents: dict[str, Member] = field(default_factory=dict)
+    encoding: str | None = None
+    masks: tuple[Sample, ...] = ()
 
     def common_folder(self) -> Path:
         """An absolute path that holds the root and every file."""
@@ -67,7 +70,7 @@ class Collection:
         return [s.content if isinstance(s.content, Path) else None for s in self.samples]
 
 
-def collect(source: Source) -> Collection:
+def collect(source: Source, encoding: str | None = None) -> Collection:
     """Find the images of a source, with the classes and splits that their folders give them."""
     given_parts = _parts(source)
     parts = [one for p in given_parts for one in (numbered(p) if isinstance(p, str) else [p])]
@@ -78,7 +81,7 @@ def collect(source: Source) -> Collection:
     tables, root, seen = [], None, set()
     for part in parts:
         if not isinstance(part, str | os.PathLike):
-            samples += [Sample(f"#{n}", x) for n, x in enumerate(_in_memory(part), len(samples))]
+            samples += [Sample(f"#{n}", x) for n, x in enumerate(images_in(part), len(samples))]
             continue
         given = os.fspath(part)
         path = Path(given) if is_url(given) else Path(given).expanduser()
@@ -94,7 +97,7 @@ def collect(source: Source) -> Collection:
         elif path.suffix.lower() in TABLE_SUFFIXES and path.is_file():
             root = path.parent if alone else None
             tables.append(path)
-            found = list(_listed(path, relative=alone))
+            found = list(_listed(path, encoding, relative=alone))
         elif is_container(given) and (os.path.lexists(path) or not glob.has_magic(given)):
             found, packed = [], [path]
         elif os.path.lexists(path):
@@ -121,7 +124,7 @@ def collect(source: Source) -> Collection:
             if key not in seen:
                 seen.add(key)
                 samples.append(sample)
-    samples = _with_layout(samples, root)
+    samples = with_layout(samples, root)
     inside = list_containers(
         list(containers.items()), prefixed=len(containers) + len(parts) > 2 or bool(root)
     )
@@ -133,7 +136,7 @@ def collect(source: Source) -> Collection:
             else "No images were given. Pass paths, PIL images, arrays or tensors."
         )
     return Collection(
-        samples, _title(given_parts), root, tuple(tables), documents | inside.documents
+        samples, _title(given_parts), root, tuple(tables), documents | inside.documents, encoding
     )
 
 
@@ -165,9 +168,9 @@ def _matching(pattern: Path) -> Iterator[Path]:
             yield match
 
 
-def _listed(table: Path, *, relative: bool) -> Iterator[Sample]:
+def _listed(table: Path, encoding: str | None, *, relative: bool) -> Iterator[Sample]:
     finder = FileFinder()
-    for row in read_table(table):
+    for row in read_table(table, encoding):
         if not (written := row.cells["file"]):
             continue
         path = finder.find(table.parent, written)
@@ -178,7 +181,7 @@ def _listed(table: Path, *, relative: bool) -> Iterator[Sample]:
         )
 
 
-def _with_layout(samples: list[Sample], root: Path | None) -> list[Sample]:
+def with_layout(samples: list[Sample], root: Path | None) -> list[Sample]:
     chains = [Path(sample.name).parts[:-1] for sample in samples]
     if root is None:
         # The folders above the collection say nothing about it, whatever they are called.
@@ -192,7 +195,7 @@ def _with_layout(samples: list[Sample], root: Path | None) -> list[Sample]:
     ]
 
 
-def _in_memory(value: Any) -> list[Image.Image | NDArray[Any]]:
+def images_in(value: Any) -> list[Image.Image | NDArray[Any]]:
     """One image or a batch, as PIL images or (H, W, C) arrays."""
     if isinstance(value, Image.Image):
         return [value]

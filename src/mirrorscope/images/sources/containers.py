@@ -36,7 +36,8 @@ _RANGE, _MOST_SHARDS = re.compile(r"\{(\d+)\.\.(\d+)\}"), 1_000_000
 
 
 def is_container(name: str) -> bool:
-    return name.lower().endswith((*_READERS, *_COMPRESSED))
+    labels = name.lower().endswith("metadata.parquet")
+    return name.lower().endswith((*_READERS, *_COMPRESSED)) and not labels
 
 
 def warn_of_unread(images: int, containers: Sequence[str]) -> None:

@@ -12,9 +12,9 @@ _SYSTEM_NAMES = {"__macosx", "@eadir", "$recycle.bin", "thumbs.db", "system volu
 _CONTAINERS = {"images", "imgs", "img", "jpegimages"}
 _FILLERS = {"set", "data", "dataset", "split", "seg", *_CONTAINERS}
 _SPLITS = {
-    **dict.fromkeys(("train", "training"), "train"),
-    **dict.fromkeys(("val", "valid", "validation", "dev", "eval"), "val"),
-    **dict.fromkeys(("test", "testing", "holdout"), "test"),
+    **dict.fromkeys(("train", "training", "trainval"), "train"),
+    **dict.fromkeys(("val", "valid", "validation", "dev", "eval", "minival", "valset"), "val"),
+    **dict.fromkeys(("test", "testing", "evaluation", "holdout", "heldout", "testset"), "test"),
 }
 
 
@@ -56,6 +56,18 @@ def split_named(name: str) -> str | None:
     return _SPLITS.get(words[0]) if len(words) == 1 else None
 
 
+def split_in_name(name: str) -> str | None:
+    """Also where other words stand beside it, as in `instances_val2017` or `my-test-images`."""
+    words = re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)
+    return held_out_first(*(_SPLITS.get(word.lower()) for word in words))
+
+
+def held_out_first(*splits: str | None) -> str | None:
+    """An image that is held out by any account must never be trained on."""
+    known = [split for split in splits if split]
+    return next((split for split in known if split != "train"), "train" if known else None)
+
+
 def split_in_table(text: str) -> str | None:
     """A split that has no usual name keeps its own."""
     return split_named(text) or text.strip() or None
@@ -65,17 +77,28 @@ def classes_and_splits(folders: Sequence[tuple[str, ...]]) -> list[tuple[str | N
     """The class and the split that each image's chain of folders gives it."""
     # CIFAR-100 and Pascal VOC have a class named "train": a split needs another split beside it,
     # or nothing but containers.
-    splits_at = set()
+    splits_at, loose_at = set(), set()
     for depth in range(max(map(len, folders), default=0)):
         names = {chain[depth] for chain in folders if len(chain) > depth}
+        # As cars_train and cars_test, but not the classes "bullet train" and "test tube".
+        rests = {
+            tuple(w for w in re.findall(r"[a-z]+", n.lower()) if w not in _SPLITS) for n in names
+        }
+        if len(rests) == 1 and len(loose := set(map(split_in_name, names))) > 1 and all(loose):
+            loose_at.add(depth)
         found = {split_named(name) for name in names} - {None}
         others = [n for n in names if not split_named(n) and n.casefold() not in _CONTAINERS]
         if len(found) > 1 or (found and not others):
             splits_at.add(depth)
     splits, chains = [], []
     for chain in folders:
-        at = next((d for d in sorted(splits_at) if d < len(chain) and split_named(chain[d])), None)
-        splits.append(None if at is None else split_named(chain[at]))
+        depths = (
+            d
+            for d, name in enumerate(chain)
+            if d in loose_at or (d in splits_at and split_named(name))
+        )
+        at = next(depths, None)
+        splits.append(None if at is None else split_named(chain[at]) or split_in_name(chain[at]))
         chains.append(
             [n for d, n in enumerate(chain) if d != at and n.casefold() not in _CONTAINERS]
         )

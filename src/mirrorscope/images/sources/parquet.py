@@ -72,7 +72,7 @@ def list_parquet(table: Location) -> Listing:
                 "Write it with about 100 images a row group."
             )
         spelled = dict(zip(column_names(schema.names), schema.names, strict=True))
-        classes = _class_names(schema)
+        classes = {k: own for k, own in class_names(schema).items() if k in schema.names}
         spelled["label"] = spelled.get("label") or next(iter(classes), None)
         spelled["caption"] = next((spelled[name] for name in _CAPTIONS if name in spelled), None)
 
@@ -121,13 +121,20 @@ def _image_column(schema: Any, table: Location) -> tuple[str, str | None]:
     )
 
 
-def _class_names(schema: Any) -> dict[str, dict[int, str]]:
-    """By column, for those that Hugging Face has marked as classes."""
+def class_names(schema: Any) -> dict[str, dict[int, str]]:
+    """By field, for those that Hugging Face has marked as classes."""
     with suppress(LookupError, TypeError, ValueError, AttributeError):
-        features = json.loads(schema.metadata[b"huggingface"])["info"]["features"]
-        return {
-            column: dict(enumerate(feature["names"]))
-            for column, feature in features.items()
-            if column in schema.names and isinstance(feature, dict) and "names" in feature
-        }
+        return feature_classes(json.loads(schema.metadata[b"huggingface"])["info"]["features"])
     return {}
+
+
+def feature_classes(feature: Any, name: str = "") -> dict[str, dict[int, str]]:
+    if isinstance(feature, dict) and isinstance(feature.get("names"), list):
+        return {name: dict(enumerate(map(label_text, feature["names"])))}
+    inner = list(feature.items()) if isinstance(feature, dict) else []
+    inner += [(name, item) for item in feature] if isinstance(feature, list) else []
+    return {
+        field: names
+        for key, own in inner
+        for field, names in feature_classes(own, name if key == "feature" else key).items()
+    }

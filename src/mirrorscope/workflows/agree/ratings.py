@@ -9,7 +9,7 @@ from pathlib import Path
 from statistics import median
 
 from mirrorscope.datasets.matching import Matcher
-from mirrorscope.datasets.objects import numbers
+from mirrorscope.datasets.values import numbers
 from mirrorscope.errors import MirrorscopeError, Problem
 from mirrorscope.images.samples import Sample, label_text
 from mirrorscope.images.sources.collection import Collection

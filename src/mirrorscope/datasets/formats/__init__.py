@@ -1,0 +1,1 @@
+"""One module per label format. Each loads its files into the annotation model and saves them."""

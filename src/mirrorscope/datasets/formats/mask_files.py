@@ -1,0 +1,227 @@
+"""Masks as image files: in a folder such as masks/, or named as a_mask.png or a.seg.png.
+
+They may come with any other format, so they are set aside before that is read and added after.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+import numpy as np
+
+from mirrorscope.datasets import annotations as model
+from mirrorscope.datasets import masks
+from mirrorscope.datasets.annotations import ClassList
+from mirrorscope.datasets.documents import class_names, is_names_file
+from mirrorscope.datasets.model import Dataset
+from mirrorscope.datasets.sides import words
+from mirrorscope.datasets.unknown import MASK_WORDS
+from mirrorscope.errors import ImageError, Problem
+from mirrorscope.images.picture import Box
+from mirrorscope.images.samples import Annotation, Sample, label_text
+from mirrorscope.images.sources.collection import Collection, with_layout
+from mirrorscope.storage.paths import absolute
+
+_INSTANCES = {"object", "objects", "instance", "instances", "inst", "panoptic"}
+_WORDS = {*MASK_WORDS, "panoptic", "instance", "instances", "inst"}
+_ENDING = re.compile(
+    r"([._ -]((gt(Fine|Coarse)_)\w+|leftImg8bit|L|(?i:" + "|".join(sorted(_WORDS)) + r")\d*))+$"
+)
+_COLOURED = re.compile(
+    r"\s*(?:(?P<name>[^:,\d][^:,]*)[:,]\s*(?P<rgb>\d+\s*,\s*\d+\s*,\s*\d+).*"
+    r"|(?P<rgb_first>\d+[\s,]+\d+[\s,]+\d+)[\s,]+(?P<name_last>\D.*))"
+)
+_UNNAMED = "The values of {} have no names, and a class is swapped. List them in classes.txt."
+
+
+def _traits(sample: Sample) -> tuple[str, int, set[str]]:
+    """The stem that it shares with its partner, how much its path says "mask", and its folders."""
+    path = PurePosixPath(sample.name)
+    ending = _ENDING.search(path.stem)
+    folders = [word for part in path.parent.parts for word in words(part)]
+    count = sum(word in _WORDS or word.endswith("annot") for word in folders)
+    stem = path.stem[: ending.start()] if ending else path.stem
+    count += bool(ending and "leftImg8bit" not in ending[0])
+    return stem.casefold(), count, {word.removesuffix("annot") for word in folders}
+
+
+def _kind(sample: Sample) -> tuple[PurePosixPath, str]:
+    path = PurePosixPath(sample.name)
+    return path.parent, "".join(ending[0] for ending in _ENDING.finditer(path.stem))
+
+
+def pairs(photos: Iterable[Sample], found: Iterable[Sample]) -> dict[Sample, str]:
+    """The name of each mask's image: of those with its stem, the one in the most similar folder."""
+    by_stem = defaultdict(list)
+    for photo in photos:
+        stem, _, folders = _traits(photo)
+        by_stem[stem].append((photo.name, folders))
+    paired = {}
+    for mask in found:
+        stem, _, own = _traits(mask)
+        ranked = sorted((len(own ^ folders), name) for name, folders in by_stem[stem])
+        if ranked and [distance for distance, _ in ranked].count(ranked[0][0]) == 1:
+            paired[mask] = ranked[0][1]
+    return paired
+
+
+def set_aside(collection: Collection, named: Sequence[Sample] = ()) -> Collection:
+    """The collection without its masks. Those in a folder that the user `named` count too."""
+    traits = {sample: _traits(sample) for sample in collection.samples}
+    least: dict[str, int] = {}
+    for stem, count, _ in traits.values():
+        least[stem] = min(count, least.get(stem, count))
+    by_kind = defaultdict(list)
+    for sample, (stem, count, _) in traits.items():
+        if count > least[stem]:
+            by_kind[_kind(sample)].append(sample)
+    kinds = {kind for kind, own in by_kind.items() if any(map(_looks_like_mask, own[:5]))}
+    given = {absolute(Path(str(mask.content))) for mask in named}
+    if not (kinds or given):
+        return collection
+    found = [s for s in collection.samples if _kind(s) in kinds]
+    inside = {
+        s
+        for s in collection.samples
+        if isinstance(s.content, Path) and absolute(s.content) in given
+    }
+    photos = [s for s in collection.samples if _kind(s) not in kinds and s not in inside]
+    all_masks = (*(mask for mask in found if mask not in inside), *named)
+    return replace(collection, samples=with_layout(photos, collection.root), masks=all_masks)
+
+
+def _looks_like_mask(sample: Sample) -> bool:
+    with suppress(ImageError):
+        return masks.is_flat_inside(masks.read_mask(sample.content))
+    return False
+
+
+def names_files(files: Iterable[Any]) -> list[Any]:
+    tables = ("_classes.csv", "class_dict.csv", "classes.csv", "label_colors.txt")
+    own = [file for file in files if is_names_file(file) or file.name.lower() in tables]
+    return sorted(own, key=lambda file: len(file.parts))
+
+
+@dataclass(frozen=True)
+class _Contents:
+    size: tuple[int, int]
+    values: tuple[int, ...]
+    regions: list[tuple[int, Box]]
+
+
+def _contents(mask: model.RasterFile) -> _Contents | str:
+    try:
+        values = masks.read_mask(mask.value)
+    except ImageError as error:
+        return str(error)
+    present = np.unique(values).tolist()
+    if len(present) > masks.MOST_CLASSES or values.dtype.kind == "f":
+        return "it has too many values for a class mask"
+    return _Contents(values.shape[::-1], tuple(present), list(masks.regions(values, present)))
+
+
+def attach(dataset: Dataset, collection: Collection, names: tuple[Path, str] | None) -> Dataset:
+    """`names` is the file of class names, with its text."""
+    paired = pairs(dataset.samples, collection.masks)
+    files: dict[str, dict[Path, model.RasterFile]] = defaultdict(dict)
+    taken = {absolute(file) for s in dataset.samples for file in s.record or ()}
+    problems = []
+    for mask in collection.masks:
+        path = mask.content if isinstance(mask.content, Path) else Path(mask.name)
+        instances = not _INSTANCES.isdisjoint(words(f"{path.parent.name} {_kind(mask)[1]}"))
+        if absolute(path) not in taken and mask in paired:
+            ids = None if instances else masks.UNREAD
+            files[paired[mask]][path] = model.RasterFile(mask.content, ids)
+        elif absolute(path) not in taken:
+            problems.append(Problem(mask.name, "a mask without an image"))
+    records = {s: {**(s.record or {}), **files.get(s.name, {})} for s in dataset.samples}
+    unread = [
+        m for r in records.values() for m in r.values() if getattr(m, "ids", 0) is masks.UNREAD
+    ]
+    with ThreadPoolExecutor(4) as pool:
+        contents = dict(zip(unread, pool.map(_contents, unread), strict=True))
+    values = {v for found in contents.values() if not isinstance(found, str) for v in found.values}
+    others = dataset.classes()
+    ids = _class_list(values, names, others, any(s.objects for s in dataset.samples))
+    samples = [
+        _with_masks(s, records[s], contents, ids, len(values), problems) for s in dataset.samples
+    ]
+    if unread and not others:
+        problems += [Problem(s.name, "has no mask") for s in samples if s.objects is None]
+    named = (names[0],) if names and unread else ()
+    return replace(
+        dataset,
+        samples=samples,
+        problems=(*dataset.problems, *problems),
+        label_source=dataset.label_source or ("class masks" if unread else None),
+        class_files=(*dataset.class_files, *named),
+    )
+
+
+def _class_list(
+    values: set[int], names: tuple[Path, str] | None, others: set[str], has_objects: bool
+) -> ClassList | None:
+    """None where the masks only outline what other labels have named."""
+    coloured = any(value >= masks.COLOUR for value in values)
+    listed = dict(_listed(*names, coloured=coloured)) if names else {}
+    if values <= {0, 255} and len(listed) <= 2:  # Here 255 is the object, and not "ignore".
+        if others:
+            return None
+        listed = {0: "background", 255: [*listed.values(), "object"][len(listed) - bool(listed)]}
+    elif not listed and (has_objects or (others and len(values) <= 2)):
+        return None
+    numbered = {v: f"#{v - masks.COLOUR:06x}" if v >= masks.COLOUR else str(v) for v in values}
+    return ClassList.of(listed or numbered, str(names[0]) if names else "the masks")
+
+
+def _listed(path: Path, text: str, *, coloured: bool) -> Iterator[tuple[int, str]]:
+    lines = [line for line in text.splitlines() if not line.startswith("#")]
+    if not (colours := [found for line in lines if (found := _COLOURED.fullmatch(line))]):
+        rows = lines[path.suffix.lower() == ".csv" :]
+        yield from () if coloured else class_names("\n".join(rows)).items()
+    for index, found in enumerate(colours):
+        red, green, blue = map(int, re.findall(r"\d+", found["rgb"] or found["rgb_first"]))
+        name = label_text(found["name"] or found["name_last"])
+        yield masks.COLOUR + (red << 16 | green << 8 | blue) if coloured else index, name
+        if coloured and red == green == blue:  # A mask that is all grey is read as grey values.
+            yield red, name
+
+
+def _with_masks(
+    sample: Sample,
+    record: dict[Path, Any],
+    contents: Mapping[model.RasterFile, _Contents | str],
+    ids: ClassList | None,
+    value_count: int,
+    problems: list[Problem],
+) -> Sample:
+    objects, frame = sample.objects, sample.frame
+    for path, mask in record.items():
+        if not isinstance(mask, model.RasterFile) or (found := contents.get(mask)) is None:
+            continue
+        new: list[Annotation] = []
+        if isinstance(found, str):
+            new = [Annotation(None, None, path.name, fault=found)]
+        elif ids is None:
+            moved = model.RasterFile(mask.value)
+            record[path] = (
+                model.Unclear(moved, _UNNAMED.format(path.name), True) if value_count > 2 else moved
+            )
+            continue
+        else:
+            record[path] = model.RasterFile(mask.value, ids, found.values)
+            frame = frame or found.size
+            scale = np.tile(np.divide(frame, found.size), 2)
+            boxed = {known.label for known in objects or ()}
+            regions = [
+                (value, tuple(np.multiply(box, scale).tolist())) for value, box in found.regions
+            ]
+            new = [o for o in masks.as_objects(regions, ids, path.name) if o.label not in boxed]
+        problems += [Problem(sample.name, f"{o.where}: {o.fault}") for o in new if o.fault]
+        objects = (*(objects or ()), *new)
+    return replace(sample, record=record or None, objects=objects, frame=frame)

@@ -1,0 +1,221 @@
+"""YOLO and Darknet: a text file of boxes, polygons, rotated boxes or keypoints per image."""
+
+import os
+import re
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from mirrorscope.datasets import annotations as model
+from mirrorscope.datasets.annotations import ClassList, Tree
+from mirrorscope.datasets.documents import class_names, is_names_file
+from mirrorscope.datasets.formats.yolo_config import Config, is_config, read_config, save_config
+from mirrorscope.datasets.geometry import missing_keypoints
+from mirrorscope.datasets.matching import Candidates, Matcher
+from mirrorscope.datasets.model import Dataset
+from mirrorscope.datasets.objects import objects_in
+from mirrorscope.datasets.values import numbers
+from mirrorscope.errors import MirrorscopeError
+from mirrorscope.images.formats import YAML_SUFFIXES
+from mirrorscope.images.samples import Annotation
+from mirrorscope.storage.paths import FileFinder, absolute
+from mirrorscope.storage.text import read_bytes
+
+NAME = "YOLO"
+_ROWS = re.compile(
+    rb"(\xef\xbb\xbf|\xff\xfe)?\s*\d+(\.0*)?([ \t]+-?[\d.,]+(e-?\d+)?){4,}[ \t]*(\r|\n|$)"
+)
+_TOLERANCE = 0.01  # As in ultralytics.
+_MAY_BE_POSE = (
+    "A row may be a polygon, or a box with keypoints. For keypoints, give kpt_shape and flip_idx "
+    "in data.yaml; for a polygon, pass --field polygon=points."
+)
+_Rows = dict[int, list[str]]
+
+
+def find(candidates: Candidates) -> list[Path]:
+    """A data.yaml; or else the label files, after the file of class names if there is one."""
+    configs = [f for f in candidates.having(*YAML_SUFFIXES) if f.parent == candidates.root]
+    if candidates.named and len(candidates.files) == 1:
+        return [file for file in candidates.files if file in configs or is_names_file(file)]
+    own = [file for file in configs if is_config(file, candidates.encoding)]
+    if own := sorted(own, key=lambda file: file.stem != "data")[:1]:
+        return own
+    files = candidates.per_image(".txt")
+    if not any(map(_starts_with_a_row, files[:50])):
+        return []
+    nested = [f for f in candidates.indexes(*YAML_SUFFIXES) if is_config(f, candidates.encoding)]
+    names = sorted(filter(is_names_file, candidates.files), key=lambda file: len(file.parts))
+    return nested if len(nested) == 1 else [*names[:1], *files]
+
+
+def _starts_with_a_row(path: Path) -> bool:
+    try:
+        return bool(_ROWS.match(read_bytes(path).replace(b"\0", b"")))
+    except MirrorscopeError:
+        return False
+
+
+def _label_path(image: Path) -> Path:
+    """The last folder named images becomes labels."""
+    folders = list(image.parent.parts)
+    if "images" in folders:
+        folders[len(folders) - 1 - folders[::-1].index("images")] = "labels"
+    return Path(*folders, f"{image.stem}.txt")
+
+
+def _config(matcher: Matcher) -> tuple[Config, dict[str, str]]:
+    path, collection = matcher.files[0], matcher.collection
+    if path.suffix.lower() not in YAML_SUFFIXES:
+        return Config(path, class_names(matcher.text(path)) if is_names_file(path) else None), {}
+    config = read_config(path, collection.encoding)
+    split_of = config.images()
+    if not any(image and absolute(image) in split_of for image in collection.paths()):
+        beside = read_config(path, collection.encoding, moved=True)
+        return (beside, listed) if (listed := beside.images()) else (config, split_of)
+    return config, split_of
+
+
+def read(matcher: Matcher) -> Dataset:
+    (config, split_of), finder = _config(matcher), FileFinder()
+    loose = {file.stem: file for file in matcher.files if file.suffix.lower() == ".txt"}
+    stems = [image.stem for image in matcher.collection.paths() if image]
+    loose = loose if len(set(stems)) == len(stems) else {}
+    found: dict[int, tuple[Path, _Rows | None]] = {}
+    for position, content in enumerate(matcher.collection.paths()):
+        if content is None:
+            continue
+        image = Path(absolute(content))
+        tries = [
+            finder.find(Path(), str(p)) for p in (_label_path(image), image.with_suffix(".txt"))
+        ]
+        tries += [Path(absolute(loose[image.stem]))] if image.stem in loose else []
+        if file := next(filter(Path.is_file, tries), None):
+            found[position] = file, _rows(file, matcher)
+        elif absolute(image) in split_of or (config.text and not split_of):
+            found[position] = tries[0], {}  # A listed image without a label file is background.
+    used = {file for file, _ in found.values() if file.is_file()}
+    if not used:
+        raise MirrorscopeError(
+            f"No label files found for {config.path}. Keep them in labels/, beside images/. "
+            "For an archive, this file must be inside it too."
+        )
+    ids = ClassList.of(config.names, str(config.path)) if config.names else None
+    poses = not config.skeleton and _may_be_poses(
+        r for _, own in found.values() for r in (own or {}).values()
+    )
+    trains = "train" in split_of.values()
+    for position, (file, rows) in found.items():
+        trees, objects = [], [Annotation(None, None, file.name)] * (rows is None)
+        for number, cells in (rows or {}).items():
+            tree, fault = _row(cells, ids, config, poses=poses)
+            own = objects_in(tree, where := f"{file.name}, line {number}")[:1]
+            trees.append(tree)
+            objects += [
+                replace(own[0], fault=fault or own[0].fault)
+                if own
+                else Annotation(None, None, where, fault=fault)
+            ]
+        listed_as = absolute(Path(str(matcher.collection.samples[position].content)))
+        split = split_of.get(listed_as, "unlisted" if trains else None)
+        if split == "train":  # The data file knows better than the folder's name.
+            matcher.matched[position] = replace(matcher.collection.samples[position], split=None)
+        record = {file: model.Encoded(trees, _encode)}
+        matcher.attach(position, record, objects, split=split, frame=(1.0, 1.0))
+    for folder in sorted({file.parent for file in used if "labels" in file.parts}):
+        for orphan in sorted(set(folder.glob("*.txt")) - used):
+            if not (orphan.name.startswith(".") or is_names_file(orphan)):
+                matcher.note(f"{folder.name}/{orphan.name}", "no such image")
+    folders = [matcher.collection.common_folder(), *(file.parent for file in used)]
+    return matcher.dataset(
+        config.path.name if config.names else "YOLO files",
+        root=Path(os.path.commonpath(folders)),
+        skeletons=(config.skeleton,) if config.skeleton else (),
+        save_shared=(partial(save_config, config),) if config.text else (),
+        class_files=(config.path,) if config.names and not config.text else (),
+    )
+
+
+def _rows(file: Path, matcher: Matcher) -> _Rows | None:
+    try:
+        lines = matcher.text(file).splitlines()
+    except MirrorscopeError:
+        matcher.note(file.name, "not a text file; label that image again")
+        return None
+    cells = (line.partition("#")[0].split() for line in lines)
+    return {number: own for number, own in enumerate(cells, 1) if own}
+
+
+def _row(
+    cells: list[str], ids: ClassList | None, config: Config, *, poses: bool
+) -> tuple[dict[str, Tree], str | None]:
+    if (values := numbers(cells)) is None:
+        return {}, "not a row of numbers"
+    classes = model.Classes(f"{values[0]:.10g}", ids)
+    tree: dict[str, Tree] = {"class": classes}
+    rest, places = cells[1:], values[1:5]
+    extra = config.skeleton.count * config.stride if config.skeleton else 0
+    if not extra and len(rest) > 5:
+        polygon, places = model.Points(rest), values[1:]
+        # Visibility flags, or -1 for a missing point, among values that are otherwise in range.
+        flagged = not _in_range(places) and _in_range([v for v in places if v not in (-1, 2)])
+        if poses or flagged or len(rest) % 2:
+            return {**tree, "polygon": model.Unclear(rest, _MAY_BE_POSE)}, None
+        tree["polygon"] = polygon
+    elif len(rest) - extra in (4, 5):
+        tree["box"] = model.Boxes(rest[:4], "cxcywh")
+        if extra:
+            flat = rest[4 : 4 + extra]
+            tree["keypoints"] = model.Keypoints(
+                flat, config.stride, classes.names(), config.skeleton
+            )
+            points = np.reshape(values[5 : 5 + extra], (-1, config.stride))
+            # A point may lie a little outside the image.
+            places += (points[~missing_keypoints(points), :2].ravel() / 2).clip(0).tolist()
+        if len(rest) > 4 + extra:
+            why = (
+                f"Column {len(cells)} may be a confidence or an angle. Pass --field extra=keep, "
+                "or --field extra=negate for an angle."
+            )
+            tree["extra"] = model.Unclear(rest[-1], why)
+    else:
+        return tree, f"{len(values)} numbers, not {5 + extra}"
+    fault = (
+        "coordinates must be normalised, and lie between 0 and 1; divide them by the image's size"
+    )
+    return tree, None if _in_range(places) else fault
+
+
+def _in_range(values: list[float]) -> bool:
+    return all(-_TOLERANCE <= value <= 1 + _TOLERANCE for value in values)
+
+
+def _may_be_poses(rows: Iterable[list[str]]) -> bool:
+    """Whether the long rows all have one length, and nearly all read as a box around points."""
+    long = [row[1:] for row in rows if len(row) > 6]
+    if len(set(map(len, long))) != 1:
+        return False
+    verdicts = [_is_box_around_points(values) for values in map(numbers, long[:500]) if values]
+    return sum(verdicts) > 0.8 * len(verdicts)
+
+
+def _is_box_around_points(values: list[float]) -> bool:
+    centre, sides, rest = np.array(values[:2]), np.array(values[2:4]), values[4:]
+    flags = len(rest) % 3 == 0 and set(rest[2::3]) <= {0, 1, 2}
+    if len(values) % 2 or flags:
+        return True
+    points, corners = np.reshape(rest, (-1, 2)), np.reshape(values, (-1, 2))
+    inside = (np.abs(points[~missing_keypoints(points)] - centre) <= 0.75 * sides).all()
+    edges = (np.roll(corners, -1, axis=0) - corners) @ [1, 1j]
+    turns = (np.roll(edges, -1) * edges.conj()).imag
+    convex = (turns >= -1e-9).all() or (turns <= 1e-9).all()
+    return bool(inside and not convex and (np.abs(centre - 0.5) + sides / 2 <= 0.55).all())
+
+
+def _encode(rows: list[dict[str, Any]]) -> bytes:
+    cells = ([c for v in row.values() for c in (v if isinstance(v, list) else [v])] for row in rows)
+    return "".join(" ".join(line) + "\n" for line in cells).encode()

@@ -1,0 +1,46 @@
+"""What the names of fields and keypoints say about left and right."""
+
+import re
+from collections.abc import Collection, Sequence
+from functools import lru_cache
+
+_OPPOSITE = {"left": "right", "right": "left", "l": "r", "r": "l"}
+_SIDE_WORD = re.compile(r"(?<![a-z])(?:left|right|LEFT|RIGHT)|Left|Right|(?:left|right)(?![a-z])")
+# l_eye, eye.L, LEye and eyeL, and as a last resort leye.
+_SIDE_LETTERS = (
+    re.compile(r"(?<![A-Za-z])[lr](?![a-z])|(?<![A-Z])[LR](?![a-z]|[A-Z]{2})"),
+    re.compile(r"^[lrLR]"),
+)
+
+
+@lru_cache(maxsize=4096)
+def words(name: str) -> tuple[str, ...]:
+    """imageWidth and image_width are both ("image", "width")."""
+    found = re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+|[^\W_]", name)
+    return tuple(word.lower() for word in found)
+
+
+def _opposite(found: re.Match[str]) -> str:
+    word, other = found[0], _OPPOSITE[found[0].lower()]
+    return other.upper() if word.isupper() else other.title() if word.istitle() else other
+
+
+def other_side(name: str) -> str:
+    """The name with left and right exchanged, in the same letter case."""
+    return _OPPOSITE[name] if name in _OPPOSITE else _SIDE_WORD.sub(_opposite, name)
+
+
+def partner(name: str, names: Collection[str], *, by_letter: bool = False) -> str | None:
+    """The one of `names` that is this name's other side."""
+    tries = [other_side(name), *(p.sub(_opposite, name) for p in _SIDE_LETTERS if by_letter)]
+    return next((other for other in tries if other != name and other in names), None)
+
+
+def pairing_from_names(names: Sequence[str]) -> tuple[int, ...] | None:
+    """A `flip_idx` from names such as left_eye, l_eye or LEye, if each side has its other."""
+    position = {name: index for index, name in enumerate(names)}
+    partners = [partner(name, position, by_letter=True) for name in names]
+    lonely = any(p is None and other_side(n) != n for n, p in zip(names, partners, strict=True))
+    if lonely or len(position) < len(names) or not any(partners):
+        return None
+    return tuple(position[other or name] for name, other in zip(names, partners, strict=True))

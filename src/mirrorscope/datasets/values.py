@@ -1,0 +1,115 @@
+"""Labels come as numbers, text, lists, arrays and tensors. Read them, and give them back alike."""
+
+import math
+import re
+import sys
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from mirrorscope.arrays import Floats
+from mirrorscope.errors import UsageError
+
+_THOUSANDS_OR_DECIMALS = re.compile(r"\s*-?[1-9]\d{0,2},\d{3}\s*")
+
+
+def is_tensor(value: Any) -> bool:
+    return "torch" in sys.modules and isinstance(value, sys.modules["torch"].Tensor)
+
+
+def torchvision_kind(value: Any) -> str | None:
+    """Image, Video, Mask, BoundingBoxes or KeyPoints for torchvision's typed tensors."""
+    typed = type(value).__module__.startswith("torchvision.tv_tensors")
+    return type(value).__name__ if typed else None
+
+
+def as_array(value: Any) -> NDArray[Any]:
+    return value.detach().cpu().numpy() if is_tensor(value) else np.asarray(value)
+
+
+def numbers(values: Any) -> list[float] | None:
+    """A list of finite numbers, with a decimal point or comma, or None for anything else."""
+    try:
+        parsed = [float(v.replace(",", ".") if isinstance(v, str) else v) for v in values]
+    except (TypeError, ValueError):
+        return None
+    return parsed if all(map(math.isfinite, parsed)) else None
+
+
+def coordinates(value: Any) -> Floats:
+    """As floats in the value's own shape, or a ValueError. 1,234 could be read in two ways."""
+    values = as_array(value)
+    if values.dtype.kind in "iuf":
+        return values.astype(float)
+    cells = values.ravel().tolist()
+    if unclear := [c for c in cells if isinstance(c, str) and _THOUSANDS_OR_DECIMALS.fullmatch(c)]:
+        raise ValueError(f"the comma in {unclear[0]} may mark thousands or decimals")
+    if (parsed := numbers(cells)) is None:
+        raise ValueError("it must hold only numbers")
+    return np.reshape(parsed, values.shape)
+
+
+def number(value: Any) -> float | None:
+    try:
+        return None if isinstance(value, bool) else (numbers([coordinates(value).item()]) or [])[0]
+    except (ValueError, IndexError):
+        return None
+
+
+def per_image(values: Any, count: int, name: str) -> list[Any]:
+    listed = values.tolist() if getattr(values, "ndim", 0) == 1 else list(values)
+    if len(listed) != count:
+        raise UsageError(f"There are {len(listed):,} {name} for {count:,} images. Give one each.")
+    return listed
+
+
+def like(original: Any, values: Any) -> Any:
+    """`values`, of the same size, in the shape and type of `original`."""
+    if is_tensor(original):
+        values = _whole_if_possible(np.reshape(values, original.shape), as_array(original).dtype)
+        kind = {"dtype": sys.modules["torch"].float32} if values.dtype.kind == "f" else {}
+        own = {} if original.is_floating_point() else kind
+        return rewrapped(original, original.new_tensor(values, **own))
+    if isinstance(original, np.ndarray | np.generic):
+        kept = _whole_if_possible(np.reshape(values, original.shape), original.dtype)
+        return kept if isinstance(original, np.ndarray) else kept[()]
+    if isinstance(original, Image.Image):
+        image = original.copy()
+        image.frombytes(Image.fromarray(like(np.asarray(original), values)).tobytes())
+        return image
+    return _filled(original, iter(np.asarray(values, dtype=object).ravel().tolist()))
+
+
+def rewrapped(original: Any, tensor: Any) -> Any:
+    wrap = torchvision_kind(original) and sys.modules["torchvision.tv_tensors"].wrap
+    return wrap(tensor, like=original) if wrap else tensor
+
+
+def _whole_if_possible(values: NDArray[Any], kind: np.dtype[Any]) -> NDArray[Any]:
+    """In the type `kind`, unless that would cut off a fraction, a sign or the end of a name."""
+    if kind.kind == "U":
+        return values.astype(str)
+    values = values.astype(float) if values.dtype.kind in "OU" and kind.kind != "O" else values
+    cast = values.astype(kind, order="C")
+    return cast if kind.kind not in "iu" or np.array_equal(cast, values) else values
+
+
+def _filled(original: Any, values: Any) -> Any:
+    if isinstance(original, list | tuple):
+        filled = [_filled(item, values) for item in original]
+        return filled if isinstance(original, list) else tuple(filled)
+    if isinstance(original, np.ndarray | np.generic) or is_tensor(original):
+        return like(original, [next(values) for _ in range(math.prod(original.shape))])
+    value = next(values)
+    if isinstance(value, str):
+        numeric = isinstance(original, int | float) and number(value) is not None
+        if not numeric:
+            return value
+    rounded = round(float(value), 8) + 0.0
+    if isinstance(original, str):
+        return f"{rounded:.8f}".rstrip("0").rstrip(".")
+    if isinstance(original, bool):
+        return bool(rounded)
+    return int(rounded) if isinstance(original, int) and rounded.is_integer() else rounded

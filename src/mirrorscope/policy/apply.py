@@ -1,0 +1,66 @@
+"""Turn a policy into the rules by which labels are flipped."""
+
+import random
+import sys
+import warnings
+from collections.abc import Mapping
+from typing import Any
+
+from mirrorscope.datasets.annotations import Tree
+from mirrorscope.datasets.flipping import check_labels, flip_labels
+from mirrorscope.datasets.rules import Flip, Forbidden, UnclearField, check_fields
+from mirrorscope.policy.rules import FlipPolicy, NumericRule
+from mirrorscope.storage.paths import PathLike
+from mirrorscope.transforms import Transform
+
+
+def as_policy(policy: FlipPolicy | PathLike) -> FlipPolicy:
+    return policy if isinstance(policy, FlipPolicy) else FlipPolicy.load(policy)
+
+
+def flip_of(policy: FlipPolicy, fields: Mapping[str, str] | None = None) -> Flip:
+    """`fields` are the user's, and go before the policy's numeric rules."""
+    check_fields(fields := fields or {})
+    classes = {name: policy.flipped_label(name) for name in policy.classes}
+    orders = {name: rule.flip_idx for name, rule in policy.classes.items() if rule.flip_idx}
+    # Where a data.yaml has no names, ultralytics calls the class 3 "class_3".
+    aliases = {name: _alias(name) for name in classes}
+    if None not in aliases.values():
+        classes = {
+            str(aliases[name]): aliases.get(to or "") for name, to in classes.items()
+        } | classes
+        orders = {str(aliases[name]): order for name, order in orders.items()} | orders
+    numeric = {name: kind for name, rule in (policy.numeric or {}).items() if (kind := _kind(rule))}
+    if not (classes or numeric):  # Nothing at all says that a flip keeps these targets true.
+        numeric = dict.fromkeys(policy.numeric or (), "unsure")
+    others = {name: kind for name, kind in numeric.items() if name not in fields}
+    return Flip(Transform(policy.transform), classes, orders, {**fields, **others})
+
+
+def _alias(name: str) -> str | None:
+    number = name.removeprefix("class_")
+    return None if not number.isdecimal() else f"class_{name}" if number == name else number
+
+
+def _kind(rule: NumericRule) -> str | None:
+    if rule.action == "mirror" or (rule.action == "negate" and rule.period):
+        return f"mirror:{rule.centre * (rule.action == 'mirror')}:{rule.period or 0}"
+    return None if rule.action == "unsure" else rule.action
+
+
+def flip_at_random(tree: Tree, flip: Flip, p: float) -> Any:
+    """The flipped labels, or None if the coin or the labels say no."""
+    try:
+        check_labels(tree, flip)  # First, so that a wrong label fails at once and not by chance.
+        return flip_labels(tree, flip) if _coin() < p else None
+    except Forbidden:
+        return None
+    except UnclearField as refusal:
+        warnings.warn(f"A sample is left unflipped: {refusal}", stacklevel=2)
+        return None
+
+
+def _coin() -> float:
+    """From PyTorch's generator where that is in use, as torchvision's own transforms draw."""
+    torch = sys.modules.get("torch")
+    return float(torch.rand(())) if torch else random.random()

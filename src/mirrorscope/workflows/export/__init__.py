@@ -1,0 +1,1 @@
+"""`export`: write the flipped copies that a policy permits."""

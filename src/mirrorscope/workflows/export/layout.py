@@ -1,0 +1,92 @@
+"""Where an export puts each file, and how its label files name them."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+from mirrorscope.datasets.annotations import FileName
+from mirrorscope.datasets.rules import Flip
+from mirrorscope.errors import MirrorscopeError
+from mirrorscope.images.formats import has_image_suffix
+from mirrorscope.images.samples import Sample
+from mirrorscope.images.sources.archives import TarMember
+from mirrorscope.storage.paths import absolute, inner_parts, with_slashes
+
+
+def below(root: Path, path: Path) -> Path:
+    """A file's place in an export: as below `root`, or on top if it lies elsewhere."""
+    full = Path(absolute(path))
+    if not path.is_absolute() and not path.exists() and len(path.parts) == 1:
+        return path
+    return full.relative_to(root) if full.is_relative_to(root) else Path(path.name)
+
+
+@dataclass(frozen=True)
+class Placement:
+    """The files of the image `source` start with `old_stem`, and those of its copy with `stem`."""
+
+    root: Path | None
+    source: Path
+    old_stem: str
+    stem: Path
+    ending: str
+    classes: tuple[str | None, str | None]
+
+    def image(self, suffix: str) -> Path:
+        return self.of(self.source).with_suffix(suffix) if suffix else self.of(self.source)
+
+    def of(self, file: Path) -> Path:
+        """The place of the image's mask, caption or label file."""
+        if file.name.startswith(self.old_stem):
+            name = self.stem.name + file.name.removeprefix(self.old_stem)
+        else:
+            name = f"{file.stem}{self.ending}{file.suffix}"
+        folder = Path(absolute(file)).parent
+        if self.root is None or folder == Path(absolute(self.source)).parent:
+            return self.stem.with_name(name)
+        if folder.is_relative_to(self.root):
+            return _in_new_class(folder.relative_to(self.root), *self.classes) / name
+        return Path("masks" * has_image_suffix(file), self.stem.parent, name)
+
+    def respelled(self, name: FileName, image: Path) -> str:
+        """With as many folders as the original was given, and a suffix if it had one."""
+        new = self.of(name.file) if name.file else image
+        written = PurePosixPath(with_slashes(name.value))
+        if self.root and written.parts[:1] == ("..",):
+            return Path(os.path.relpath(new, below(self.root, name.document).parent)).as_posix()
+        tail = PurePosixPath(*new.parts[-max(1, len(inner_parts(name.value))) :])
+        is_id = written.name.casefold() == (name.file or self.source).stem.casefold()
+        return str(tail.with_suffix("") if is_id else tail)
+
+
+def placements(samples: Sequence[Sample], root: Path, flip: Flip) -> dict[Sample, Placement]:
+    """The copies' names all differ, even where letter case or the suffix is ignored."""
+    found: dict[Sample, Placement] = {}
+    taken: set[str] = set()
+    for sample in samples:
+        classes, ending = (sample.label, flip.classes.get(sample.label or "")), f"_{flip.transform}"
+        if isinstance(member := sample.content, TarMember):
+            inner = Path(sample.name.rpartition(f"{member.archive.name.rpartition('/')[2]}/")[2])
+            key = inner.name.split(".")[0]
+            stem = _in_new_class(inner.parent, *classes) / f"{key}{ending}"
+            found[sample] = Placement(None, inner, key, stem, ending, classes)
+            continue
+        source = Path(str(member))
+        stem = _in_new_class(below(root, source).parent, *classes) / f"{source.stem}{ending}"
+        while str(stem).casefold() in taken:
+            stem = Path(f"{stem}_")
+        taken.add(str(stem).casefold())
+        found[sample] = Placement(root, source, source.stem, stem, ending, classes)
+    return found
+
+
+def _in_new_class(folder: Path, old: str | None, new: str | None) -> Path:
+    parts = list(folder.parts)
+    if new is None or old is None or new == old or old not in parts:
+        return folder
+    if new != Path(new).name or new == "..":
+        raise MirrorscopeError(f"The class {new!r} cannot name a folder. Rename it.")
+    # The last match, since a class named train may sit in the split of that name.
+    parts[len(parts) - 1 - parts[::-1].index(old)] = new
+    return Path(*parts)

@@ -1,0 +1,196 @@
+"""Flip each permitted image with its labels, and write them."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+from mirrorscope.datasets import annotations as model
+from mirrorscope.datasets.captions import caption_file, names_a_direction
+from mirrorscope.datasets.flipping import flip_labels
+from mirrorscope.datasets.formats import webdataset
+from mirrorscope.datasets.model import Dataset, Destination
+from mirrorscope.datasets.objects import OUT_OF_FRAME, placed, upright_turn
+from mirrorscope.datasets.rules import Flip, Forbidden, MissingPartner, Refusal, unknown_labels
+from mirrorscope.engine.runner import Engine
+from mirrorscope.errors import ImageError, MirrorscopeError, Problem, UsageError
+from mirrorscope.images.encode import encode_reflection
+from mirrorscope.images.samples import Sample
+from mirrorscope.images.sources.archives import TarMember
+from mirrorscope.storage.atomic import new_folder
+from mirrorscope.storage.documents import encode_record, installed_versions, read_document
+from mirrorscope.storage.paths import absolute
+from mirrorscope.storage.text import read_bytes
+from mirrorscope.workflows.export.layout import Placement, below, placements
+
+RECORD = "mirrorscope-export.json"
+_MALFORMED = "with missing or malformed labels"
+
+
+@dataclass(frozen=True)
+class ExportSummary:
+    written: int
+    left_out: dict[str, int]
+    skipped: tuple[Problem, ...]
+    unmirrored_columns: tuple[str, ...]
+    label_problems: tuple[Problem, ...]
+
+
+@dataclass(frozen=True)
+class _Copy:
+    """`files` are its own, the image first. `entries` go into files that many images share."""
+
+    files: dict[Path, bytes]
+    entries: dict[Path, Any]
+    unknown_fields: set[str]
+
+
+def write_copies(
+    dataset: Dataset, flip: Flip, out: Path, engine: Engine, safe: Mapping[str, bool | None] | None
+) -> ExportSummary:
+    """With `safe`, which is an audit's flip_safe column, only those images are copied."""
+    _check(dataset, flip, out, needs_labels=safe is None)
+    refused = {s: r for s in dataset.samples if (r := _obstacle(s, dataset, flip, safe))}
+    places = placements([s for s in dataset.samples if s not in refused], dataset.root, flip)
+    copies: list[Path] = []
+    entries: dict[Path, dict[int, Any]] = defaultdict(dict)
+    skipped, unknown_fields = [], set[str]()
+    _clear_empty_export(out)
+    with new_folder(out) as write:
+        outcomes = engine.map("Writing copies", lambda s: _copy(s, places[s], flip), list(places))
+        for shard, own in groupby(zip(places, outcomes, strict=True), lambda pair: _shard(pair[0])):
+            members: dict[Path, bytes] = {}
+            for sample, outcome in own:
+                if isinstance(outcome, ImageError):
+                    skipped.append(Problem(sample.name, str(outcome)))
+                elif isinstance(outcome, Refusal):
+                    refused[sample] = outcome
+                else:
+                    for path, entry in outcome.entries.items():
+                        entries[path][len(copies)] = entry
+                    copies.append(next(iter(outcome.files)))
+                    unknown_fields |= outcome.unknown_fields
+                    _write_all(outcome.files.items(), members.__setitem__ if shard else write)
+            if shard and members:
+                write(
+                    shard.with_stem(f"{shard.stem}_{flip.transform}"),
+                    webdataset.encode_shard(members),
+                )
+        if copies:
+            _write_all(_shared_files(dataset, entries, Destination(out, copies, flip)), write)
+        explained = (Problem(s.name, r.detail.rstrip(".")) for s, r in refused.items() if r.detail)
+        result = ExportSummary(
+            written=len(copies),
+            left_out=dict(Counter(refusal.reason for refusal in refused.values())),
+            skipped=tuple(skipped),
+            unmirrored_columns=tuple(sorted(unknown_fields)),
+            label_problems=(*explained, *dataset.problems),
+        )
+        settings = {"transform": flip.transform.value, "fields": dict(flip.fields)}
+        versions = installed_versions()
+        write(Path(RECORD), encode_record("export", result, settings=settings, versions=versions))
+    return result
+
+
+def _write_all(files: Iterable[tuple[Path, bytes]], write: Callable[[Path, bytes], None]) -> None:
+    for path, content in files:
+        write(path, content)
+
+
+def _shard(sample: Sample) -> Path | None:
+    """Named as in tables, so that train/000.tar and extra/000.tar stay apart."""
+    if not isinstance(sample.content, TarMember):
+        return None
+    name = Path(sample.content.archive.name).name
+    folders = Path(sample.name.rpartition(f"{name}/")[0]).parts
+    return Path(*[part for part in folders[-1:] if part not in ("/", "..")], name)
+
+
+def _shared_files(
+    dataset: Dataset, entries: Mapping[Path, dict[int, Any]], out: Destination
+) -> Iterable[tuple[Path, bytes]]:
+    for save in dataset.save_shared:
+        yield from ((below(dataset.root, path), own) for path, own in save(entries, out).items())
+    for path in filter(Path.is_file, dataset.class_files):
+        yield below(dataset.root, path), read_bytes(path)
+
+
+def _check(dataset: Dataset, flip: Flip, out: Path, *, needs_labels: bool) -> None:
+    files = all(isinstance(sample.content, Path) for sample in dataset.samples)
+    shards = all(isinstance(sample.content, TarMember) for sample in dataset.samples)
+    held = dataset.label_source == "the data set"
+    if held or not (files or (shards and dataset.label_source in (None, "class masks"))):
+        raise UsageError(
+            "Only local files and WebDataset shards can be exported. Unpack other archives first, "
+            "or use PolicyFlip."
+        )
+    if files and Path(absolute(out)).is_relative_to(dataset.root):
+        raise UsageError(f"{out} lies inside the source. Choose a folder outside {dataset.root}.")
+    if needs_labels and all(sample.labels() == [None] for sample in dataset.samples):
+        first = "".join(f" ({p.file}: {p.reason})" for p in dataset.problems[:1])
+        raise MirrorscopeError(
+            f"The images have no labels{first}. Use class folders, or pass --labels. For images "
+            "with captions alone, audit them with --text all, and pass --flip-safe."
+        )
+    trained = (s for s in dataset.samples if s.split in (None, "train"))
+    used = {label for sample in trained for label in sample.labels() if label is not None}
+    if unknown := sorted(used - flip.classes.keys()):
+        raise MirrorscopeError(unknown_labels(unknown, list(flip.classes)))
+
+
+def _clear_empty_export(out: Path) -> None:
+    """So that a run which made no copy can be repeated with the option that it asked for."""
+    with suppress(OSError, MirrorscopeError):
+        only = [path.name for path in out.iterdir()] == [RECORD]
+        if only and read_document(out / RECORD, "export").get("written") == 0:
+            (out / RECORD).unlink()
+
+
+def _obstacle(
+    sample: Sample, dataset: Dataset, flip: Flip, safe: Mapping[str, bool | None] | None
+) -> Refusal | None:
+    labels = sample.labels() if flip.classes or safe is None else []
+    if sample.split not in (None, "train"):
+        return Refusal("outside the training split")
+    if None in labels or any(found.fault for found in sample.objects or ()):
+        return Refusal(_MALFORMED)
+    if any(flip.classes[label] is None for label in labels if label):
+        return Refusal("with a class that must not be flipped")
+    if names_a_direction(sample, flip.transform, dataset.encoding):
+        return Refusal("with a direction in the caption")
+    if safe is not None and not safe.get(sample.name):
+        unread = "whose lettering the audit did not read, as it would with --text all"
+        return Refusal(unread if safe.get(sample.name) is None else "that are not flip_safe")
+    return None
+
+
+def _copy(sample: Sample, place: Placement, flip: Flip) -> _Copy | Refusal:
+    reflection = encode_reflection(sample.content, flip.transform)  # type: ignore[arg-type]
+    image = place.image(reflection.suffix)
+    if (upright := upright_turn(sample, *reflection.size)) is None:
+        raise ImageError("its annotations were made for another size or orientation")
+    for problem in placed(sample, *reflection.size)[1]:
+        if problem.reason.endswith(OUT_OF_FRAME):
+            return Refusal(_MALFORMED, problem.reason)
+    record = webdataset.sidecar_labels(sample.record or {})
+    if caption := caption_file(sample):
+        record[caption] = model.Kept(read_bytes(caption))
+    own = replace(
+        flip,
+        frame=sample.frame or reflection.size,
+        upright=upright,
+        rename=lambda name: place.respelled(name, image),
+    )
+    unknown_fields: set[str] = set()
+    try:
+        record, _ = flip_labels([record, model.Classes(sample.label)], own, unknown_fields)
+    except MissingPartner:
+        raise
+    except Refusal as refusal:
+        return Refusal(refusal.reason, "" if isinstance(refusal, Forbidden) else refusal.detail)
+    files = {place.of(file): own for file, own in record.items() if isinstance(own, bytes)}
+    entries = {file: own for file, own in record.items() if not isinstance(own, bytes | None)}
+    return _Copy({image: reflection.content, **files}, entries, unknown_fields)
