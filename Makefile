@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo quick test lint bench-setup
+.PHONY: demo quick test readers lint bench-setup
 
 demo: .venv/.core
 	$(BIN)/mirrorscope demo
@@ -17,6 +17,12 @@ lint: .venv/.test .venv/.lint
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# ultralytics installs another build of OpenCV over the core's, so it gets its own environment.
+readers:
+	$(PYTHON) -m venv .venv-readers
+	.venv-readers/bin/python -m pip install --editable ".[readers]"
+	.venv-readers/bin/pytest tests/readers
 
 bench-setup: .venv/.bench
 

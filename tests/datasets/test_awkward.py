@@ -226,7 +226,8 @@ def test_xml_is_read_in_the_encoding_that_it_declares(flip, out):
 
 
 def test_cvat_skeletons_masks_and_tags(flip, out):
-    points = '<points label="l_eye" points="10,5" outside="1"/><points label="r_eye" points="30,6" outside="0"/>'
+    points = '<points label="l_eye" points="10,5" outside="1"/>'
+    points += '<points label="r_eye" points="30,6" outside="0"/>'
     mask = '<mask label="up" rle="0, 1, 5" left="1" top="1" width="3" height="2"/>'
     shapes = f'<skeleton label="up">{points}</skeleton>{mask}<tag label="left"/>'
     flip(
@@ -270,6 +271,8 @@ def test_tables(flip, out, name, table, expected):
     "table",
     [
         "file,up,R\na.png,1,1",
+        "file,up,R\na.png,1,#N/A",
+        "file,label,xmin,ymin,xmax,ymax\na.png,up,NaN,2,9,9",
         "file,label,is_valid\na.png,up,True",
         "file,label,subset\na.png,up,Validation",
         'file,label,xmin,ymin,xmax,ymax\na.png,up,1,2,"1,234",9',

@@ -6,6 +6,7 @@ import json
 import numpy as np
 import pytest
 from PIL import Image
+from torchvision.datasets import CocoDetection, VOCDetection, VOCSegmentation
 
 from mirrorscope import PolicyFlip, export
 from mirrorscope.datasets import annotations as model
@@ -123,3 +124,35 @@ class TestPolicyFlipAgreesWithExport:
         np.testing.assert_allclose(
             np.hstack([v.reshape(2, -1) for v in new.values()]), written, atol=1e-7
         )
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning:pycocotools")
+@pytest.mark.parametrize("shape", ["polygon", "runs"])
+def test_pycocotools_draws_the_flipped_masks_on_the_shapes(tmp_path, shape):
+    drawn = draw(0)
+    source, out = (
+        write(tmp_path / "set", FORMATS[f"coco {shape}"](drawn, "train")),
+        tmp_path / "out",
+    )
+    export(source, policy=arrows_policy(), out=out)
+    reader = CocoDetection(out / "train2017", out / "annotations/instances_train2017.json")
+    image, annotations = reader[0]
+    for value, entry, (name, _) in zip((100, 200), annotations, drawn.objects, strict=True):
+        np.testing.assert_array_equal(reader.coco.annToMask(entry), np.equal(image, value)[..., 0])
+        assert NAMES[entry["category_id"]] == BECOMES[name]
+
+
+def test_torchvision_reads_a_voc_export_and_policy_flip_agrees(tmp_path):
+    drawn = draw(0)
+    files = FORMATS["voc bndbox"](drawn, "train") | {"VOC2007/ImageSets/Main/train.txt": "a\n"}
+    files["VOC2007/JPEGImages/a.jpg"] = files.pop("VOC2007/JPEGImages/a.png")
+    source = write(tmp_path / "set/VOCdevkit", files).parent
+    export(source, policy=arrows_policy(), out=tmp_path / "out")
+    (original, target), (copy, written) = (
+        VOCDetection(f, "2007")[0] for f in (source, tmp_path / "out")
+    )
+    image, flipped = PolicyFlip(arrows_policy(), p=1)(original, target)
+    assert (image.tobytes(), flipped) == (copy.tobytes(), written)
+    assert written != target
+    mask = np.asarray(VOCSegmentation(tmp_path / "out", "2007")[0][1])
+    np.testing.assert_array_equal(mask > 0, np.asarray(copy)[..., 0] > 0)

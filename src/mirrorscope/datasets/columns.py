@@ -2,7 +2,6 @@
 
 import json
 import re
-from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -26,7 +25,7 @@ _SEVERAL = ("labels", "tags", "classes", "categories", "finding_labels")
 _OTHER_LABELS = (*_SEVERAL, "label_name", "category_name", "class_id", "label_id", "category_id")
 _OTHER_SPLITS = ("subset", "set", "partition", "phase", "usage", "data_set", "dataset", "stage")
 _HELD_OUT_FLAGS = ("is_valid", "is_val", "is_test")
-_ON, _OFF = {"1", "true", "yes"}, {"0", "-1", "false", "no", ""}
+_FLAGS = {"true": 1, "yes": 1, "false": 0, "no": 0, "": 0}
 
 
 @dataclass(frozen=True)
@@ -97,12 +96,10 @@ class Columns:
         several = bool(self._flags or self._separator)
         if self._flags:
             cells = [row.get(key) for key in self._flags]
-            on = [id_text(cell).lower() in _ON for cell in cells]
-            present = tuple(
-                label_text(key) for key, set_ in zip(self._flags, on, strict=True) if set_
-            )
+            weights = dict(zip(map(label_text, self._flags), map(_weight, cells), strict=True))
+            present = tuple(name for name, weight in weights.items() if weight and weight > 0)
             own |= model.spread(self._flags, model.MultiHot(cells, self._flag_classes, present))
-            names = list(present)
+            names = [None] if None in weights.values() else list(present)
         elif self.label and not is_empty(row.get(self.label)):
             own[self.label], classes = self._classes(row[self.label], self.label)
             names, several = classes.names(), several or isinstance(classes.value, list)
@@ -131,7 +128,7 @@ class Columns:
 
     def _split_of(self, row: Row) -> str | None:
         flags = (row.get(self._key.get(name, "")) for name in _HELD_OUT_FLAGS)
-        if any(id_text(flag).lower() in _ON for flag in flags):
+        if any(map(_weight, flags)):
             return "val"
         return split_in_table(label_text(row.get(self._split or "")))
 
@@ -153,14 +150,14 @@ class Columns:
 
     def _class_columns(self, keys: list[str], known: Collection[str]) -> list[str]:
         """One column per class, as Roboflow and CelebA have them."""
-        flags = [
-            key
-            for key in keys
-            if (label_text(key) in known or not is_harmless(key))
-            and (cells := {id_text(cell).lower() for cell in self._cells(key)})
-            and cells <= _ON | _OFF
-        ]
-        return flags if len(flags) > 1 or any(label_text(key) in known for key in flags) else []
+        named = [key for key in keys if label_text(key) in known]
+        flags = []
+        for key in keys:
+            weights = [_weight(cell) for cell in self._cells(key)]
+            read = [weight for weight in weights if weight is not None]
+            binary = 2 * len(read) > len(weights) and set(read) <= {-1, 0, 1}
+            flags += [key] * (key in named or (binary and not is_harmless(key)))
+        return flags if len(flags) > 1 or named else []
 
     def _ids_in(self, key: str, label: str) -> ClassList | None:
         """For a column such as class_id, which says what the label does."""
@@ -171,26 +168,22 @@ class Columns:
         return ClassList(dict(pairs), f"the column {key}") if one_to_one else None
 
     def _find_separator(self, key: str, known: Collection[str]) -> str | None:
-        cells = {
-            c.strip() for c in self._cells(key) if isinstance(c, str) and parsed_cell(c) is None
-        }
+        texts = (cell for cell in self._cells(key) if isinstance(cell, str))
+        cells = {label_text(cell) for cell in texts if parsed_cell(cell) is None}
         plural = "_".join(words(key)) in _SEVERAL
         for separator in ";|, ":
             lists = [_pieces(c, separator) for c in cells if separator in c and c not in known]
-            if lists and known:
-                if all(piece in known for pieces in lists for piece in pieces):
-                    return separator
-            elif lists:
-                seen = defaultdict(set)
-                for cell in cells:
-                    for piece in _pieces(cell, separator):
-                        seen[piece].add(cell)
-                recurs = any(len(own) > 1 for own in seen.values())
-                alone = any(piece in cells for pieces in lists for piece in pieces)
-                if {" ": words(key) == ("tags",) or (plural and alone), ",": plural}.get(
-                    separator, plural or recurs
-                ):
-                    return separator
+            pieces = [piece for own in lists for piece in own]
+            alone = not cells.isdisjoint(pieces)
+            # Commas and spaces also occur inside one name, as in "traffic light".
+            if known:
+                fits = all(piece in known for piece in pieces)
+            elif separator == " ":
+                fits = words(key) == ("tags",) or (plural and alone)
+            else:
+                fits = plural or (separator != "," and (alone or len(set(pieces)) < len(pieces)))
+            if lists and fits:
+                return separator
         return None
 
     def _classes(self, cell: Any, key: str) -> tuple[Tree, model.Classes]:
@@ -205,6 +198,11 @@ class Columns:
 
     def with_layout(self, layout: Any) -> None:
         self.conventions = replace(self.conventions, usual_layout=layout)
+
+
+def _weight(cell: Any) -> float | None:
+    """Of a class in its own column. CelebA writes -1 for no."""
+    return _FLAGS.get(label_text(cell).lower(), number(cell))
 
 
 def _pieces(cell: str, separator: str) -> list[str]:

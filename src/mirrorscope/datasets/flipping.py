@@ -196,7 +196,7 @@ class _Flipper:
         return value
 
     def _orders(self, keypoints: model.Keypoints) -> list[Any]:
-        points = geometry.rows_of(keypoints.value, keypoints.stride)
+        points = geometry.keypoint_rows(keypoints)
         if not len(points):
             return []
         flip, names = self._flip, keypoints.classes
@@ -225,6 +225,8 @@ class _Flipper:
                     return self._swapped[label_text(value)]
             elif is_class_number(name):
                 why = "may be a second number for a class that is swapped"
+        if self._flip.classes.get(name) not in (None, name) and not is_empty(value):
+            why = "has the name of a class that is swapped"
         if why:
             raise UnclearField(
                 f"with the field {path}, which is not understood",

@@ -17,13 +17,17 @@ from mirrorscope.images.limits import MAX_PIXELS
 from mirrorscope.transforms import Frame, Transform
 
 
-def rows_of(value: Any, width: int) -> Floats:
+def rows_of(value: Any, width: int, *, gaps: bool = False) -> Floats:
     """(n, width), from rows of that width or from a flat list."""
-    values = coordinates(value)
+    values = coordinates(value, gaps=gaps)
     flat = values.ndim == 1 or values.shape[-1] > 4
     if values.size and (values.shape[-1] % width if flat else values.shape[-1] != width):
         raise ValueError(f"it needs {width} numbers at a time, not {values.shape[-1]}")
     return values.reshape(-1, width)
+
+
+def keypoint_rows(keypoints: Keypoints) -> Floats:
+    return rows_of(keypoints.value, keypoints.stride, gaps=True)
 
 
 def box_rows(boxes: Boxes) -> Floats:
@@ -80,7 +84,7 @@ def flip_keypoints(
     keypoints: Keypoints, transform: Transform, frame: Frame, orders: Sequence[Sequence[int]]
 ) -> Any:
     """`orders` holds each object's flip_idx."""
-    points = rows_of(keypoints.value, keypoints.stride)
+    points = keypoint_rows(keypoints)
     marked = ~missing_keypoints(points, zero_is_missing=keypoints.zero_is_missing)
     last = _extent(keypoints.frame or frame, keypoints.origin)
     points[marked, :2] = transform.points(points[marked, :2], last)

@@ -91,6 +91,7 @@ def _images_described_by(path: Path, encoding: str | None) -> Collection:
 
 
 def _from_files(collection: Collection, request: _Request) -> Dataset:
+    collection = replace(collection, samples=memory.with_objects(collection.samples))
     collection = mask_files.set_aside(collection, _masks_in(request.path, collection))
     if not any(isinstance(sample.content, Stored) for sample in collection.samples):
         dataset = _labelled(collection, request)

@@ -29,7 +29,7 @@ from mirrorscope.images.decode import Content, decode
 from mirrorscope.images.samples import Sample, label_text, table_name
 from mirrorscope.images.sources.collection import images_in
 from mirrorscope.images.sources.folders import split_in_table
-from mirrorscope.images.sources.parquet import feature_classes
+from mirrorscope.images.sources.parquet import ObjectsRow, feature_classes
 from mirrorscope.images.stored import Blob, Stored
 from mirrorscope.storage.spreadsheets import column_names
 
@@ -65,6 +65,16 @@ def with_labels(dataset: Dataset, labels: Iterable[Any]) -> Dataset:
     given = per_image(labels, len(dataset.samples), "labels")
     bare = [Sample(s.name, s.content, group=s.group, split=s.split) for s in dataset.samples]
     return replace(_dataset(_with_targets(bare, given, None), dataset.title), root=dataset.root)
+
+
+def with_objects(samples: list[Sample]) -> list[Sample]:
+    """Read the objects that a Parquet file holds beside its images."""
+    boxed = [sample for sample in samples if isinstance(sample.record, ObjectsRow)]
+    if not boxed:
+        return samples
+    rows, names = [sample.record.cells for sample in boxed], boxed[0].record.names
+    read = dict(zip(boxed, _with_rows(boxed, rows, None, names), strict=True))
+    return [read.get(sample, sample) for sample in samples]
 
 
 def _dataset(samples: list[Sample], title: str) -> Dataset:

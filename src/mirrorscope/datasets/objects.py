@@ -102,7 +102,7 @@ def _corners(leaf: Typed, tilt: model.Tilt | None) -> Floats:
 def _poses(leaves: list[Any]) -> Iterator[Floats]:
     """(keypoints, 2) for each object, with NaN for those not marked."""
     for index, leaf in enumerate(leaf for leaf in leaves if isinstance(leaf, model.Keypoints)):
-        points = geometry.rows_of(leaf.value, leaf.stride)
+        points = geometry.keypoint_rows(leaf)
         hidden = geometry.missing_keypoints(points) | (points[:, 2:] <= 0).any(axis=1)
         if index == 0 and len(points) and any(leaf.classes):
             yield from np.split(np.where(hidden[:, None], np.nan, points[:, :2]), len(leaf.classes))

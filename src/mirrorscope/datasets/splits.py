@@ -1,12 +1,15 @@
 """Find the held-out images that a label format does not mark itself."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path, PurePosixPath
 
+from mirrorscope.datasets.annotations import FileName
 from mirrorscope.datasets.matching import Candidates, Matcher
-from mirrorscope.datasets.model import Dataset
+from mirrorscope.datasets.model import Dataset, Destination, Entries
 from mirrorscope.errors import MirrorscopeError
 from mirrorscope.images.samples import Sample
 from mirrorscope.images.sources.collection import Collection
@@ -22,10 +25,13 @@ def is_split_list(path: Path | PurePosixPath) -> bool:
 
 def with_splits(dataset: Dataset, collection: Collection, candidates: Candidates) -> Dataset:
     listed: dict[str, str | None] = {}
+    trained: dict[Path, dict[str, str]] = defaultdict(dict)
     lists = [f for f in candidates.files if is_split_list(f)]
     if lists := [file for file in lists if file.stem.casefold() not in candidates.image_stems]:
-        for name, split in _listed(Matcher(collection, lists)):
+        for path, line, name, split in _listed(Matcher(collection, lists)):
             listed[name] = held_out_first(listed.get(name), split)
+            if split == "train":
+                trained[path][name] = line
     chains = [PurePosixPath(sample.name).parts[:-1] for sample in dataset.samples]
     # A folder that bears a class's name, such as "train", is no split. Nor is one around them all.
     above, classes = shared_depth(chains), dataset.classes()
@@ -36,12 +42,33 @@ def with_splits(dataset: Dataset, collection: Collection, candidates: Candidates
 
     def with_split(sample: Sample, chain: tuple[str, ...]) -> Sample:
         split = held_out_first(listed.get(sample.name), sample.split or by_folder[chain])
+        lines = {
+            path: FileName(own[sample.name], path)
+            for path, own in trained.items()
+            if sample.name in own
+        }
+        if lines and sample.record:
+            sample = replace(sample, record=sample.record | lines)
         return sample if split == sample.split else replace(sample, split=split)
 
-    return replace(dataset, samples=list(map(with_split, dataset.samples, chains)))
+    return replace(
+        dataset,
+        samples=list(map(with_split, dataset.samples, chains)),
+        save_shared=(*dataset.save_shared, partial(_save, list(trained))),
+    )
 
 
-def _listed(matcher: Matcher) -> Iterator[tuple[str, str | None]]:
+def _save(lists: list[Path], entries: Entries, _: Destination) -> dict[Path, bytes]:
+    """Readers of Pascal VOC and Darknet find their images by these lists."""
+    return {
+        path: "".join(f"{line}\n" for line in entries[path].values()).encode()
+        for path in lists
+        if path in entries
+    }
+
+
+def _listed(matcher: Matcher) -> Iterator[tuple[Path, str, str, str | None]]:
+    """Each list, a name as it is written there, that image's own name, and the list's split."""
     samples = matcher.collection.samples
     for path in matcher.files:
         # Each year of Pascal VOC has its own lists.
@@ -50,10 +77,9 @@ def _listed(matcher: Matcher) -> Iterator[tuple[str, str | None]]:
         bases = [year or path.parent]
         with suppress(MirrorscopeError):
             for line in filter(None, map(str.strip, matcher.text(path).splitlines())):
-                found = matcher.candidates(line, bases) or matcher.candidates(
-                    line.split()[0], bases
-                )
+                written = line if matcher.candidates(line, bases) else line.split()[0]
+                found = matcher.candidates(written, bases)
                 for sample in (samples[position] for position in found):
                     own = Path(absolute(Path(str(sample.content))))
                     if year is None or own.is_relative_to(absolute(year)):
-                        yield sample.name, split
+                        yield path, written, sample.name, split

@@ -12,6 +12,7 @@ from PIL import Image
 from mirrorscope.arrays import Floats
 from mirrorscope.errors import UsageError
 
+_PLAIN_SIGNS = str.maketrans(",\N{MINUS SIGN}", ".-")
 _THOUSANDS_OR_DECIMALS = re.compile(r"\s*-?[1-9]\d{0,2},\d{3}\s*")
 
 
@@ -32,29 +33,34 @@ def as_array(value: Any) -> NDArray[Any]:
 def numbers(values: Any) -> list[float] | None:
     """A list of finite numbers, with a decimal point or comma, or None for anything else."""
     try:
-        parsed = [float(v.replace(",", ".") if isinstance(v, str) else v) for v in values]
+        parsed = [float(v.translate(_PLAIN_SIGNS) if isinstance(v, str) else v) for v in values]
     except (TypeError, ValueError):
         return None
     return parsed if all(map(math.isfinite, parsed)) else None
 
 
-def coordinates(value: Any) -> Floats:
-    """As floats in the value's own shape, or a ValueError. 1,234 could be read in two ways."""
+def coordinates(value: Any, *, gaps: bool = False) -> Floats:
+    """As floats in the value's own shape, or a ValueError. 1,234 could be read in two ways.
+
+    NaN is allowed only with `gaps`.
+    """
     values = as_array(value)
-    if values.dtype.kind in "iuf":
+    if values.dtype.kind in "iuf" and (np.isfinite(values) | (gaps & np.isnan(values))).all():
         return values.astype(float)
     cells = values.ravel().tolist()
     if unclear := [c for c in cells if isinstance(c, str) and _THOUSANDS_OR_DECIMALS.fullmatch(c)]:
         raise ValueError(f"the comma in {unclear[0]} may mark thousands or decimals")
     if (parsed := numbers(cells)) is None:
-        raise ValueError("it must hold only numbers")
+        raise ValueError(f"{next(c for c in cells if not numbers([c]))!r:.40} is not a number")
     return np.reshape(parsed, values.shape)
 
 
 def number(value: Any) -> float | None:
+    if isinstance(value, bool | np.bool_ | list | dict | None):
+        return None
     try:
-        return None if isinstance(value, bool) else (numbers([coordinates(value).item()]) or [])[0]
-    except (ValueError, IndexError):
+        return coordinates(value).item()
+    except ValueError:
         return None
 
 

@@ -68,7 +68,9 @@ def _shape(shape: dict[str, Any]) -> dict[str, Tree]:
     tree |= {"shape_type": model.Kept(shape["shape_type"])} if "shape_type" in shape else {}
     if kind in ("rectangle", "mask") and len(points) == 2:
         # A mask's corners are the indices of its first and last pixel.
-        (left, right), (top, bottom) = (sorted(pair) for pair in zip(*points, strict=True))
+        (left, right), (top, bottom) = (
+            sorted(pair, key=float) for pair in zip(*points, strict=True)
+        )
         box = model.Boxes([left, top, right, bottom], origin=-(kind == "mask"))
         tree["points"] = model.Encoded(box, lambda corners: [corners[:2], corners[2:]])
     elif kind in (*_LINES, "rectangle", "oriented_rectangle", "rotation"):

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from unicodedata import normalize
 
 from mirrorscope.images.formats import is_sample
 from mirrorscope.storage.paths import shared_depth
@@ -52,7 +53,11 @@ def image_files(root: Path) -> list[Path]:
 
 def split_named(name: str) -> str | None:
     """train, val or test for names such as `Training`, `test_set` and `val2017`."""
-    words = [word for word in re.findall(r"[^\W\d_]+", name.casefold()) if word not in _FILLERS]
+    words = [
+        word
+        for word in re.findall(r"[^\W\d_]+", normalize("NFKC", name).casefold())
+        if word not in _FILLERS
+    ]
     return _SPLITS.get(words[0]) if len(words) == 1 else None
 
 

@@ -2,7 +2,6 @@
 
 import json
 import threading
-import warnings
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
@@ -45,6 +44,14 @@ class Cell(Stored):
         return value.as_py()
 
 
+@dataclass(frozen=True, slots=True)
+class ObjectsRow:
+    """A row's column of objects, and the class names by field, for `datasets` to read."""
+
+    cells: dict[str, Any]
+    names: dict[str, dict[int, str]]
+
+
 @lru_cache(maxsize=2)
 def _row_group(table: Location, column: str, group: int) -> Any:
     import pyarrow.parquet as pq
@@ -72,7 +79,8 @@ def list_parquet(table: Location) -> Listing:
                 "Write it with about 100 images a row group."
             )
         spelled = dict(zip(column_names(schema.names), schema.names, strict=True))
-        classes = {k: own for k, own in class_names(schema).items() if k in schema.names}
+        every_class = class_names(schema)
+        classes = {k: own for k, own in every_class.items() if k in schema.names}
         spelled["label"] = spelled.get("label") or next(iter(classes), None)
         spelled["caption"] = next((spelled[name] for name in _CAPTIONS if name in spelled), None)
 
@@ -82,12 +90,7 @@ def list_parquet(table: Location) -> Listing:
 
         names = values(paths)
         labels, given, captions = (values(spelled.get(k)) for k in ("label", "group", "caption"))
-    if "objects" in spelled:
-        warnings.warn(
-            "Boxes in a Parquet file are not read. For a policy from them, save the data set as "
-            "a folder with a metadata.jsonl.",
-            stacklevel=1,
-        )
+        rows = stored.read([spelled["objects"]]).to_pylist() if "objects" in spelled else None
     named = classes.get(spelled["label"])
     cells = [Cell(table, column, n, row) for n, g in enumerate(groups) for row in range(g.num_rows)]
     samples = [
@@ -99,6 +102,7 @@ def list_parquet(table: Location) -> Listing:
             label_text(named.get(labels[n]) if named else labels[n]) or None,
             label_text(given[n]) or None,
             caption=label_text(captions[n]) or None,
+            record=rows and ObjectsRow(rows[n], every_class),
         )
         for n, cell in enumerate(cells)
     ]

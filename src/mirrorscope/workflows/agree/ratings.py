@@ -76,7 +76,7 @@ def read_ratings(path: Path, collection: Collection) -> Ratings:
             sample, (label_text(row.cells[category]) or None) if category else sample.label
         )
         for rater, text in _cells(row, columns):
-            if (value := numbers([text.replace("\u2212", "-")])) is None:
+            if (value := numbers([text])) is None:
                 matcher.note(sample.name, f"{where}: {text!r} is not a number")
             elif rater is not None and (sample, rater) in first_lines:
                 first = first_lines[sample, rater]
