@@ -1,5 +1,6 @@
 import os
 import shutil
+from unittest import mock
 
 import pytest
 from hypothesis import settings
@@ -29,13 +30,18 @@ def pytest_configure(config):
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Tests of one costly fixture run on one worker, so that it is built once."""
+    """Tests of one costly fixture run on one worker, so that it is built once.
+
+    Slow tests go first, so that no worker ends the run alone with one.
+    """
     for item in items:
         if costly := [
             name for name in ("trained", "probed", "audited") if name in item.fixturenames
         ]:
             item.add_marker(pytest.mark.xdist_group(costly[0]))
+        if {"trained", "probed"} & set(costly):
             item.add_marker(pytest.mark.slow)
+    items.sort(key=lambda item: item.get_closest_marker("slow") is None)
 
 
 @pytest.fixture(scope="session")
@@ -67,7 +73,11 @@ def letters(tmp_path_factory):
 def audited(letters, tmp_path_factory):
     """The audit of `letters`, and the folder that it was saved to."""
     out = tmp_path_factory.mktemp("report")
-    return mirrorscope.audit(letters, out=out), out
+    with (  # The two slowest steps get a smaller sample.
+        mock.patch("mirrorscope.workflows.audit.text.TEXT_SAMPLE", 12),
+        mock.patch("mirrorscope.workflows.audit.run._CUE_SAMPLE", 24),
+    ):
+        return mirrorscope.audit(letters, out=out), out
 
 
 @pytest.fixture(scope="session")
@@ -113,7 +123,9 @@ def probed(marked, tmp_path_factory):
 def trained(marked, tmp_path_factory):
     """A small network trained on `marked`, and its folder."""
     out = tmp_path_factory.mktemp("trained")
-    return mirrorscope.train(marked, out=out, **TINY), out
+    # The search tries each learning rate for one step, not a whole epoch.
+    with mock.patch("mirrorscope.chirality.training.loop._TRIAL_VIEWS", 32):
+        return mirrorscope.train(marked, out=out, **TINY), out
 
 
 @pytest.fixture

@@ -7,7 +7,9 @@ import pytest
 from PIL import ImageOps
 
 from mirrorscope import AuditResult, MirrorscopeError, UsageError, audit, score_symmetry
+from mirrorscope.chirality import crops, extractor
 from mirrorscope.images.drawn import draw_classes
+from mirrorscope.symmetry.settings import SymmetrySettings
 from tests.conftest import HOSTILE
 from tests.helpers import read_rows, save, scene
 
@@ -49,6 +51,7 @@ def test_a_mirrored_copy_scores_the_opposite_and_symmetry_matches_its_command(au
     assert original.symmetry == score_symmetry(letters / original.file).rows[0].symmetry
 
 
+@pytest.mark.slow
 def test_order_and_workers_change_nothing():
     images = drawn("R", 16)
     forward, backward = audit(images, workers=1), audit(images[::-1], workers=3)
@@ -58,6 +61,7 @@ def test_order_and_workers_change_nothing():
     assert [r.chirality for r in forward.images] == [r.chirality for r in backward.images][::-1]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("transform", "chiral"), [("hflip", False), ("vflip", True), ("rot180", True)]
 )
@@ -72,14 +76,14 @@ def test_each_transform_is_judged_by_itself(transform, chiral):
 
 
 def test_a_large_set_is_sampled_and_says_so():
-    result = audit(drawn("R", 30), sample=12)
+    result = audit(drawn("R", 30), sample=12, text="off")
     assert (result.summary.images.read, result.summary.chirality.content.images) == (30, 12)
     assert sum(row.chirality is not None for row in result.images) == 12
     assert "random sample of 12 of the 30" in result.report_html
 
 
 def test_copies_of_one_picture_get_no_verdict():
-    result = audit([scene(0)] * 10)
+    result = audit([scene(0, (64, 64))] * 10)
     assert result.summary.chirality.content is None
     assert str(result).startswith("Too few different images")
 
@@ -94,12 +98,13 @@ def test_the_users_groups_are_used_and_their_table_is_never_overwritten(tmp_path
         save(scene(number, (48, 48)), tmp_path / f"{number}.png")
     table = tmp_path / "labels.csv"
     table.write_text("file,group\n" + "".join(f"{n}.png,shoot {n // 2}\n" for n in range(18)))
-    result = audit(tmp_path)
+    result = audit(tmp_path, text="off")
     assert {row.group for row in result.images} == {f"shoot {n}" for n in range(9)}
     with pytest.raises(UsageError, match="is an input"):
         audit(tmp_path, labels=shutil.copy(table, tmp_path / "images.csv"), out=tmp_path)
 
 
+@pytest.mark.slow
 def test_leaks_between_splits_and_earlier_flipping_are_pointed_out(tmp_path):
     for number in range(10):
         save(scene(number), tmp_path / f"train/{number}.png")
@@ -123,8 +128,13 @@ def test_an_edited_policy_survives_the_next_audit(audited, tmp_path):
 
 
 @pytest.mark.slow
-def test_more_than_6000_images_are_fitted_on_one_half_and_tested_on_the_other(tmp_path):
+def test_over_6000_images_are_fitted_on_one_half_and_tested_on_the_other(tmp_path, monkeypatch):
     """Noise that is a little brighter on the left, in groups of two."""
+    # The number of images is the point, so the work on each is cut to half a network at 32 pixels.
+    monkeypatch.setattr(extractor, "_SYMMETRY", SymmetrySettings(size=32, grid=4))
+    monkeypatch.setattr(crops, "_SMALLEST_INPUT", 32)
+    monkeypatch.setattr(extractor, "STAGES", extractor.STAGES[:2])
+    monkeypatch.setattr("mirrorscope.workflows.audit.run._CUE_SAMPLE", 16)
     random = np.random.default_rng(0)
     images = (random.integers(0, 200, (6020, 16, 16)) + np.linspace(50, 0, 16)).astype(np.uint8)
     images[7] = images[6000, :, ::-1]

@@ -33,6 +33,7 @@ def test_a_few_pixels_in_a_corner_are_structural_though_their_mean_is_tiny():
     assert (row.residual < 0.2, row.level) == (True, "structural")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("process", "transform", "level"),
     [
@@ -66,6 +67,7 @@ def test_a_random_crop_hides_only_what_comes_before_it():
         mirrorscope.commute("random-crop:size=224", sizes=[100])
 
 
+@pytest.mark.slow
 def test_the_command_runs_a_users_module_that_changes_the_size(browser, tmp_path):
     (tmp_path / "mine.py").write_text("def halve(image):\n    return image[::2, ::2]\n")
     done = run("commute", "mine:halve", "--sizes", "96-103", "--out", "out", cwd=tmp_path)

@@ -1,9 +1,11 @@
 import numpy as np
+import pytest
 
 import mirrorscope
 from tests.helpers import check_page
 
 
+@pytest.mark.slow
 def test_the_probe_confirms_the_predictions(browser, tmp_path):
     processes = ["demosaic", "demosaic+exact-jpeg:quality=25"]
     result = mirrorscope.confirm(processes, widths=[99, 100], crops=False, images=80, out=tmp_path)
@@ -13,11 +15,13 @@ def test_the_probe_confirms_the_predictions(browser, tmp_path):
     assert check_page(browser, tmp_path).locator("tbody tr").count() == 4
 
 
+@pytest.mark.slow
 def test_random_crops_hide_a_mosaic():
     (case,) = mirrorscope.confirm("demosaic", widths=[], images=60).summary.cases
     assert (case.width, case.predicted, case.chiral) == (None, "exact", False)
 
 
+@pytest.mark.slow
 def test_a_network_from_scratch_confirms_them_too():
     result = mirrorscope.confirm("demosaic", widths=[33, 34], crops=False, learner="network")
     assert np.allclose([case.accuracy for case in result.summary.cases], [0.5, 1], atol=0.1)

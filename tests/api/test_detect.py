@@ -90,6 +90,7 @@ def test_a_camera_folder_decides_a_lossless_flip(camera_folder, tmp_path):
     assert "processing differs" in resized.evidence
 
 
+@pytest.mark.slow
 def test_corrections_on_the_review_page_reach_unmirror(browser, tmp_path):
     name = f'{HOSTILE}, "a".png'
     save(scene(0), tmp_path / "scans" / name)
@@ -119,6 +120,7 @@ def test_corrections_on_the_review_page_reach_unmirror(browser, tmp_path):
     assert mirrorscope.detect(tmp_path / "fixed/=wrong.jpg").rows[0].verdict == "original"
 
 
+@pytest.mark.slow
 def test_the_audit_lists_an_image_that_disagrees(browser, tmp_path):
     posters = [poster(seed)[0] for seed in range(13)]
     result = mirrorscope.audit([ImageOps.mirror(posters[0]), *posters[1:]], size=96, out=tmp_path)

@@ -110,6 +110,7 @@ def test_there_is_a_rest_after_100_trials_and_an_outage_loses_nothing(browser, t
     assert len(read_rows(live.ratings)) == 101
 
 
+@pytest.mark.slow
 def test_raters_work_at_once_in_orders_of_their_own_and_feed_agree(tmp_path):
     folder, noise = images(tmp_path, 10), np.random.default_rng(0)
     with study(folder, out=tmp_path / "out", port=0) as live, ThreadPoolExecutor(4) as pool:

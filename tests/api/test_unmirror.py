@@ -17,6 +17,7 @@ def scans(photo, tmp_path):
     return tmp_path
 
 
+@pytest.mark.slow
 def test_the_command_corrects_only_what_it_may(scans):
     command = ("unmirror", "t.csv", "--source", "scans", "--out", "fixed")
     original = (scans / "scans/a.jpg").read_bytes()

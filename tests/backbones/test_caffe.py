@@ -151,6 +151,7 @@ def hub():
         server.shutdown()
 
 
+@pytest.mark.slow
 def test_a_download_is_used_checked_or_explained(photo, tensors, tmp_path, hub):
     address, files = hub
     image = save(photo, tmp_path / "a.png")

@@ -60,6 +60,7 @@ def test_the_two_runtimes_agree(photo):
         np.testing.assert_allclose(maps, by_torch[layer], atol=1e-3)
 
 
+@pytest.mark.slow
 def test_a_timm_model_audits_scores_and_leaves_a_model_that_needs_no_torch(
     signed_weights, letters, photo, tmp_path
 ):

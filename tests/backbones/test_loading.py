@@ -18,6 +18,7 @@ def weights():
     return download(architecture("resnet18"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["resnet18", "resnet50"])
 def test_every_layer_equals_timm(photo, name):
     network = architecture(name)

@@ -25,13 +25,24 @@ def folder(photo, tmp_path):
     return tmp_path
 
 
+@pytest.mark.slow
 def test_the_demo_writes_a_report(tmp_path):
-    done = run("demo", cwd=tmp_path)
+    """All of its images are drawn and audited, but the two slowest steps get a smaller sample."""
+    script = (
+        "from mirrorscope.workflows.audit import run, text;"
+        "text.TEXT_SAMPLE = run._CUE_SAMPLE = 16;"
+        "from mirrorscope.cli.main import main; main()"
+    )
+    done = subprocess.run(
+        [sys.executable, "-c", script, "demo"], capture_output=True, encoding="utf-8", cwd=tmp_path
+    )
     assert (done.returncode, done.stderr) == (0, "")
     assert "changes this data" in done.stdout
     assert mirrorscope.AuditResult.load(tmp_path / "demo-report").summary.images.skipped == 0
 
 
+@pytest.mark.slow
+@pytest.mark.usefixtures("cache_folder")
 def test_check_fails_only_on_a_contradiction_and_keeps_the_saved_policy(audited, letters, tmp_path):
     policy = audited[0].policy
     command = ("audit", letters, "--out", tmp_path, "--check", tmp_path / "policy.json")
@@ -84,6 +95,7 @@ def test_bad_input_gets_one_line_and_writes_nothing(folder, arguments, code, mes
     assert [path.name for path in folder.iterdir()] == ["photos"]
 
 
+@pytest.mark.slow
 def test_offline_needs_the_cache_or_a_weights_file(folder):
     empty = str(folder / "cache")
     offline = {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": empty}

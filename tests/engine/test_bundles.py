@@ -32,6 +32,7 @@ def test_an_extra_job_that_fails_or_is_not_wanted_costs_the_others_nothing(tmp_p
     assert results[0].rgb.tobytes() == results[3].rgb.tobytes() == scene(0).tobytes()
 
 
+@pytest.mark.slow
 def test_an_audit_decodes_each_file_once_beyond_those_that_it_shows(tmp_path, monkeypatch):
     files = [save(scene(n), tmp_path / f"{n}.png").read_bytes() for n in range(60)]
     decoded, real = [], decoding._decode_file

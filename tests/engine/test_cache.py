@@ -88,6 +88,7 @@ def test_the_limit_drops_the_oldest_and_clear_drops_all(cache_folder):
     assert "Results: 0 in 0.0 MB" in run("cache", "--clear").stdout
 
 
+@pytest.mark.slow
 def test_two_runs_share_it(marked, cache_folder):
     command = [sys.executable, "-m", "mirrorscope", "symmetry", marked]
     runs = [subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) for _ in "ab"]
@@ -136,9 +137,11 @@ def test_a_step_over_the_collection_is_memoised_only_for_the_same_inputs(calls, 
     assert total(values.reshape(3, 2), 0).tolist() == [6, 9]
 
 
+@pytest.mark.slow
 def test_a_repeated_audit_fits_nothing_and_writes_the_same(
     letters, cache_folder, tmp_path, monkeypatch
 ):
+    monkeypatch.setattr(workflow, "_CUE_SAMPLE", 16)
     mirrorscope.audit(letters, text="off", out=tmp_path / "first")
     with monkeypatch.context() as patched:
         for step in (
@@ -154,6 +157,7 @@ def test_a_repeated_audit_fits_nothing_and_writes_the_same(
         assert again.read_bytes() == file.read_bytes()
 
 
+@pytest.mark.slow
 def test_files_that_go_before_the_policy_is_judged_end_the_audit(letters, tmp_path, monkeypatch):
     folder, real = shutil.copytree(letters, tmp_path / "letters"), workflow.find_policy
 
@@ -163,10 +167,11 @@ def test_files_that_go_before_the_policy_is_judged_end_the_audit(letters, tmp_pa
 
     monkeypatch.setattr(workflow, "find_policy", after_removal)
     with pytest.raises(mirrorscope.MirrorscopeError, match="went or changed during the audit"):
-        mirrorscope.audit(folder, text="off", out=tmp_path / "out")
+        mirrorscope.audit(folder, text="off", sample=8, out=tmp_path / "out")
     assert not (tmp_path / "out").exists()
 
 
+@pytest.mark.slow
 def test_other_code_reuses_no_result(cache_folder, tmp_path):
     """The change is to a module that scoring never imports, and the version stays."""
     image = save(scene(0), tmp_path / "a.png")
@@ -192,6 +197,7 @@ def test_other_weights_in_the_same_file_reuse_no_result(cache_folder, tmp_path):
     assert mirrorscope.cache().results == 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("function", "changes"),
     [

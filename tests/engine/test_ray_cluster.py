@@ -22,6 +22,12 @@ SETTINGS = {
 }
 
 
+@pytest.fixture(autouse=True)
+def _usual_priority(monkeypatch):
+    """Ray's workers would otherwise wait for as long as any other test has work."""
+    monkeypatch.setenv("RAY_worker_niceness", "0")
+
+
 @contextmanager
 def node(*options):
     command = [Path(sys.executable).with_name("ray"), "start", "--block", *options]
@@ -96,6 +102,7 @@ def test_a_cluster_gives_the_same_audit_though_workers_are_killed(
         assert (tmp_path / name).read_bytes() == (probed[1] / name).read_bytes()
 
 
+@pytest.mark.slow
 def test_a_ray_of_its_own_gives_the_same_rows(letters):
     here, there = (
         run("symmetry", letters.name, "--engine", engine, cwd=letters.parent)

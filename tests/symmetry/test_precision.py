@@ -25,6 +25,7 @@ def test_auto_uses_integers_only_for_large_images_at_the_default_setting(photo):
     assert score(large, grid=4) == score(large, grid=4, precision="full")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("precision", ["auto", "int8", "full"])
 def test_the_audit_gives_the_same_symmetry_at_each_precision(tmp_path, precision):
     for number in range(8):

@@ -1,3 +1,4 @@
+import pytest
 from PIL import ImageOps
 
 from mirrorscope import audit
@@ -5,6 +6,7 @@ from mirrorscope.workflows.audit import text
 from tests.helpers import poster, save, scene
 
 
+@pytest.mark.slow
 def test_lettering_is_chiral_only_if_it_reads_one_way():
     posters = [poster(seed)[0] for seed in range(16)]
     assert audit(posters).summary.chirality.text.chiral
@@ -13,6 +15,7 @@ def test_lettering_is_chiral_only_if_it_reads_one_way():
     assert mixed.summary.lettering.legible == 16
 
 
+@pytest.mark.slow
 def test_flip_safe_needs_every_check_and_is_empty_where_text_was_not_read(tmp_path, monkeypatch):
     for number in range(12):
         save(poster(0)[0] if number == 0 else scene(number), tmp_path / f"{number}.png")
