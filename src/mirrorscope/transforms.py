@@ -6,6 +6,7 @@ continuous, so a frame that is 10 pixels wide runs from 0 to 10.
 
 from collections.abc import Sequence
 from enum import StrEnum
+from functools import cache
 from typing import Any, Literal, TypeAlias, TypeVar
 
 import numpy as np
@@ -76,9 +77,7 @@ class Transform(StrEnum):
 
     def then(self, other: "Transform") -> "Transform":
         """The transform that equals this one followed by `other`."""
-        corners = np.arange(4).reshape(2, 2)
-        both = other.array(self.array(corners))
-        return next(one for one in Transform if np.array_equal(one.array(corners), both))
+        return _product(self, other)
 
     def size(self, frame: Sequence[Value]) -> tuple[Value, Value]:
         """The width and height afterwards."""
@@ -127,6 +126,13 @@ class Transform(StrEnum):
         turned = half_turn / 2 - np.asarray(angles) if self.swaps_axes else np.asarray(angles)
         turned = half_turn - turned if self.reverses_x else turned
         return -turned if self.reverses_y else turned
+
+
+@cache
+def _product(first: Transform, second: Transform) -> Transform:
+    corners = np.arange(4).reshape(2, 2)
+    both = second.array(first.array(corners))
+    return next(one for one in Transform if np.array_equal(one.array(corners), both))
 
 
 _PILLOW_METHODS = {

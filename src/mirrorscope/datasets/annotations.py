@@ -214,16 +214,17 @@ def spread(keys: Sequence[Any], whole: Typed) -> dict[Any, Encoded]:
 
 def find(tree: Tree, kind: type[Kind] | tuple[type[Kind], ...]) -> Iterator[Kind]:
     """The values of a type. One that is spread over several fields comes once for each."""
-    if isinstance(tree, kind):
-        yield tree
-    elif isinstance(tree, Encoded | Unclear):
-        yield from find(tree.value, kind)
-    elif isinstance(tree, Deferred):
-        yield from find(tree.value(), kind)
-    elif isinstance(tree, Mapping | list | tuple):
-        for branch in tree.values() if isinstance(tree, Mapping) else tree:
-            if not isinstance(branch, str | int | float):
-                yield from find(branch, kind)
+    pending = [tree]
+    while pending:
+        branch = pending.pop()
+        if isinstance(branch, kind):
+            yield branch
+        elif isinstance(branch, (Encoded, Unclear)):
+            pending.append(branch.value)
+        elif isinstance(branch, Deferred):
+            pending.append(branch.value())
+        elif isinstance(branch, (dict, list, tuple)):
+            pending += reversed(branch.values() if isinstance(branch, dict) else branch)
 
 
 def plain(tree: Tree) -> Any:

@@ -27,6 +27,7 @@ _BOX_COLUMNS: dict[BoxFormat, tuple[str, ...]] = {
     "cxcywh": ("cx cy w h", "xcenter ycenter w h", "centerx centery w h", "xc yc w h"),
     "xywh": ("x y w h", "left top w h", "xmin ymin w h"),
 }
+_ATTRIBUTES = ("attributes", "attribute")
 _SIZE_COLUMNS = ("w h", "imagewidth imageheight", "imgwidth imgheight")
 _PYTHON_TO_JSON = str.maketrans("()'", '[]"')
 _SHORT = {"width": "w", "height": "h"}
@@ -90,32 +91,30 @@ def typed(
 
     Without `classes`, the caller has already found the class of the record itself.
     """
-    keys = {short_name(key): key for key in reversed(list(record)) if isinstance(key, str)}
+    keys, class_keys = _known_keys(tuple(record), parent in OBJECT_LISTS)
     tree = {**record, **_columns(record, keys, conventions, parent)}
-    if "categoryid" in keys or parent in OBJECT_LISTS:
-        conventions = replace(conventions, layout=conventions.layout or conventions.usual_layout)
-    class_keys = [keys[name] for name in _CLASS_KEYS if name in keys]
-    class_keys += [keys["name"]] if "name" in keys and parent in OBJECT_LISTS else []
+    if conventions.layout is None and ("categoryid" in keys or parent in OBJECT_LISTS):
+        conventions = replace(conventions, layout=conventions.usual_layout)
+    own = [leaf for leaf in map(_inner, tree.values()) if isinstance(leaf, model.Classes)]
     given = (key for key in class_keys if not is_empty(record[key]))
-    own = [
-        *dict.fromkeys(
-            leaf for leaf in map(_inner, tree.values()) if isinstance(leaf, model.Classes)
-        )
-    ]
-    if (
-        classes
-        and not own
-        and (key := next(given, None))
-        and not isinstance(tree[key], Typed | Mapping)
-    ):
+    key = next(given, None) if classes and not own else None
+    if key and not isinstance(tree[key], Typed | Mapping):
         own = [classes_in(record[key], key, conventions)]
         tree[key] = own[0]
-    labels = next((leaf.names() for leaf in own if leaf.present), [])
+    main = next((leaf for leaf in own if leaf.present), None)
     for key, value in tree.items():
-        if isinstance(key, str) and not (isinstance(value, Typed) or is_empty(value)):
+        number = isinstance(value, (int, float)) and parent not in _ATTRIBUTES
+        if not (number or isinstance(value, Typed) or is_empty(value)) and isinstance(key, str):
             name = short_name(field_name(record, key))
-            tree[key] = _typed_field(name, value, labels, conventions, parent)
+            tree[key] = _typed_field(name, value, main, conventions, parent)
     return tree
+
+
+@lru_cache(maxsize=256)
+def _known_keys(names: tuple[Any, ...], is_object: bool) -> tuple[dict[str, str], list[str]]:
+    """A record's keys by their short names, and those that may hold its class."""
+    keys = {short_name(key): key for key in reversed(names) if isinstance(key, str)}
+    return keys, [keys[name] for name in (*_CLASS_KEYS, *["name"] * is_object) if name in keys]
 
 
 def _inner(tree: Tree) -> Tree:
@@ -166,26 +165,27 @@ def _column_groups(names: tuple[str, ...], parent: str) -> list[tuple[Any, list[
 
 
 def _typed_field(
-    name: str, value: Any, labels: list[str | None], conventions: Conventions, parent: str
+    name: str, value: Any, classes: model.Classes | None, conventions: Conventions, parent: str
 ) -> Tree:
     if name in CAPTIONS and parent not in OBJECT_LISTS:
         return model.Caption(value)
     if isinstance(value, str) and (parsed := parsed_cell(value)) is not None:
-        inner = _typed_field(name, parsed, labels, conventions, parent)
+        inner = _typed_field(name, parsed, classes, conventions, parent)
         return model.Encoded(inner, json.dumps) if inner is not parsed else value
     if name in ("bbox", "bboxes", "facebox", "lefthandbox", "righthandbox") and _is_row(value):
         return _boxes(name, value, conventions)
     if name == "segmentation" and (outline := _outline(value)) is not None:
         return outline
     if name == "keypoints" and _is_row(value) and as_array(value).ndim == 1:
-        skeleton = conventions.skeletons.get(next(iter(labels), None) or "")
+        label = next(iter(classes.names()), None) if classes else None
+        skeleton = conventions.skeletons.get(label or "")
         if skeleton or len(value) % 3 == 0:
             stride = 2 if skeleton and len(value) == 2 * skeleton.count else 3
-            return model.Keypoints(value, stride, labels[:1] or [None], skeleton)
+            return model.Keypoints(value, stride, [label], skeleton)
     if name in _WHOLE_BODY:
         order = _WHOLE_BODY[name]
         return model.Keypoints(value, 3, [None], Skeleton((), len(order), declared=order))
-    if name == "rotation" and parent in ("attributes", "attribute"):
+    if name == "rotation" and parent in _ATTRIBUTES:
         return model.Tilt(value)
     if name == "pose" and value in ("Left", "Right"):
         return model.Side(value)
@@ -220,7 +220,7 @@ def _is_row(value: Any) -> bool:
 
 
 def _boxes(name: str, value: Any, conventions: Conventions) -> Typed:
-    if len(numbers(value) or ()) == 5:
+    if len(value) == 5 and numbers(value):
         why = f"{name} has 5 numbers. For centre, sides and angle, pass --field {name}=cxcywha."
     elif conventions.layout is None:
         why = f"{name} may hold corners or sizes. Pass --field {name}=xyxy, xywh or cxcywh."

@@ -171,10 +171,13 @@ def flip_settled(value: Any, kind: str, transform: Transform, frame: Frame) -> A
 
 def corners_of(boxes: Boxes, tilt: Tilt | None) -> Floats:
     """(boxes, 4) as left, top, right and bottom, wide enough to hold a turned box."""
-    first, second = np.split(box_rows(boxes), 2, axis=1)
+    rows = box_rows(boxes)
+    first, second = rows[:, :2], rows[:, 2:]
+    if tilt is None and boxes.layout != "cxcywh":
+        return np.concatenate([first, first + second], axis=1) if boxes.layout == "xywh" else rows
     sides = second - first if boxes.layout == "xyxy" else second
     centres = first if boxes.layout == "cxcywh" else first + sides / 2
     if tilt is not None:
         angle = float(coordinates(tilt.value)) * math.pi / tilt.half_turn
         sides = abs(math.cos(angle)) * sides + abs(math.sin(angle)) * sides[:, ::-1]
-    return np.hstack([centres - sides / 2, centres + sides / 2])
+    return np.concatenate([centres - sides / 2, centres + sides / 2], axis=1)

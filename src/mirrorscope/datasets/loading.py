@@ -142,7 +142,7 @@ def _candidates(collection: Collection, named: Path | None = None) -> Candidates
     if named and not named.is_dir():
         return Candidates([named], named.parent, stems, collection.encoding, named=True)
     root = named or collection.root
-    files = [file for file in walk(root) if not has_image_suffix(file)] if root else []
+    files = [f for f in walk(named) if not has_image_suffix(f)] if named else collection.others
     return Candidates(files, root or Path(), stems, collection.encoding, named=bool(named))
 
 

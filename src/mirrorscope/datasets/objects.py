@@ -78,9 +78,9 @@ def _boxes(leaves: list[Any]) -> Floats:
     """(objects, 4), from the boxes if there are any, and else around the other shapes."""
     tilt = next((leaf for leaf in leaves if isinstance(leaf, model.Tilt)), None)
     boxes = [_corners(leaf, tilt) for leaf in leaves if isinstance(leaf, SHAPES[:2])]
-    outlines = [geometry.rows_of(p.value, 2) for p in leaves if isinstance(p, model.Points)]
     if boxes:
         return boxes[0]
+    outlines = [geometry.rows_of(p.value, 2) for p in leaves if isinstance(p, model.Points)]
     for runs in (leaf for leaf in leaves if isinstance(leaf, model.RunLength)):
         pixels = np.argwhere(geometry.decode_run_length(runs.value))[:, ::-1].astype(float)
         outlines += [pixels, pixels + 1]

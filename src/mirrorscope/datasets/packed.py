@@ -15,9 +15,10 @@ from mirrorscope.datasets.formats.yolo_config import is_config
 from mirrorscope.datasets.model import Dataset
 from mirrorscope.datasets.splits import is_split_list
 from mirrorscope.errors import ImageError, MirrorscopeError, Problem, one_line
-from mirrorscope.images.formats import YAML_SUFFIXES
+from mirrorscope.images.formats import YAML_SUFFIXES, has_image_suffix
 from mirrorscope.images.samples import table_name
 from mirrorscope.images.sources.collection import Collection
+from mirrorscope.images.sources.folders import walk
 from mirrorscope.images.stored import Member, Stored
 from mirrorscope.storage.paths import contained
 
@@ -55,7 +56,8 @@ def read_as_folder(
         folders = {contained(name).parent for name in (*stored, *(indexes or annotations))}
         root = top / posixpath.commonpath(list(folders)) if own_labels else collection.root or top
         try:
-            dataset = read(replace(collection, samples=samples, root=root))
+            others = tuple(f for f in walk(root) if not has_image_suffix(f))
+            dataset = read(replace(collection, samples=samples, root=root, others=others))
         except MirrorscopeError as error:
             raise MirrorscopeError(as_named_inside(str(error))) from None
     problems = [replace(p, reason=as_named_inside(p.reason)) for p in dataset.problems]

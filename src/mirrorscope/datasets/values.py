@@ -45,7 +45,7 @@ def coordinates(value: Any, *, gaps: bool = False) -> Floats:
     NaN is allowed only with `gaps`.
     """
     values = as_array(value)
-    if values.dtype.kind in "iuf" and (np.isfinite(values) | (gaps & np.isnan(values))).all():
+    if values.dtype.kind in "iuf" and (~np.isinf(values) if gaps else np.isfinite(values)).all():
         return values.astype(float)
     cells = values.ravel().tolist()
     if unclear := [c for c in cells if isinstance(c, str) and _THOUSANDS_OR_DECIMALS.fullmatch(c)]:

@@ -182,16 +182,18 @@ def _is_files(key: str, value: Any, row: _Row) -> bool:
     return bool(paired or named) and VECTOR_MAP_WORDS.isdisjoint(words(key))
 
 
+def _bases(table: Path, root: Path | None) -> list[Path]:
+    """train.csv names the images of train/, and labels.csv those of the source."""
+    first = root if root and table.stem.casefold() == "labels" else table.with_suffix("")
+    return [*filter(Path.is_dir, [first]), table.parent]
+
+
 def _attach_all(rows: list[_Row], columns: Columns, matcher: Matcher) -> None:
+    bases_of = {table: _bases(table, matcher.collection.root) for table in matcher.files}
+    splits = {table: split_in_name(table.stem) for table in matcher.files}
     for row in rows:
-        where, folder, root = (
-            f"{row.table.name}, line {row.line}",
-            row.table.parent,
-            matcher.collection.root,
-        )
-        # train.csv names the images of train/. A metadata file names them from its own folder.
-        near = [folder / row.table.stem, *([root] if root and row.table.stem == "labels" else [])]
-        bases, written = [*near, folder], row.cells[row.file]
+        where = f"{row.table.name}, line {row.line}"
+        bases, written = bases_of[row.table], row.cells[row.file]
         first = str(written[0] if isinstance(written, list) and written else written).strip()
         if (position := matcher.find(first, bases, where)) is None:
             continue
@@ -206,10 +208,10 @@ def _attach_all(rows: list[_Row], columns: Columns, matcher: Matcher) -> None:
         tree = {key: files[key] if key in files else found.tree[key] for key in row.cells}
         known = matcher.matched.get(position)
         earlier = known.record.get(row.table, []) if known else []
-        if found.objects is None and model.plain(tree) in model.plain(earlier):
+        if earlier and found.objects is None and model.plain(tree) in model.plain(earlier):
             continue
         about = _merged(known, found, where, matcher) if known else found.about
-        about["split"] = about["split"] or split_in_name(row.table.stem)
+        about["split"] = about["split"] or splits[row.table]
         if size := next(model.find(found.tree, model.Size), None):
             about["frame"] = declared_frame(*size.value) if found.objects is not None else None
         about["group"] = about["group"] or (None if known else sample.group)

@@ -49,7 +49,8 @@ class Collection:
     """`root` is the folder that names are relative to; `tables` are the lists that were read.
 
     `documents` are the files in archives and buckets that may hold labels, and `encoding` is
-    that of label files. `masks` are the image files that have been found to be labels.
+    that of label files. `others` are the files below the root that are no images, and `masks` the
+    image files that have been found to be labels.
     """
 
     samples: list[Sample]
@@ -58,11 +59,13 @@ class Collection:
     tables: tuple[Path, ...] = ()
     documents: dict[str, Member] = field(default_factory=dict)
     encoding: str | None = None
+    others: tuple[Path, ...] = ()
     masks: tuple[Sample, ...] = ()
 
     def common_folder(self) -> Path:
         """An absolute path that holds the root and every file."""
-        folders = {Path(absolute(path)).parent for path in self.paths() if path is not None}
+        parents = {path.parts[:-1] for path in self.paths() if path is not None}
+        folders = {Path(absolute(Path(*parts))) for parts in parents}
         folders |= {Path(absolute(self.root))} if self.root else set()
         return Path(os.path.commonpath(folders or [Path.cwd()]))
 
@@ -79,6 +82,7 @@ def collect(source: Source, encoding: str | None = None) -> Collection:
     containers: dict[str, Location] = {}
     documents: dict[str, Member] = {}
     tables, root, seen = [], None, set()
+    others: tuple[Path, ...] = ()
     for part in parts:
         if not isinstance(part, str | os.PathLike):
             samples += [Sample(f"#{n}", x) for n, x in enumerate(images_in(part), len(samples))]
@@ -92,11 +96,14 @@ def collect(source: Source, encoding: str | None = None) -> Collection:
         elif path.is_dir():
             root = path if alone else None
             files = list(walk(path))
-            found = [_named(file, root) for file in files if gets_a_row(file)]
+            kinds = {file: gets_a_row(file) for file in files}
+            found = [_named(file, root) for file in files if kinds[file]]
+            others = tuple(file for file in files if alone and not kinds[file])
             packed = [file for file in files if is_container(file.name)]
         elif path.suffix.lower() in TABLE_SUFFIXES and path.is_file():
             root = path.parent if alone else None
             tables.append(path)
+            others = tuple(path.parent.glob("*.txt")) if alone else ()
             found = list(_listed(path, encoding, relative=alone))
         elif is_container(given) and (os.path.lexists(path) or not glob.has_magic(given)):
             found, packed = [], [path]
@@ -136,7 +143,13 @@ def collect(source: Source, encoding: str | None = None) -> Collection:
             else "No images were given. Pass paths, PIL images, arrays or tensors."
         )
     return Collection(
-        samples, _title(given_parts), root, tuple(tables), documents | inside.documents, encoding
+        samples,
+        _title(given_parts),
+        root,
+        tuple(tables),
+        documents | inside.documents,
+        encoding,
+        others,
     )
 
 
