@@ -129,7 +129,7 @@ def _check(dataset: Dataset, flip: Flip, out: Path, *, needs_labels: bool) -> No
         )
     if files and Path(absolute(out)).is_relative_to(dataset.root):
         raise UsageError(f"{out} lies inside the source. Choose a folder outside {dataset.root}.")
-    if needs_labels and all(sample.labels() == [None] for sample in dataset.samples):
+    if needs_labels and all(s.labels() == [None] and not s.record for s in dataset.samples):
         first = "".join(f" ({p.file}: {p.reason})" for p in dataset.problems[:1])
         raise MirrorscopeError(
             f"The images have no labels{first}. Use class folders, or pass --labels. For images "
