@@ -25,6 +25,10 @@ def data_set(name: str) -> Path:
     return DATA / name
 
 
+def labelled_set(name: str) -> Path:
+    return data_set(name if name == "signs" else f"labelled/{name}")
+
+
 def photos(name: str) -> list[Path]:
     return sorted(data_set(name).glob("*.jpg"))
 

@@ -1,12 +1,15 @@
-"""A small network trained on few road signs with no flips, blind flips and the derived policy.
+"""A small network trained from scratch with no flips, blanket flips and the derived policy.
 
-The policy is derived from each run's own training signs, so it never sees a test sign.
+The policy is derived from each run's own training part, so it never sees a test image. Name sets
+as arguments to run only those.
 """
 
 import csv
+import os
+import sys
 import tempfile
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -15,94 +18,101 @@ from PIL import Image
 from torch import nn
 
 import mirrorscope
-from benchmarks.common import data_set
+from benchmarks.common import labelled_set
+from mirrorscope.datasets.loading import load_dataset
+from mirrorscope.images.samples import Sample
 
-SIGNS_A_CLASS, SEEDS, STEPS, BATCH = 5, 5, 600, 64
-Flip = Callable[[torch.Tensor, int], tuple[torch.Tensor, int]]
-Rows = list[dict[str, str]]
-
-
-def split(seed: int) -> tuple[Rows, Rows]:
-    """Five physical signs a class, three frames each, to train on; all others to test on."""
-    with (data_set("signs") / "labels.csv").open(encoding="utf-8") as table:
-        rows = list(csv.DictReader(table))
-    groups = defaultdict(set)
-    for row in rows:
-        groups[row["label"]].add(row["group"])
-    random = np.random.default_rng(seed)
-    few = {g for own in groups.values() for g in random.permutation(sorted(own))[:SIGNS_A_CLASS]}
-    return [r for r in rows if r["group"] in few], [r for r in rows if r["group"] not in few]
+SETS = ("heads", "eyes", "signs", "cifar", "fashion", "digits")
+SEEDS, STEPS, BATCH, SIDE = 5, 500, 64, 32
+TRAINING_FRACTION, SIGNS_A_CLASS = 0.6, 5
 
 
-def tensors(rows: Rows) -> tuple[torch.Tensor, torch.Tensor]:
-    pixels = np.array([Image.open(data_set("signs") / row["file"]) for row in rows], np.float32)
-    x = torch.from_numpy(pixels).permute(0, 3, 1, 2)
+def split(name: str, samples: Sequence[Sample], seed: int) -> tuple[list[Sample], list[Sample]]:
+    """By group. Road signs are easy, so only five physical ones a class are trained on."""
+    pools = defaultdict(set)
+    for sample in samples:
+        pools[sample.label if name == "signs" else None].add(sample.group or sample.name)
+    random, chosen = np.random.default_rng(seed), set()
+    for pool in pools.values():
+        count = SIGNS_A_CLASS if name == "signs" else round(TRAINING_FRACTION * len(pool))
+        chosen.update(random.permutation(sorted(pool))[:count].tolist())
+    train = [sample for sample in samples if (sample.group or sample.name) in chosen]
+    return train, [sample for sample in samples if (sample.group or sample.name) not in chosen]
+
+
+def tensors(samples: Sequence[Sample], names: list[str]) -> tuple[torch.Tensor, torch.Tensor]:
+    images = [Image.open(s.content).convert("RGB").resize((SIDE, SIDE)) for s in samples]
+    x = torch.from_numpy(np.array(images, np.float32)).permute(0, 3, 1, 2)
     x = (x - x.mean((1, 2, 3), keepdim=True)) / (x.std((1, 2, 3), keepdim=True) + 3)
-    return x, torch.tensor([int(row["label"]) for row in rows])
+    return x, torch.tensor([names.index(sample.label) for sample in samples])
 
 
-def derive(rows: Rows) -> mirrorscope.FlipPolicy:
+def derive(samples: Sequence[Sample]) -> mirrorscope.FlipPolicy:
     with tempfile.TemporaryDirectory() as folder:
         with Path(folder, "train.csv").open("w", encoding="utf-8", newline="") as table:
-            writer = csv.DictWriter(table, list(rows[0]))
-            writer.writeheader()
-            writer.writerows({**r, "file": data_set("signs").resolve() / r["file"]} for r in rows)
+            rows = [(Path(s.content).resolve(), s.label, s.group) for s in samples]
+            csv.writer(table).writerows([("file", "label", "group"), *rows])
         policy = mirrorscope.audit(Path(folder, "train.csv"), sample=8, text="off").policy
     assert policy is not None
     return policy
 
 
-def class_accuracies(train: Rows, test: Rows, flip: Flip, seed: int) -> np.ndarray:
+def accuracy(
+    train: tuple[torch.Tensor, torch.Tensor],
+    test: tuple[torch.Tensor, torch.Tensor],
+    becomes: tuple[int, ...],
+    seed: int,
+) -> float:
+    """The mean per class. `becomes` has each class's label when flipped, or -1 for no flips."""
     torch.manual_seed(seed)
     blocks = [
-        (nn.Conv2d(into, out, 3, padding=1), nn.BatchNorm2d(out), nn.ReLU(), nn.MaxPool2d(2))
+        (nn.Conv2d(into, out, 3, padding=1), nn.MaxPool2d(2), nn.BatchNorm2d(out), nn.ReLU())
         for into, out in ((3, 16), (16, 32), (32, 64))
     ]
-    layers = [layer for block in blocks for layer in block]
-    model = nn.Sequential(*layers, nn.Flatten(), nn.Dropout(0.4), nn.Linear(1024, 43))
+    head = nn.Flatten(), nn.Dropout(0.4), nn.Linear(SIDE**2, len(becomes))
+    model = nn.Sequential(*(layer for block in blocks for layer in block), *head)
+    model = model.to(memory_format=torch.channels_last)
     optimiser = torch.optim.AdamW(model.parameters(), weight_decay=0.05)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 5e-3, total_steps=STEPS)
-    x, y = tensors(train)
-    padded = nn.functional.pad(x, (2,) * 4, mode="replicate")
+    padded, y = nn.functional.pad(train[0], (2,) * 4, mode="replicate"), train[1]
+    shifted = padded.unfold(2, SIDE, 1).unfold(3, SIDE, 1)
     for _ in range(STEPS):
-        picks = zip(torch.randint(len(x), (BATCH,)), *torch.randint(5, (2, BATCH)), strict=True)
-        batch = [flip(padded[i, :, r : r + 32, c : c + 32], int(y[i])) for i, r, c in picks]
-        images, labels = zip(*batch, strict=True)
+        picks, (down, across) = torch.randint(len(y), (BATCH,)), torch.randint(5, (2, BATCH))
+        images, new = shifted[picks, :, down, across], torch.tensor(becomes)[y[picks]]
+        flipped = (torch.rand(BATCH) < 0.5) & (new >= 0)
+        images = torch.where(flipped[:, None, None, None], images.flip(-1), images)
+        logits = model(images.contiguous(memory_format=torch.channels_last))
         optimiser.zero_grad()
-        nn.functional.cross_entropy(model(torch.stack(images)), torch.tensor(labels)).backward()
+        nn.functional.cross_entropy(logits, torch.where(flipped, new, y[picks])).backward()
         optimiser.step()
         schedule.step()
-    x, y = tensors(test)
     with torch.inference_mode():
-        right = (model.eval()(x).argmax(1) == y).numpy()
-    return np.bincount(y, right) / np.bincount(y)
+        right = (model.eval()(test[0]).argmax(1) == test[1]).numpy()
+    return float((np.bincount(test[1], right) / np.bincount(test[1])).mean())
 
 
-def main() -> None:
-    names = [f"{number:02}" for number in range(43)]
-    paired = [19, 20, 33, 34, 36, 37, 38, 39]
-    results = defaultdict(list)
+def run(name: str) -> None:
+    samples = load_dataset(labelled_set(name), None).samples
+    names, runs = sorted({str(sample.label) for sample in samples}), []
     for seed in range(SEEDS):
-        train, test = split(seed)
-        arms: dict[str, Flip] = {
-            "no flips": lambda image, label: (image, label),
-            "blind flips": lambda image, label: (
-                image.flip(-1) if torch.rand(()) < 0.5 else image,
-                label,
-            ),
-            "policy": mirrorscope.PolicyFlip(derive(train), classes=names),
-        }
-        for name, flip in arms.items():
-            accuracies = class_accuracies(train, test, flip, seed)
-            results[name].append((accuracies.mean(), accuracies[paired].mean()))
-    for name, runs in results.items():
-        (overall, pairs), (spread, pair_spread) = np.mean(runs, 0), np.std(runs, 0, ddof=1)
-        each = " ".join(f"{run[0]:.3f}" for run in runs)
-        print(
-            f"{name}: {overall:.3f} ± {spread:.3f} ({each}); "
-            f"paired classes {pairs:.3f} ± {pair_spread:.3f}"
-        )
+        train, test = split(name, samples, seed)
+        flipped = map(derive(train).flipped_label, names)
+        policy = tuple(-1 if label is None else names.index(label) for label in flipped)
+        arms = [(-1,) * len(names), tuple(range(len(names))), policy]
+        data = tensors(train, names), tensors(test, names)
+        scores = {arm: accuracy(*data, arm, seed) for arm in set(arms)}
+        runs.append([scores[arm] for arm in arms])
+        print(f"  {name}, seed {seed}: {np.round(runs[-1], 3)}, labels {policy}", flush=True)
+    means, spreads = np.mean(runs, axis=0), np.std(runs, axis=0, ddof=1)
+    arms = zip(("no flips", "blanket", "policy"), means, spreads, strict=True)
+    print(
+        f"{name}: {', '.join(f'{arm} {mean:.3f} ± {spread:.3f}' for arm, mean, spread in arms)}; "
+        f"policy less the better of the others {means[2] - means[:2].max():+.3f}",
+        flush=True,
+    )
 
 
 if __name__ == "__main__":
-    main()
+    os.environ["MIRRORSCOPE_CACHE_LIMIT"] = "2GB"  # Nothing is timed, and the seeds share images.
+    for name in sys.argv[1:] or SETS:
+        run(name)

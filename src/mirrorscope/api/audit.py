@@ -1,8 +1,9 @@
 """`audit` and its result."""
 
 import hashlib
+import warnings
 from contextlib import AbstractContextManager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -16,9 +17,11 @@ from mirrorscope.engine.startup import EngineName, running_engine
 from mirrorscope.errors import MirrorscopeError, UsageError
 from mirrorscope.images.sources.collection import Source
 from mirrorscope.ocr.subsets import Subset
-from mirrorscope.policy.rules import FlipPolicy, encode_policy, policy_file
+from mirrorscope.policy.overrides import Overrides
+from mirrorscope.policy.rules import FlipPolicy, OneSided, encode_policy, policy_file
 from mirrorscope.report.audit.page import audit_page
 from mirrorscope.report.audit.sentences import verdict_lines
+from mirrorscope.report.audit.snippets import Paths
 from mirrorscope.storage.atomic import write_files
 from mirrorscope.storage.documents import read_document, read_stored
 from mirrorscope.storage.paths import PathLike, optional_path
@@ -39,9 +42,10 @@ class AuditResult(FolderResult):
     images: tuple[ImageRow, ...] = field(repr=False)
     duplicates: tuple[Duplicate, ...] = field(repr=False)
     model: Model | None = field(default=None, repr=False, compare=False)
+    _paths: Paths = field(default=Paths(), repr=False, compare=False, kw_only=True)
 
     def __str__(self) -> str:
-        return "\n".join(verdict_lines(self.summary, self.policy))
+        return "\n".join(verdict_lines(self.summary, self.policy, self._paths))
 
     def _files(self, path: Path, *, with_policy: bool = True) -> dict[Path, bytes]:
         self._check_own_folder(path)
@@ -65,6 +69,7 @@ class AuditResult(FolderResult):
         return {
             "policy": FlipPolicy.load(folder) if summary.get("policy_sha256") else None,
             "model": Model.load(folder) if has_model else None,
+            "_paths": Paths(folder / "policy.json"),
         }
 
     @classmethod
@@ -99,6 +104,7 @@ def audit(
     groups: Groups | None = None,
     encoding: str | None = None,
     transform: TransformName = AuditSettings.transform,
+    one_sided: OneSided | None = None,
     check: FlipPolicy | PathLike | None = None,
     text: TextMode = AuditSettings.text,
     subset: Subset = AuditSettings.subset,
@@ -120,13 +126,16 @@ def audit(
     Args:
         source: A folder, glob or CSV list; a list of files, PIL images, RGB arrays or tensors; a
             torchvision or Hugging Face data set; or a pandas or Polars frame.
-        out: A folder to save the result to.
+        out: A folder to save the result to. Rules that you set in its policy.json are kept.
         labels: A label file or a folder of them, a column's name, or one label per image. By
             default labels are looked for in the source, and its folders come last.
         groups: Which images belong together: a table of `file,group`, a column's name, a regular
             expression on the file name, or one group per image.
         encoding: That of the label files, if it is not UTF-8.
         transform: "hflip", "vflip" or "rot180".
+        one_sided: What to do with classes that keep their label but always face one way: "flip"
+            if your model will meet them both ways round, "never", or "auto" to flip them only
+            where that helps. By default as for the policy in `out` or `check`, or else "auto".
         check: A saved policy to compare with the data; see `summary.contradictions`.
         text: Read the lettering in a "sample" of the images, in "all", or leave it "off".
         subset: Audit "all" images, only those with "text", or only those with "no-text".
@@ -155,14 +164,15 @@ def audit(
         subset=subset,
         device=device,
         precision=precision,
+        one_sided=one_sided or AuditSettings.one_sided,
     )
     settings.check()
     dataset = load_dataset(
         source, labels, groups=groups, encoding=encoding, strict=check is not None
     )
-    return audit_dataset(
-        dataset, settings, out, weights, running_engine(workers, progress, engine, address), check
-    )
+    starting = running_engine(workers, progress, engine, address)
+    inherit = one_sided is None
+    return audit_dataset(dataset, settings, out, weights, starting, check, inherit=inherit)
 
 
 def audit_dataset(
@@ -172,14 +182,26 @@ def audit_dataset(
     weights: PathLike | None,
     engine: AbstractContextManager[Engine],
     check: FlipPolicy | PathLike | None = None,
+    *,
+    inherit: bool = False,
 ) -> AuditResult:
+    """With `inherit`, an earlier policy's `one_sided` takes the place of the settings'."""
     saved = None if check is None else _policy_to_check(check, dataset, settings)
     AuditResult._check_writable(out, *dataset.label_files)
+    overrides = _overrides_in(out, settings) | (Overrides.of(saved) if saved else Overrides())
+    settings = replace(settings, one_sided=overrides.one_sided) if inherit else settings
+    paths = replace(Paths.of(dataset), policy=None if out is None else Path(out, "policy.json"))
     with engine as running:
-        found = run_audit(dataset, settings, optional_path(weights), running, saved)
-        page = audit_page(found, dataset.samples)
+        found = run_audit(dataset, settings, optional_path(weights), running, saved, overrides)
+        page = audit_page(found, dataset.samples, paths)
     result = AuditResult(
-        found.summary, page, found.labelled.policy, found.images, found.duplicates, found.model
+        found.summary,
+        page,
+        found.labelled.policy,
+        found.images,
+        found.duplicates,
+        found.model,
+        _paths=paths,
     )
     if out is not None:
         # The policy being checked is never replaced by the one that it is checked against.
@@ -187,6 +209,20 @@ def audit_dataset(
         in_place = checked is not None and checked.resolve() == Path(out, "policy.json").resolve()
         write_files(result._files(Path(out), with_policy=not in_place))
     return result
+
+
+def _overrides_in(out: PathLike | None, settings: AuditSettings) -> Overrides:
+    """What the user set in the policy that this audit will replace."""
+    if out is None or not Path(out, "policy.json").is_file():
+        return Overrides()
+    try:
+        earlier = FlipPolicy.load(out)
+    except MirrorscopeError as error:
+        warnings.warn(
+            f"The earlier policy is set aside, with any rules of yours. {error}", stacklevel=1
+        )
+        return Overrides()
+    return Overrides.of(earlier) if earlier.transform == settings.transform else Overrides()
 
 
 def _policy_to_check(
@@ -197,7 +233,7 @@ def _policy_to_check(
         raise UsageError(
             f"That policy is for {saved.transform}. Add --transform {saved.transform}."
         )
-    if not any(any(sample.labels()) for sample in dataset.samples):
+    if not any(any(sample.labels()) or sample.targets for sample in dataset.samples):
         raise MirrorscopeError(
             "Checking a policy needs labels. Use class folders, or pass --labels."
         )

@@ -49,6 +49,7 @@ class ImageFeatures:
     symmetry: float
     fingerprint: Fingerprint
     probe: tuple[Floats, Floats] | None
+    taken: float | None = None
 
 
 class FeatureExtractor:
@@ -91,6 +92,7 @@ class FeatureExtractor:
             symmetry_of_maps(maps[_SYMMETRY.layer], _SYMMETRY.grid),
             fingerprints.fingerprint(square, maps, min(picture.width, picture.height)),
             self._describe(self._crop(picture)) if for_probe else None,
+            picture.origin.taken,
         )
 
     def content_features(self, content: Content) -> Floats:

@@ -16,6 +16,7 @@ from mirrorscope.chirality.passes import SampledPass
 from mirrorscope.duplicates.copies import Copy, find_copies
 from mirrorscope.duplicates.fingerprints import Fingerprint
 from mirrorscope.duplicates.grouping import Grouping, group_images
+from mirrorscope.duplicates.hints import Hint
 from mirrorscope.engine.jobs import Bundle
 from mirrorscope.engine.runner import Engine
 from mirrorscope.errors import ImageError, Problem, TooFewImagesError
@@ -36,6 +37,7 @@ class ScannedImage:
     symmetry: float
     fingerprint: Fingerprint
     row: int | None = None
+    taken: float | None = None
 
 
 @dataclass(frozen=True)
@@ -108,9 +110,8 @@ def scan_images(
         if found.probe is not None:
             row = differences.append(found.probe[0])
             embeddings.append(found.probe[1])
-        images.append(
-            ScannedImage(sample, found.identity, found.size, found.symmetry, found.fingerprint, row)
-        )
+        described = found.identity, found.size, found.symmetry, found.fingerprint
+        images.append(ScannedImage(sample, *described, row, found.taken))
         for one, extra in zip(passes, extras, strict=True):
             if extra is not None:
                 one.done[sample] = extra
@@ -138,13 +139,14 @@ def _relate(
     images: list[ScannedImage], transform: Transform, engine: Engine
 ) -> tuple[list[Copy], Grouping]:
     prints, given = [image.fingerprint for image in images], [i.sample.group for i in images]
+    hints = [Hint(image.sample.name, image.sample.label, image.taken) for image in images]
     parts = ((p.embedding, p.grey, p.colours, p.short_side) for p in prints)
 
     def relate() -> tuple[list[Copy], Grouping]:
         copies = find_copies(prints, transform)
-        return copies, group_images(prints, copies, given, transform)
+        return copies, group_images(prints, copies, given, transform, hints)
 
-    inputs = chain(["relations", transform, given], chain.from_iterable(parts))
+    inputs = chain(["relations", transform, given, hints], chain.from_iterable(parts))
     return engine.memoise(relate, inputs, (Copy, Grouping))
 
 

@@ -21,6 +21,11 @@ _STATISTICS = "Statistics"
     groups=options.GROUPS,
     encoding=options.ENCODING,
     transform=options.TRANSFORM,
+    one_sided=Option(
+        "Classes that keep their label but always face one way: flip them if your model will meet "
+        "both ways, never, or only where that helps.",
+        shown_default="as last time, or auto",
+    ),
     check=Option("Exit 1 if the data contradict this saved policy.json.", "FILE"),
     text=Option("Read lettering in 400 images, in all (for flip_safe), or in none."),
     subset=options.SUBSET,

@@ -19,13 +19,15 @@ from mirrorscope.duplicates.fingerprints import (
     greys,
     in_batches,
 )
+from mirrorscope.duplicates.hints import Hint, hinted_groups
 from mirrorscope.duplicates.neighbours import neighbour_pairs, unit_rows
 from mirrorscope.transforms import Transform
 
 _SHRINKAGE = 5.0
 _ALIKE = 0.55
 _LOOSELY_ALIKE = 0.25
-_CROWDED_FRACTION = 0.1
+_CROPS_ALIKE = 0.35
+_CROWDED_FRACTION, _DOUBTFUL_FRACTION = 0.1, 0.3
 _SEARCH_DIMENSIONS = 128
 _OVERLAPPING = 0.6
 _LARGEST_SHIFT = 10
@@ -38,11 +40,13 @@ class Grouping:
 
     `blocks` are what the tests hold out and mirror as one. They equal the `groups`, except in a
     set so `crowded` with near-duplicates that some must have been missed: there, look-alikes join.
+    If near-duplicates abound and shade into look-alikes, even the blocks are `doubtful`.
     """
 
     groups: Ints
     blocks: Ints
     crowded: bool = False
+    doubtful: bool = False
 
 
 def group_images(
@@ -50,6 +54,7 @@ def group_images(
     copies: Sequence[Copy],
     given: Sequence[str | None],
     transform: Transform,
+    hints: Sequence[Hint] = (),
 ) -> Grouping:
     """Two images that both have a `given` group are joined only by it or by being copies."""
     joined = DisjointSet(range(len(prints)))
@@ -62,20 +67,35 @@ def group_images(
     free = np.array([name is None for name in given])
     if not free.any():
         return Grouping(_numbered(joined), _numbered(joined))
-    certain = joined.n_subsets
-    embeddings = _whitened_embeddings(prints)
-    pairs = neighbour_pairs(unit_rows(embeddings[:, :_SEARCH_DIMENSIONS].astype(np.float32)))
+    embeddings = _whitened([p.embedding for p in prints])
+    for own in hinted_groups(hints, embeddings) if hints else ():
+        for position in own[free[own]].tolist():
+            joined.merge(position, int(own[0]))
+    certain, pairs = joined.n_subsets, _near_pairs(embeddings)
     pairs = pairs[free[pairs].any(axis=1)]
     large = np.array([p.short_side >= _LEAST_SIDE_TO_ALIGN for p in prints])
     for batch in in_batches(pairs[large[pairs].all(axis=1)]):
         for first, second in batch[_overlap(prints, batch, transform) >= _OVERLAPPING].tolist():
             joined.merge(first, second)
     _join_alike(joined, embeddings, pairs, _ALIKE)
-    groups = _numbered(joined)
-    crowded = joined.n_subsets < (1 - _CROWDED_FRACTION) * certain
-    if crowded:
-        _join_alike(joined, embeddings, pairs, _LOOSELY_ALIKE)
-    return Grouping(groups, _numbered(joined), crowded)
+    groups, count = _numbered(joined), joined.n_subsets
+    if count >= (1 - _CROWDED_FRACTION) * certain:
+        return Grouping(groups, groups)
+    _join_alike(joined, embeddings, pairs, _LOOSELY_ALIKE)
+    # Clean bursts leave nothing for the looser threshold to join.
+    doubtful = max(count / certain, joined.n_subsets / count) < 1 - _DOUBTFUL_FRACTION
+    return Grouping(groups, _numbered(joined), crowded=True, doubtful=doubtful)
+
+
+def group_alike(embeddings: Sequence[Floats]) -> Ints:
+    """Numbers that near-duplicates share, from their embeddings alone."""
+    joined, whitened = DisjointSet(range(len(embeddings))), _whitened(embeddings)
+    _join_alike(joined, whitened, _near_pairs(whitened), _CROPS_ALIKE)
+    return _numbered(joined)
+
+
+def _near_pairs(whitened: Floats) -> Ints:
+    return neighbour_pairs(unit_rows(whitened[:, :_SEARCH_DIMENSIONS].astype(np.float32)))
 
 
 def _numbered(joined: DisjointSet) -> Ints:
@@ -83,21 +103,21 @@ def _numbered(joined: DisjointSet) -> Ints:
     return np.array([numbers.setdefault(joined[i], len(numbers)) for i in range(len(joined))])
 
 
-def _whitened_embeddings(prints: Sequence[Fingerprint]) -> Floats:
+def _whitened(raw: Sequence[Floats]) -> Floats:
     """Unit vectors in which what many images share, such as a class, counts for little."""
-    batches = in_batches(np.arange(len(prints)))
+    batches = in_batches(np.arange(len(raw)))
 
     def chunks() -> Iterator[Floats]:
-        return (np.array([prints[n].embedding for n in batch], np.float64) for batch in batches)
+        return (np.array([raw[n] for n in batch], np.float64) for batch in batches)
 
-    mean = np.sum([chunk.sum(axis=0) for chunk in chunks()], axis=0) / len(prints)
+    mean = np.sum([chunk.sum(axis=0) for chunk in chunks()], axis=0) / len(raw)
     covariance = np.zeros((len(mean), len(mean)))
     for chunk in chunks():
-        covariance += (chunk - mean).T @ (chunk - mean) / len(prints)
+        covariance += (chunk - mean).T @ (chunk - mean) / len(raw)
     spread = np.sqrt(covariance.diagonal()) + 1e-3
     variances, directions = np.linalg.eigh(covariance / np.outer(spread, spread))
     whitening = (directions / np.sqrt(variances + _SHRINKAGE))[:, ::-1] / spread[:, None]
-    embeddings = np.empty((len(prints), len(mean)), np.float16)
+    embeddings = np.empty((len(raw), len(mean)), np.float16)
     for batch, chunk in zip(batches, chunks(), strict=True):
         embeddings[batch] = unit_rows((chunk - mean) @ whitening)
     return embeddings

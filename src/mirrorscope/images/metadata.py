@@ -1,6 +1,8 @@
 """Read what an opened image says of its orientation, camera and compression."""
 
 import hashlib
+from contextlib import suppress
+from datetime import datetime
 
 from PIL import Image, JpegImagePlugin
 
@@ -8,6 +10,7 @@ from mirrorscope.images.codecs import ORIENTATION_TAG
 from mirrorscope.images.picture import Origin
 
 _MAKE, _MODEL = 271, 272
+_EXIF_IFD, _TAKEN = 0x8769, 36867
 
 
 def _exif(image: Image.Image) -> dict[int, object]:
@@ -19,9 +22,20 @@ def _exif(image: Image.Image) -> dict[int, object]:
             exif.load(image.info["exif"])
         elif "Raw profile type exif" in image.info:
             exif = image.getexif()
-        return {tag: exif[tag] for tag in (ORIENTATION_TAG, _MAKE, _MODEL) if tag in exif}
+        tags = {tag: exif[tag] for tag in (ORIENTATION_TAG, _MAKE, _MODEL, _TAKEN) if tag in exif}
     except Exception:  # Viewers show a picture with damaged EXIF as it is stored.
         return {}
+    with suppress(Exception):  # Damage further in must not cost the orientation.
+        tags[_TAKEN] = exif.get_ifd(_EXIF_IFD)[_TAKEN]
+    return tags
+
+
+def _seconds(stamp: object) -> float | None:
+    try:
+        taken = datetime.strptime(str(stamp)[:19], "%Y:%m:%d %H:%M:%S")
+    except ValueError:
+        return None
+    return (taken - datetime.min).total_seconds()
 
 
 def _orientation(value: object) -> int:
@@ -47,7 +61,8 @@ def origin_of(image: Image.Image) -> Origin:
         described = (JpegImagePlugin.get_sampling(image), sorted(image.quantization.items()))
         tables = hashlib.sha256(repr(described).encode()).hexdigest()[:16]
     orientation = image.info.get("original_orientation") or exif.get(ORIENTATION_TAG)
-    return Origin(_orientation(orientation), _camera(exif.get(_MAKE), exif.get(_MODEL)), tables)
+    camera = _camera(exif.get(_MAKE), exif.get(_MODEL))
+    return Origin(_orientation(orientation), camera, tables, _seconds(exif.get(_TAKEN)))
 
 
 def tiff_origin(image: Image.Image) -> Origin | None:

@@ -15,11 +15,15 @@ Box: TypeAlias = tuple[float, float, float, float]
 
 @dataclass(frozen=True)
 class Origin:
-    """What a file says of itself. `jpeg_tables` is a digest of its quantisation and subsampling."""
+    """What a file says of itself. `jpeg_tables` is a digest of its quantisation and subsampling.
+
+    `taken` is the time of capture in seconds, by the camera's clock.
+    """
 
     orientation: int = 1
     camera: str | None = None
     jpeg_tables: str | None = None
+    taken: float | None = None
 
     @property
     def transform(self) -> Transform:

@@ -3,14 +3,17 @@
 from dataclasses import dataclass
 from functools import partial
 
+from PIL import Image
+
 from mirrorscope.engine.jobs import Job
 from mirrorscope.images.decode import Content, decode
-from mirrorscope.images.picture import Box
-from mirrorscope.ocr.reader import Read, find_regions, ocr_version, read_both_ways
+from mirrorscope.images.picture import Box, Picture
+from mirrorscope.ocr.reader import Read, TextRegion, find_regions, ocr_version, read_both_ways
 from mirrorscope.transforms import Transform
 
 _DETECTION_SIDE = 800
 _MOST_REGIONS = 6
+_REGION_SIDE = 192
 _SURE, _LEGIBLE = 0.9, 0.8
 _DOUBT_RATIO = 3
 _LEAST_CHARACTERS = 2
@@ -49,6 +52,28 @@ def read_lettering(content: Content, transform: Transform) -> Lettering:
     words.sort(key=lambda word: -word[0] * score)
     box = words[0][2] if words else None
     return Lettering(score, " ".join(text for _, text, _ in words), box, tuple(boxes))
+
+
+def lettered_region_job(transform: Transform) -> Job[bool]:
+    read = partial(is_lettered, transform=transform)
+    return Job("Looking for lettering in classes", read, (transform, ocr_version()))
+
+
+def is_lettered(content: Content, box: Box, transform: Transform) -> bool:
+    """Whether a box holds even one character that a reflection spoils."""
+    width, height = box[2] - box[0], box[3] - box[1]
+    scale = _REGION_SIDE / max(width, height)
+    size = max(8, round(width * scale)), max(8, round(height * scale))
+    pixels = decode(content).view(size, box)
+    found = find_regions(Picture.whole(Image.fromarray(pixels)), transform, _REGION_SIDE, 3)
+    # The finder looks for words, and misses a character that fills the picture.
+    readings = (read_both_ways(r, transform) for r in [TextRegion(pixels, False, box), *found])
+    return any(
+        as_is.characters
+        and as_is.confidence >= _SURE
+        and (mirrored.text != as_is.text or mirrored.confidence < _LEGIBLE)
+        for as_is, mirrored in readings
+    )
 
 
 def _lead(read: Read, rival: Read) -> int:

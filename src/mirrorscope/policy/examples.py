@@ -12,6 +12,7 @@ from mirrorscope.images.decode import Content, decode
 from mirrorscope.images.handedness import canonical_draw
 from mirrorscope.images.picture import Box
 from mirrorscope.images.samples import Sample
+from mirrorscope.policy.labelled import Context
 from mirrorscope.transforms import Transform
 
 LAYERS = ("layer2", "layer3", "layer4")
@@ -19,12 +20,16 @@ _SIDE = 128
 _GRID = 4
 _MOST_FEATURES_A_POOL = 2048
 _JITTER = 0.1
-_BUDGET, _GROUPS_A_CLASS, _EXAMPLES_A_GROUP = 12_000, (24, 200), 3
+_BUDGET, _GROUPS_A_CLASS, _EXAMPLES_A_GROUP = 12_000, (24, 200), 8
+_PLACELESS = 896
 
 
 @dataclass(frozen=True, eq=False)
 class Example:
-    """`region` is the part of the image, of `size`, to look at: all of it, or a padded box."""
+    """`region` is the part of the image, of `size`, to look at: all of it, or a padded box.
+
+    A box's `scene` has the label and box of every object in its image.
+    """
 
     sample: Sample
     label: str
@@ -32,11 +37,31 @@ class Example:
     size: tuple[int, int]
     region: Box
     keypoints: Floats | None = None
+    scene: tuple[tuple[str, Box], ...] = ()
 
     def least_side(self, side: int) -> int:
         """The scale to decode the image at, so that the region has about `side` pixels."""
         left, top, right, bottom = self.region
         return round(side * min(self.size) / min(right - left, bottom - top))
+
+
+def context_of(example: Example, transform: Transform) -> Context:
+    sample = example.sample
+    shown = tuple(dict.fromkeys(sample.labels()))
+    if not example.scene:
+        whole = [*filter(None, [sample.label]), *(sample.tags or ())]
+        return Context(shown, tuple(name for name in whole if name != example.label))
+    axes = [transform.reverses_x, transform.reverses_y]
+    labels, boxes = zip(*example.scene, strict=True)
+    own, *centres = np.reshape([example.region, *boxes], (-1, 2, 2)).mean(axis=1)
+    # A side counts in full only beyond the box's own edge.
+    extent = np.subtract(example.region[2:], example.region[:2])
+    offsets = np.clip(2 * (own - centres) / extent, -1, 1)[:, axes]
+    sides = {
+        name: tuple(offsets[np.equal(labels, name)].mean(axis=0).tolist())
+        for name in dict.fromkeys(labels)
+    }
+    return Context(shown, (), tuple((2 * own / example.size - 1)[axes].tolist()), sides)
 
 
 def with_margin(box: Box, size: tuple[int, int]) -> Box:
@@ -97,6 +122,11 @@ def describe(
         levelled = (120 + 55 * (values - values.mean()) / (values.std() + 3)).clip(0, 255)
         features.append(_pooled(network.maps(transform.pair(np.rint(levelled).astype(np.uint8)))))
     return np.array(features, dtype=np.float16)
+
+
+def appearance(features: Floats) -> Floats:
+    """(examples, D): what each shows, wherever it lies in the crop and whichever way round."""
+    return features[:, :, -_PLACELESS:].mean(axis=1, dtype=np.float32)
 
 
 def _pooled(maps: dict[str, Floats]) -> Floats:

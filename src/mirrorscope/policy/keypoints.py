@@ -4,7 +4,8 @@ The right pairing makes mirrored poses look like real ones. Poses are complex nu
 keypoints), with NaN where a point is not marked.
 """
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 import numpy as np
@@ -15,6 +16,9 @@ from mirrorscope.arrays import Floats, Ints
 from mirrorscope.datasets.annotations import Skeleton
 from mirrorscope.datasets.rules import is_pairing
 from mirrorscope.datasets.sides import pairing_from_names
+from mirrorscope.policy.examples import Example
+from mirrorscope.policy.rules import Rule
+from mirrorscope.transforms import Transform
 
 Poses: TypeAlias = NDArray[np.complex128]
 Order: TypeAlias = tuple[int, ...]
@@ -28,6 +32,46 @@ _CLEARLY_WORSE, _UNLIKE_ANY_POSE = 1.25, 3.0
 class Pairing:
     flip_idx: Order | None
     warning: str | None = None
+
+
+def with_pairings(
+    rules: dict[str, Rule],
+    skeletons: Sequence[Skeleton],
+    examples: Sequence[Example],
+    transform: Transform,
+) -> dict[str, Rule]:
+    """The rules with their `flip_idx`. A pose whose points cannot be paired cannot be flipped."""
+    rules, unpaired = dict(rules), set[str | None]()
+    for skeleton in skeletons:
+        pairing = _pairing(skeleton, examples, transform)
+        refuted = transform.is_mirror and skeleton.declared != pairing.flip_idx
+        for name in rules.keys() & skeleton.classes:
+            rules[name] = replace(
+                rules[name],
+                flip_idx=pairing.flip_idx,
+                wrong_flip_idx=skeleton.declared if refuted else None,
+                warnings=(*rules[name].warnings, *filter(None, [pairing.warning])),
+            )
+            unpaired |= set() if pairing.flip_idx else {name, rules[name].swap_with}
+    reason = "Its keypoints have no known pairing. To flip it, set its flip_idx and its action."
+    for name in rules.keys() & unpaired:
+        if rules[name].action in ("flip", "swap"):
+            rules[name] = replace(rules[name], action="unsure", swap_with=None, reason=reason)
+    return rules
+
+
+def _pairing(skeleton: Skeleton, examples: Sequence[Example], transform: Transform) -> Pairing:
+    if not transform.is_mirror:
+        return Pairing(tuple(range(skeleton.count)))
+    posed = [
+        (example.keypoints, example.group)
+        for example in examples
+        if example.label in skeleton.classes
+        and example.keypoints is not None
+        and len(example.keypoints) == skeleton.count
+    ]
+    points = np.reshape([keypoints for keypoints, _ in posed], (-1, skeleton.count, 2))
+    return find_pairing(skeleton, points, np.array([group for _, group in posed], dtype=int))
 
 
 def find_pairing(skeleton: Skeleton, points: Floats, groups: Ints) -> Pairing:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
 from mirrorscope.errors import MirrorscopeError, UsageError
+from mirrorscope.policy.scores import Rehearsal
 from mirrorscope.storage.atomic import write_file
 from mirrorscope.storage.documents import (
     encode_record,
@@ -16,8 +17,13 @@ from mirrorscope.storage.paths import PathLike
 from mirrorscope.transforms import TransformName
 
 Action: TypeAlias = Literal["flip", "swap", "never", "unsure"]
+Finding: TypeAlias = Literal["safe", "swaps", "changes-label", "one-sided", "undecided"]
+OneSided: TypeAlias = Literal["auto", "flip", "never"]
+SetBy: TypeAlias = Literal["audit", "user", "user-option"]
 
 _KIND = "policy"
+# Where the rehearsal ties, blanket flips stand in for a policy that flips this much anyway.
+_NEARLY_ALL = 0.9
 _TRAINER_OPTIONS = {
     "ultralytics": {"hflip": "fliplr", "vflip": "flipud"},
     "timm": {"hflip": "hflip", "vflip": "vflip"},
@@ -29,8 +35,8 @@ class Evidence:
     """Held-out figures for one class; the last five are None if it was too small to measure.
 
     `shift` is how far a reflection moves the class, where 1 is the gap to its nearest neighbour.
-    `recognised` and `keeps_label` are the fractions of its images and of their reflections that lie
-    nearest to its own centre. `lands_in` is the class that most of the reflections lie nearest to.
+    `recognised` and `keeps_label` are the fractions of its images and of their reflections that a
+    classifier of real images assigns to it. `lands_in` is the class that the reflections go to.
     """
 
     examples: int
@@ -44,7 +50,12 @@ class Evidence:
 
 @dataclass(frozen=True)
 class Rule:
-    """After a flip, keypoint i is the reflection of the former keypoint `flip_idx[i]`."""
+    """What to do with a class, and the `finding` that led to it.
+
+    After a flip, keypoint i is the reflection of the former keypoint `flip_idx[i]`.
+    `wrong_flip_idx` is one that the data set declares and its poses refute. `suggested` is the
+    audit's own rule, so one that differs from it is the user's.
+    """
 
     action: Action
     swap_with: str | None = None
@@ -52,6 +63,13 @@ class Rule:
     warnings: tuple[str, ...] = ()
     flip_idx: tuple[int, ...] | None = None
     evidence: Evidence | None = None
+    finding: Finding | None = None
+    set_by: SetBy = "audit"
+    suggested: str | None = None
+    wrong_flip_idx: tuple[int, ...] | None = None
+
+    def __post_init__(self) -> None:
+        _mark_if_edited(self)
 
 
 @dataclass(frozen=True)
@@ -59,12 +77,35 @@ class NumericRule:
     """What a flip does to a numeric column. `mirror` turns v into 2 * centre - v.
 
     A column with a `period`, such as a heading in degrees, is then wrapped into 0 to that period.
+    The correlations are those of held-out predictions with the column, for real images and for
+    their reflections.
     """
 
     action: Literal["keep", "negate", "mirror", "unsure"]
     centre: float = 0
     period: float | None = None
     reason: str = ""
+    correlation: float | None = None
+    flipped_correlation: float | None = None
+    set_by: SetBy = "audit"
+    suggested: str | None = None
+
+    def __post_init__(self) -> None:
+        _mark_if_edited(self)
+
+
+def spelled(rule: Rule | NumericRule) -> str:
+    """All that a rule does, in words. Files hold these as `suggested`, so the spelling is fixed."""
+    if isinstance(rule, NumericRule):
+        centre = f" about {rule.centre:.10g}" if rule.action == "mirror" else ""
+        return rule.action + centre + (f" modulo {rule.period:.10g}" if rule.period else "")
+    partner = f" with {rule.swap_with}" if rule.action == "swap" else ""
+    return rule.action + partner + (f", flip_idx {list(rule.flip_idx)}" if rule.flip_idx else "")
+
+
+def _mark_if_edited(rule: Rule | NumericRule) -> None:
+    if rule.suggested not in (None, spelled(rule)):
+        object.__setattr__(rule, "set_by", "user")
 
 
 @dataclass(frozen=True)
@@ -76,6 +117,7 @@ class FlipPolicy:
     settings: dict[str, Any] = field(default_factory=dict, repr=False)
     versions: dict[str, str] = field(default_factory=dict, repr=False)
     numeric: dict[str, NumericRule] | None = None
+    rehearsal: Rehearsal | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         for name, rule in self.classes.items():
@@ -109,7 +151,8 @@ class FlipPolicy:
     def settings_for(self, trainer: Literal["ultralytics", "timm"]) -> dict[str, float]:
         """Keyword arguments for a trainer that has one flip probability for all classes.
 
-        The probability is 0.5 if every class may be flipped under its own label, and otherwise 0.
+        The probability is 0.5 if every class may be flipped under its own label, and 0 if a flip
+        changes a label or a number. In between, the rehearsal decides.
         """
         if trainer not in _TRAINER_OPTIONS:
             raise UsageError(f"Unknown trainer {trainer!r}. Use ultralytics or timm.")
@@ -117,11 +160,11 @@ class FlipPolicy:
             raise UsageError(
                 f"{trainer} has no setting for {self.transform}. Export flipped copies."
             )
-        everything = all(rule.action == "flip" for rule in self.classes.values())
-        return {_TRAINER_OPTIONS[trainer][self.transform]: 0.5 if everything else 0.0}
+        return {_TRAINER_OPTIONS[trainer][self.transform]: 0.5 if allows_blanket(self) else 0.0}
 
     def _repr_html_(self) -> str:
         rows = [(n, f"{r.action} {r.swap_with or ''}", r.reason) for n, r in self.classes.items()]
+        rows += [(n, spelled(r), r.reason) for n, r in (self.numeric or {}).items()]
         cells = ("".join(f"<td>{html.escape(cell)}</td>" for cell in row) for row in rows)
         body = "".join(f"<tr>{row}</tr>" for row in cells)
         return f"<table><tr><th>class</th><th>{self.transform}</th><th>why</th></tr>{body}</table>"
@@ -132,7 +175,35 @@ def policy_file(path: PathLike) -> Path:
 
 
 def encode_policy(policy: FlipPolicy) -> bytes:
-    return encode_record(_KIND, policy)
+    # A reader of format 1 would flip images and leave their numbers as they are.
+    return encode_record(_KIND, policy, **({} if changed_columns(policy) else {"format": 1}))
+
+
+def changed_columns(policy: FlipPolicy) -> list[str]:
+    return [n for n, rule in (policy.numeric or {}).items() if rule.action in ("negate", "mirror")]
+
+
+def miswired_classes(policy: FlipPolicy) -> list[str]:
+    """Those whose keypoints a trainer would pair wrongly, by the data set's own flip_idx."""
+    return [n for n, r in policy.classes.items() if r.wrong_flip_idx not in (None, r.flip_idx)]
+
+
+def allows_blanket(policy: FlipPolicy) -> bool:
+    """Whether a trainer that must flip all images or none should flip all."""
+    rules, columns = policy.classes.values(), (policy.numeric or {}).values()
+    if changed_columns(policy) or miswired_classes(policy):
+        return False
+    if columns and not rules:
+        return any(rule.action == "keep" for rule in columns)
+    if all(rule.action == "flip" for rule in rules):
+        return True
+    rehearsed = all(rule.suggested and rule.set_by == "audit" for rule in rules)
+    if not (rehearsed and policy.rehearsal and policy.rehearsal.overall):
+        return False
+    if any(rule.finding in ("swaps", "changes-label") for rule in rules):
+        return False
+    gain, flipped = policy.rehearsal.overall.blanket_over_none.sign, policy.rehearsal.flipped
+    return (gain > 0 and flipped > 0) or (gain == 0 and flipped >= _NEARLY_ALL)
 
 
 def is_pairing(order: tuple[int, ...]) -> bool:

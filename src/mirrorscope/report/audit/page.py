@@ -1,14 +1,18 @@
 """An audit as one self-contained HTML page of bounded size."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from mirrorscope.images.samples import Sample
 from mirrorscope.ocr.lettering import Lettering
-from mirrorscope.report.audit import sentences
+from mirrorscope.policy.rules import spelled
+from mirrorscope.report.audit import advice, sentences
 from mirrorscope.report.audit.policy import policy_section
+from mirrorscope.report.audit.snippets import Paths, snippet
 from mirrorscope.report.galleries import Gallery
 from mirrorscope.report.pages import render
 from mirrorscope.report.pictures import data_uri, painted_maps, thumbnail
@@ -24,7 +28,7 @@ _SHOWN = 6
 _BINS = 50
 
 
-def audit_page(audit: Audit, samples: Sequence[Sample]) -> str:
+def audit_page(audit: Audit, samples: Sequence[Sample], paths: Paths) -> str:
     summary, policy = audit.summary, audit.labelled.policy
     by_name = {sample.name: sample for sample in samples}
     gallery = Gallery(audit.cues, "viridis") if audit.cues else None
@@ -34,6 +38,10 @@ def audit_page(audit: Audit, samples: Sequence[Sample]) -> str:
         summary=summary,
         words=sentences.WORDS[summary.settings.transform],
         say=sentences,
+        advice=advice,
+        spelled=spelled,
+        # The page is the same wherever it is saved.
+        snippet=policy and snippet(policy, replace(paths, policy=Path("policy.json"))),
         policy=policy,
         rules=policy and policy_section(policy, audit.labelled.typical),
         examples=_examples(audit.content.examples),

@@ -14,9 +14,10 @@ _MOST_URGENT_FIRST = ("swap", "never", "unsure", "flip")
 
 
 def policy_section(policy: FlipPolicy, typical: Mapping[str, Sequence[Example]]) -> dict[str, Any]:
-    def rank(name: str) -> tuple[int, str, str]:
+    def rank(name: str) -> tuple[bool, int, bool, str, str]:
         rule = policy.classes[name]
-        return _MOST_URGENT_FIRST.index(rule.action), min(name, rule.swap_with or name), name
+        urgency, pair = _MOST_URGENT_FIRST.index(rule.action), min(name, rule.swap_with or name)
+        return rule.set_by != "user", urgency, rule.finding == "undecided", pair, name
 
     def pictures(name: str | None, *, mirrored: bool = False) -> list[str]:
         found = [excerpt(e.sample, _SIDE, e.region) for e in typical.get(name or "", ())]
@@ -27,22 +28,14 @@ def policy_section(policy: FlipPolicy, typical: Mapping[str, Sequence[Example]])
     cards = []
     for name in names[:_MOST_CARDS]:
         rule = policy.classes[name]
-        lands_in = rule.evidence.lands_in if rule.evidence and rule.action != "flip" else None
+        turns = rule.finding in ("swaps", "changes-label")
+        lands_in = rule.evidence.lands_in if rule.evidence and turns else None
         other = None if lands_in == name else lands_in
         strips = [("As they are", pictures(name)), ("Flipped", pictures(name, mirrored=True))]
         strips += [(f"Real {other}", pictures(other))] if other else []
         cards.append({"name": name, "rule": rule, "strips": strips})
-    trainers = (
-        {}
-        if policy.transform == "rot180"
-        else {
-            "ultralytics": policy.settings_for("ultralytics"),
-            "timm": policy.settings_for("timm"),
-        }
-    )
     return {
         "cards": cards,
         "rest": [(name, policy.classes[name]) for name in names[_MOST_CARDS:]],
-        "trainers": trainers,
         "flip_idx": sorted({r.flip_idx for r in policy.classes.values() if r.flip_idx}),
     }

@@ -1,9 +1,10 @@
 """An audit's findings in plain words, for the terminal and the report alike."""
 
 from dataclasses import dataclass
-from typing import get_args
 
-from mirrorscope.policy.rules import Action, FlipPolicy
+from mirrorscope.policy.rules import FlipPolicy, changed_columns
+from mirrorscope.report.audit import advice
+from mirrorscope.report.audit.snippets import Paths, snippet
 from mirrorscope.report.numbers import counted, listed, p_value, percent
 from mirrorscope.stats.permutation import MIN_GROUPS, Verdict
 from mirrorscope.transforms import TransformName
@@ -18,6 +19,7 @@ class Words:
     symmetry: str
 
 
+_BLIND = 0.85
 WORDS: dict[TransformName, Words] = {
     "hflip": Words("Mirroring left to right", "mirror image", "left-right"),
     "vflip": Words("Mirroring top to bottom", "mirror image", "up-down"),
@@ -29,8 +31,15 @@ def chiral_classes(summary: Summary) -> list[str]:
     return [name for name, c in summary.classes.items() if c.content and c.content.chiral]
 
 
-def classes_with(policy: FlipPolicy, *actions: Action) -> list[str]:
-    return [name for name, rule in policy.classes.items() if rule.action in actions]
+def is_blind(summary: Summary) -> bool:
+    """Whether the content test found nothing, but could not have found even a strong cue."""
+    content = summary.chirality.content
+    return bool(content and not content.chiral and max(content.detectable, content.high) >= _BLIND)
+
+
+def _sided(policy: FlipPolicy) -> bool:
+    findings = {rule.finding or rule.action for rule in policy.classes.values()}
+    return bool(findings - {"safe", "undecided", "flip", "unsure"} or changed_columns(policy))
 
 
 def outcome(summary: Summary, policy: FlipPolicy | None) -> str:
@@ -38,21 +47,23 @@ def outcome(summary: Summary, policy: FlipPolicy | None) -> str:
     content, text = summary.chirality.content, summary.chirality.text
     if content and content.chiral:
         return "chiral"
-    if chiral_classes(summary) or (policy and classes_with(policy, "swap", "never")):
+    if chiral_classes(summary) or (policy and _sided(policy)):
         return "partly"
     if text and text.chiral:
         return "lettering"
-    return "achiral" if content else "untested"
+    return "achiral" if content and not is_blind(summary) else "untested"
 
 
 def headline(summary: Summary, policy: FlipPolicy | None) -> str:
     action = WORDS[summary.settings.transform].action
+    some = "some classes" if policy is None or policy.classes else "the numbers"
+    lacking = "surely independent" if summary.images.needs_groups else "different"
     return {
         "chiral": f"{action} changes this data.",
         "lettering": f"{action} changes the lettering in this data.",
-        "partly": f"{action} changes some classes of this data.",
+        "partly": f"{action} changes {some} of this data.",
         "achiral": f"No sign that {action[0].lower()}{action[1:]} changes this data.",
-        "untested": "Too few different images for a verdict.",
+        "untested": f"Too few {lacking} images for a verdict{' on chirality' * bool(policy)}.",
     }[outcome(summary, policy)]
 
 
@@ -63,12 +74,22 @@ def figures(verdict: Verdict) -> str:
 
 def evidence(summary: Summary) -> str:
     content = summary.chirality.content
+    if summary.images.needs_groups:
+        return (
+            "Many images are near-duplicates, as video frames are, and neither their names nor "
+            "their times say which belong together. A significance test would raise false alarms, "
+            "so none was made. Say which belong together with --groups."
+        )
     if content is None:
         return (
-            f"The {counted(summary.images.sampled, 'image')} are copies or near-duplicates of "
-            f"fewer than {MIN_GROUPS} pictures. Add different pictures, or give your own groups "
-            "with --labels."
+            f"The {counted(summary.images.sampled, 'image')} tested are copies or near-duplicates "
+            f"of fewer than {MIN_GROUPS} pictures. Add different pictures, or give your own groups "
+            "with --groups."
         )
+    if is_blind(summary):
+        more = "Raise --sample" if summary.images.sampled < summary.images.read else "Add images"
+        size = counted(content.groups, "independent picture")
+        return f"With only {size}, even a strong cue could have been missed. {more}."
     copy = WORDS[summary.settings.transform].copy
     return (
         f"Shown an unseen image and its {copy}, a probe picked the original "
@@ -79,12 +100,10 @@ def evidence(summary: Summary) -> str:
 def blind_spot(summary: Summary) -> str | None:
     """How much could have been missed, where nothing was found."""
     content = summary.chirality.content
-    if content is None or content.chiral:
+    if content is None or content.chiral or is_blind(summary):
         return None
     reach = max(content.detectable, content.high)
     size = counted(content.groups, "independent picture")
-    if reach >= 0.9:
-        return f"With only {size}, even a strong cue could have been missed. Add more images."
     return (
         f"With {size}, an accuracy of up to {percent(reach)} could have been missed: as much as an "
         f"unmistakable cue in {percent(2 * reach - 1)} of them. "
@@ -164,43 +183,51 @@ def processing_advice(summary: Summary) -> list[str]:
     return [sentence for verdict, sentence in advice_for if verdict and verdict.chiral]
 
 
-def policy_advice(policy: FlipPolicy) -> str:
-    """One line for the whole set."""
-    flip, swap, never, unsure = (len(classes_with(policy, action)) for action in get_args(Action))
-    total = len(policy.classes)
-    if flip == total:
-        return "Flip freely: every class keeps its label and looks like its real images."
-    if unsure == total:
-        return "Leave flipping off for now: there is too little evidence to clear any class."
-    if not flip + swap:
-        return "Turn flipping off: no class is safe to flip."
-    parts = [
-        f"flip {counted(flip, 'class', 'classes')}" if flip else "",
-        f"swap the labels of {counted(swap // 2, 'pair')}" if swap else "",
-        f"never flip {never:,}" if never else "",
-        f"hold back {unsure:,} with too little evidence" if unsure else "",
-    ]
-    return f"Turn off blanket flipping and follow the policy: {listed([p for p in parts if p])}."
+def instruction(summary: Summary) -> str:
+    """What to do with images that have no labels."""
+    return {
+        "chiral": "Flip only if no label depends on direction.",
+        "partly": "Flip only if no label depends on direction.",
+        "lettering": "Flip, unless your model must read or draw text.",
+        "achiral": "Flip, unless a label or caption depends on direction.",
+        "untested": f"{headline(summary, None)[:-1]}, so keep your usual setting.",
+    }[outcome(summary, None)]
 
 
-def advice(summary: Summary, policy: FlipPolicy | None) -> str | None:
-    if policy is not None:
-        return policy_advice(policy)
+def unlabelled_advice(summary: Summary) -> str:
     return {
         "chiral": (
-            "Flipped copies are unlike your real images. That harms training only where a label "
-            "depends on direction, as with lettering, arrows or left and right hands. Audit again "
-            "with labels to get a rule for each class."
+            "Flipped copies are unlike your real images, but harm training only with labels such "
+            "as lettering, arrows or left and right hands. Audit again with labels to get a rule "
+            "for each class."
         ),
         "lettering": (
-            "Flipping is reasonable unless your model must read or draw text. If it must, run "
-            "with --text all and flip only the images marked flip_safe in images.csv."
+            "For a model that must, run with --text all and flip only the images marked flip_safe "
+            "in images.csv."
         ),
-        "achiral": (
-            "Flipped copies look like your real images, so flipping is a reasonable augmentation "
-            "as long as no label or caption depends on direction."
-        ),
-    }.get(outcome(summary, policy))
+        "achiral": "Flipped copies look like your real images.",
+    }.get(outcome(summary, None), "")
+
+
+def support(summary: Summary, policy: FlipPolicy) -> list[str]:
+    """What stands between the advice and the chirality that explains it."""
+    lines = [advice.one_probability(policy), *advice.rehearsal_lines(policy), *advice.notes(policy)]
+    if summary.held_back and advice.route(policy) in ("blanket", "policy"):
+        lines.append(
+            f"Lettering or a direction in the caption keeps {counted(summary.held_back, 'image')} "
+            "from being flip_safe in images.csv. That matters only for a model that must read or "
+            "draw text, or that learns from captions."
+        )
+    return [line for line in lines if line]
+
+
+def reconciliation(summary: Summary, policy: FlipPolicy) -> str | None:
+    found = outcome(summary, policy) not in ("achiral", "untested")
+    if not (found and advice.route(policy) == "blanket"):
+        return None
+    return (
+        "That is no reason to stop flipping: a reflection can look different, yet keep its label."
+    )
 
 
 def check_lines(summary: Summary) -> list[str]:
@@ -213,15 +240,21 @@ def check_lines(summary: Summary) -> list[str]:
 
 def cautions(summary: Summary, policy: FlipPolicy | None) -> list[str]:
     counts, notes = summary.images, []
-    if 0 < summary.settings.sample < counts.read + counts.skipped:
+    tested = summary.chirality.content and not is_blind(summary)
+    if tested and 0 < summary.settings.sample < counts.read + counts.skipped:
         notes.append(
-            f"The verdict rests on a random sample of {counts.sampled:,} of the "
+            f"The verdict on chirality rests on a random sample of {counts.sampled:,} of the "
             f"{counts.read:,} images. Use --sample 0 for all of them."
         )
-    if counts.crowded and summary.chirality.content:
+    if counts.crowded and tested:
         notes.append(
             "Many images are near-duplicates, as video frames are. Any that grouping missed make a "
-            "weak result look surer than it is. If you know the groups, pass them with --labels."
+            "weak result look surer than it is. If you know the groups, pass them with --groups."
+        )
+    if counts.needs_groups and policy:
+        notes.append(
+            "Many images are near-duplicates that could not be grouped, so the rehearsal and the "
+            "rules may look surer than they are. Say which belong together with --groups."
         )
     if summary.duplicates.flip_augmented:
         notes.append(
@@ -234,7 +267,7 @@ def cautions(summary: Summary, policy: FlipPolicy | None) -> list[str]:
         notes.append(f"Copies leak between splits ({pairs}), which flatters test scores.")
     if policy and (warned := [name for name, rule in policy.classes.items() if rule.warnings]):
         notes.append(
-            f"Check the rule for {listed(warned)}. {policy.classes[warned[0]].warnings[0]}"
+            f"Check the rule for {advice.quoted(warned)}. {policy.classes[warned[0]].warnings[0]}"
         )
     if summary.label_problems:
         first = summary.label_problems[0]
@@ -245,13 +278,18 @@ def cautions(summary: Summary, policy: FlipPolicy | None) -> list[str]:
     return notes
 
 
-def verdict_lines(summary: Summary, policy: FlipPolicy | None) -> list[str]:
-    lines = [headline(summary, policy), evidence(summary), blind_spot(summary)]
+def verdict_lines(summary: Summary, policy: FlipPolicy | None, paths: Paths) -> list[str]:
+    """What to do, then the chirality that explains it."""
+    if policy is None:
+        first = [instruction(summary)]
+        last = unlabelled_advice(summary) or None
+    else:
+        code = [f"    {line}" for line in snippet(policy, paths)]
+        opening = f"{advice.headline(policy)} {advice.details(policy)}"
+        first = [opening, *(["", *code, ""] if code else []), *support(summary, policy), ""]
+        last = reconciliation(summary, policy)
+    said = policy is None and outcome(summary, None) == "untested"
+    lines = [None if said else headline(summary, policy), evidence(summary), blind_spot(summary)]
     lines += [lettering(summary)] if summary.lettering.legible else []
-    lines += [
-        processing(summary),
-        advice(summary, policy),
-        *cautions(summary, policy),
-        *check_lines(summary),
-    ]
-    return [line for line in lines if line]
+    lines += [processing(summary), last, *cautions(summary, policy), *check_lines(summary)]
+    return first + [line for line in lines if line]

@@ -1,66 +1,107 @@
-"""The audit's work on labels: gather the examples of each class, and derive the policy."""
+"""The audit's work on labels: a rule for each class and numeric column, and their rehearsal."""
 
-from dataclasses import asdict, dataclass, field
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field, replace
+from functools import cache, partial
 
 import numpy as np
 
 from mirrorscope.backbones.loading import load_backbone
-from mirrorscope.chirality.scan import Scan, ScannedImage
+from mirrorscope.chirality.scan import Scan
 from mirrorscope.datasets.model import Dataset
-from mirrorscope.datasets.objects import placed
 from mirrorscope.engine.runner import Engine
 from mirrorscope.errors import Problem
-from mirrorscope.images.limits import MIN_SIDE
+from mirrorscope.ocr.lettering import lettered_region_job
+from mirrorscope.policy.decide import Decider
 from mirrorscope.policy.derive import derive_rules
-from mirrorscope.policy.examples import LAYERS, Example, with_margin
-from mirrorscope.policy.rules import FlipPolicy
+from mirrorscope.policy.describer import Describer
+from mirrorscope.policy.examples import LAYERS, Example
+from mirrorscope.policy.keypoints import with_pairings
+from mirrorscope.policy.labelled import STRONG_COMPONENTS
+from mirrorscope.policy.names import name_warnings
+from mirrorscope.policy.numeric import Columns, numeric_rules, rehearse_columns
+from mirrorscope.policy.overrides import Overrides
+from mirrorscope.policy.reasons import unless_harmful
+from mirrorscope.policy.rules import FlipPolicy, NumericRule, action_for, spelled
+from mirrorscope.policy.scores import Comparison, Score
+from mirrorscope.stats.components import compress
+from mirrorscope.workflows.audit.examples import gather, regroup
 from mirrorscope.workflows.audit.settings import AuditSettings
+
+_MOST_NUMBERED = 1500
+_READ_A_CLASS = 8
 
 
 @dataclass(frozen=True)
 class PolicyFindings:
+    """`own` is the policy without the rules that the user set."""
+
     policy: FlipPolicy | None = None
     typical: dict[str, list[Example]] = field(default_factory=dict)
     problems: tuple[Problem, ...] = ()
+    own: FlipPolicy | None = None
 
 
 def find_policy(
-    dataset: Dataset, scan: Scan, settings: AuditSettings, engine: Engine
+    dataset: Dataset, scan: Scan, settings: AuditSettings, engine: Engine, overrides: Overrides
 ) -> PolicyFindings:
     classes = {label for s in dataset.samples for label in s.labels() if label is not None}
-    if not classes:
+    if not classes and not any(image.sample.targets for image in scan.images):
         return PolicyFindings()
-    images, groups = scan.images, scan.grouping.groups
-    examples, problems = [], []
-    for position in np.random.default_rng(settings.seed).permutation(len(images)):
-        own, faults = _examples_in(images[position], int(groups[position]))
-        examples += own
-        problems += faults
+    examples, numbered, problems = gather(scan, settings.seed)
     network = load_backbone(settings.backbone, LAYERS, scan.settings.weights, settings.device)
-    derived = derive_rules(
-        classes,
-        examples,
-        dataset.skeletons,
-        network,
-        engine,
-        transform=scan.settings.transform,
-        seed=settings.seed,
+    transform = scan.settings.transform
+    describer = Describer(network, engine, transform, settings.seed)
+    users = FlipPolicy(settings.transform, overrides.over_classes({}))
+    fixed = {name: users.flipped_label(name) for name in users.classes}
+    is_lettered = cache(partial(_is_lettered, examples, describer))
+    decider = Decider(settings.alpha, settings.one_sided, fixed, is_lettered)
+    derived = derive_rules(classes, examples, describer, decider, regroup)
+    numeric, columns = _judge_columns(numbered[:_MOST_NUMBERED], describer, overrides)
+
+    rules = derived.rules
+    if settings.one_sided != "flip" and not fixed:
+        rules = unless_harmful(rules, derived.rehearsal)
+    for name, warning in name_warnings(derived.rules, transform).items():
+        rules[name] = replace(rules[name], warnings=(warning,))
+    rules = with_pairings(rules, dataset.skeletons, examples, transform)
+    rules = {name: replace(rule, suggested=spelled(rule)) for name, rule in rules.items()}
+    numeric = {name: replace(rule, suggested=spelled(rule)) for name, rule in numeric.items()}
+    own = FlipPolicy(settings.transform, rules, asdict(settings), network.versions(), numeric)
+    policy = replace(
+        own, classes=overrides.over_classes(rules), numeric=overrides.over_columns(numeric) or None
     )
-    policy = FlipPolicy(settings.transform, derived.rules, asdict(settings), network.versions())
-    return PolicyFindings(policy, derived.typical, tuple(sorted(problems, key=lambda p: p.file)))
+    flipped = np.mean([action_for(policy, i.sample.labels()) != "never" for i in scan.images])
+    rehearsal = replace(derived.rehearsal, columns=columns, flipped=round(float(flipped), 4))
+    policy = replace(policy, rehearsal=rehearsal)
+    return PolicyFindings(policy, derived.typical, tuple(problems), own)
 
 
-def _examples_in(image: ScannedImage, group: int) -> tuple[list[Example], list[Problem]]:
-    sample, size = image.sample, image.size
-    examples = (
-        [] if sample.label is None else [Example(sample, sample.label, group, size, (0, 0, *size))]
-    )
-    objects, problems = placed(sample, *size)
-    for found in objects:
-        if found.label is None or found.box is None or found.crowd:
-            continue
-        left, top, right, bottom = found.box
-        if min(right - left, bottom - top) >= MIN_SIDE:
-            region = with_margin(found.box, size)
-            examples.append(Example(sample, found.label, group, size, region, found.keypoints))
-    return examples, problems
+def _is_lettered(examples: Sequence[Example], describer: Describer, name: str) -> bool:
+    one_a_group = {example.group: example for example in examples if example.label == name}
+    shown = list(one_a_group.values())[:_READ_A_CLASS]
+    job, samples = lettered_region_job(describer.transform), [e.sample for e in shown]
+    readings = describer.engine.run(job, samples, lambda n: (shown[n].region,))
+    return sum(reading is True for reading in readings) >= len(shown) / 3
+
+
+def _judge_columns(
+    numbered: Sequence[Example], describer: Describer, overrides: Overrides
+) -> tuple[dict[str, NumericRule], dict[str, Comparison]]:
+    if not numbered:
+        return {}, {}
+    read, features = describer(numbered)
+    rows = [example.sample.targets or {} for example in read]
+    names = list(dict.fromkeys(name for row in rows for name in row))
+    values = np.array([[row.get(name, np.nan) for name in names] for row in rows], float)
+    values[~np.isfinite(values)] = np.nan
+    axes = [describer.transform.reverses_x, describer.transform.reverses_y]
+    groups, sides = np.array([e.group for e in read]), np.array([e.size for e in read])[:, axes]
+
+    def judge() -> tuple[dict[str, NumericRule], dict[str, Comparison]]:
+        data = Columns(compress(features, STRONG_COMPONENTS), values, groups, sides)
+        rules = dict(zip(names, numeric_rules(data, names), strict=True))
+        return rules, rehearse_columns(data, names, overrides.numeric)
+
+    inputs = ["columns", features, values, groups, sides, names, overrides.numeric]
+    return describer.engine.memoise(judge, inputs, (NumericRule, Comparison, Score))

@@ -20,13 +20,19 @@ from mirrorscope.engine.runner import Engine
 from mirrorscope.errors import MirrorscopeError
 from mirrorscope.images.samples import draw_in_order
 from mirrorscope.policy.check import contradictions
+from mirrorscope.policy.overrides import Overrides
 from mirrorscope.policy.rules import FlipPolicy
 from mirrorscope.stats.permutation import with_holm
 from mirrorscope.workflows.audit import rows
 from mirrorscope.workflows.audit.content import ContentFindings, probe_content
 from mirrorscope.workflows.audit.framing import Framing, compare_framing, resized_pass
 from mirrorscope.workflows.audit.labels import PolicyFindings, find_policy
-from mirrorscope.workflows.audit.processing import name_the_cause, probe_processing, processing_pass
+from mirrorscope.workflows.audit.processing import (
+    ProcessingFindings,
+    name_the_cause,
+    probe_processing,
+    processing_pass,
+)
 from mirrorscope.workflows.audit.settings import AuditSettings
 from mirrorscope.workflows.audit.summary import (
     Chirality,
@@ -61,6 +67,7 @@ def run_audit(
     weights: Path | None,
     engine: Engine,
     saved_policy: FlipPolicy | None,
+    overrides: Overrides,
 ) -> Audit:
     require_enough(len(dataset.samples), {}, "an audit")  # Before any weights are downloaded.
     extractor, alpha = FeatureExtractor(settings.for_scan(weights)), settings.alpha
@@ -70,13 +77,15 @@ def run_audit(
     scan = scan_images(dataset.samples, extractor, engine, purpose="an audit", passes=passes)
     images, errors, grouping = scan.images, scan.errors, scan.grouping
 
-    content = probe_content(scan, alpha, engine)
-    labelled = find_policy(dataset, scan, settings, engine)
+    # A p-value means nothing unless the groups are independent.
+    testable = not grouping.doubtful
+    content = probe_content(scan, alpha, engine) if testable else ContentFindings()
+    labelled = find_policy(dataset, scan, settings, engine, overrides)
     text = probe_text(reading, scan, alpha, engine)
-    processing = probe_processing(traces, scan, alpha, engine)
-    framing = compare_framing(resized, scan, alpha, engine)
+    processing = probe_processing(traces, scan, alpha, engine) if testable else ProcessingFindings()
+    framing = compare_framing(resized, scan, alpha, engine) if testable else Framing()
 
-    policy = labelled.policy
+    policy, own = labelled.policy, labelled.own
     by_sample = rows.image_rows(scan, content.scores, text.readings, policy)
     read = list(by_sample.values())
     duplicates = rows.duplicate_rows(images, scan.copies)
@@ -84,7 +93,7 @@ def run_audit(
         {
             "content": content.fitted.verdict if content.fitted else None,
             "processing": processing.verdict,
-            "text": text.verdict,
+            "text": text.verdict if testable else None,
         },
         alpha,
     )
@@ -106,6 +115,7 @@ def run_audit(
             groups=len(set(grouping.groups)),
             sampled=len(scan.probed),
             crowded=grouping.crowded,
+            needs_groups=grouping.doubtful,
         ),
         chirality=Chirality(**verdicts),
         classes=rows.class_summaries(read, content.classes),
@@ -115,7 +125,7 @@ def run_audit(
         duplicates=rows.duplicate_counts(duplicates, read),
         label_source=dataset.label_source,
         label_problems=(*dataset.problems, *labelled.problems),
-        contradictions=contradictions(saved_policy, policy) if saved_policy and policy else None,
+        contradictions=contradictions(saved_policy, own) if saved_policy and own else None,
         processing=ProcessingParts(**parts, resized=framing.resized, cropped=framing.cropped),
         cues=cues.clusters[:TOP_CUES] if cues else (),
         has_model=model is not None,
@@ -124,6 +134,7 @@ def run_audit(
             model.card.slope if model else 0,
             bool(verdicts["text"] and verdicts["text"].chiral),
         ),
+        held_back=sum(r.action in ("flip", "swap") and r.flip_safe is False for r in read),
     )
     table = tuple(
         by_sample.get(s) or ImageRow(s.name, error=errors[s])

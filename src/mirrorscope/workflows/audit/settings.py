@@ -9,6 +9,7 @@ from mirrorscope.backbones.precision import NetworkPrecision, check_precision
 from mirrorscope.chirality.extractor import ScanSettings
 from mirrorscope.errors import UsageError, require_at_least, require_choice
 from mirrorscope.ocr.subsets import Subset, check_subset
+from mirrorscope.policy.rules import OneSided
 from mirrorscope.stats.permutation import ALPHA, MIN_GROUPS
 from mirrorscope.transforms import Transform, TransformName
 
@@ -31,6 +32,7 @@ class AuditSettings:
     subset: Subset = "all"
     device: str = ScanSettings.device
     precision: NetworkPrecision = ScanSettings.precision
+    one_sided: OneSided = "auto"
 
     def for_scan(self, weights: Path | None) -> ScanSettings:
         return ScanSettings(
@@ -51,6 +53,7 @@ class AuditSettings:
         check_subset(self.subset)
         require_at_least("seed", self.seed, 0)
         require_choice("text mode", self.text, TextMode)
+        require_choice("one_sided", self.one_sided, OneSided)
         check_precision(self.precision, self.backbone, self.device)
         if self.sample:
             require_at_least("sample (0 for all images)", self.sample, MIN_GROUPS)

@@ -11,13 +11,17 @@ from mirrorscope.workflows.audit.settings import AuditSettings
 
 @dataclass(frozen=True)
 class ImageCounts:
-    """`sampled` images went into the content verdict. `crowded` warns of missed near-duplicates."""
+    """`sampled` images went into the content verdict. `crowded` warns of missed near-duplicates.
+
+    If `needs_groups`, so many may have been missed that nothing was tested.
+    """
 
     read: int
     skipped: int
     groups: int
     sampled: int
     crowded: bool
+    needs_groups: bool = False
 
 
 @dataclass(frozen=True)
@@ -77,7 +81,10 @@ class Disagreement:
 
 @dataclass(frozen=True)
 class Summary:
-    """The content of `summary.json`. `contradictions` is None unless a policy was checked."""
+    """The content of `summary.json`. `contradictions` is None unless a policy was checked.
+
+    `held_back` counts the images that the policy may flip, but that are not `flip_safe`.
+    """
 
     title: str
     settings: AuditSettings
@@ -96,6 +103,7 @@ class Summary:
     cues: tuple[Cluster, ...] = ()
     has_model: bool = False
     disagreeing: tuple[Disagreement, ...] = ()
+    held_back: int = 0
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,0 +1,67 @@
+"""Fetch the features of examples through the engine."""
+
+import warnings
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import partial
+
+import numpy as np
+
+from mirrorscope.arrays import Floats
+from mirrorscope.backbones.base import Backbone
+from mirrorscope.engine.jobs import Job
+from mirrorscope.engine.runner import Engine
+from mirrorscope.errors import ImageError, MirrorscopeError
+from mirrorscope.images.picture import Box
+from mirrorscope.images.samples import Sample
+from mirrorscope.policy.examples import Example, describe, details_of
+from mirrorscope.transforms import Transform
+
+_MOST_LOST_FRACTION = 0.1
+
+
+@dataclass(frozen=True)
+class Describer:
+    """Images with numeric columns are remembered, since their classes need the same features."""
+
+    network: Backbone
+    engine: Engine
+    transform: Transform
+    seed: int
+    _remembered: dict[tuple[Sample, Box], Floats] = field(default_factory=dict)
+
+    def __call__(self, examples: Sequence[Example]) -> tuple[list[Example], Floats]:
+        """Those that could be read, and their features (examples, 2, D)."""
+        by_image: dict[Sample, dict[Box, Example]] = defaultdict(dict)
+        for example in examples:
+            if (example.sample, example.region) not in self._remembered:
+                by_image[example.sample][example.region] = example
+        found = self._remembered | self._run([list(own.values()) for own in by_image.values()])
+        self._remembered.update((key, row) for key, row in found.items() if key[0].targets)
+        read = [example for example in examples if (example.sample, example.region) in found]
+        return read, np.array([found[example.sample, example.region] for example in read])
+
+    def _run(self, batches: list[list[Example]]) -> dict[tuple[Sample, Box], Floats]:
+        function = partial(describe, network=self.network, transform=self.transform, seed=self.seed)
+        depends_on = self.transform, self.seed, self.network.identity()
+        results = self.engine.run(
+            Job("Comparing classes", function, depends_on),
+            [batch[0].sample for batch in batches],
+            lambda n: details_of(batches[n]),
+        )
+        features: dict[tuple[Sample, Box], Floats] = {}
+        lost = []
+        for batch, result in zip(batches, results, strict=True):
+            if isinstance(result, ImageError):
+                lost.append(f"{batch[0].sample.name}: {result}")
+            else:
+                features |= {
+                    (e.sample, e.region): row for e, row in zip(batch, result, strict=True)
+                }
+        if lost:
+            fault = f"{len(lost)} of the files went or changed during the audit, such as {lost[0]}."
+            if len(lost) > _MOST_LOST_FRACTION * len(batches):
+                raise MirrorscopeError(f"{fault} Run it again; finished work is kept.")
+            warnings.warn(f"{fault} The policy is judged without them.", stacklevel=1)
+        return features

@@ -1,0 +1,142 @@
+"""What a flip does to each class, and to the set as a whole."""
+
+from dataclasses import dataclass, field
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from mirrorscope.policy.discriminant import ClassGeometry
+from mirrorscope.policy.labelled import MIRRORED, REAL, UNTAGGED, Labelled
+from mirrorscope.policy.pairs import Change, find_changes
+from mirrorscope.policy.rules import Evidence, Finding
+from mirrorscope.stats.estimates import Estimate, weighted_mean
+from mirrorscope.stats.multiple_testing import benjamini_hochberg
+
+Sidedness: TypeAlias = Literal["unsided", "sided", "unknown"]
+
+MIN_GROUPS = 5
+# Holding out a fold leaves the smallest classes fewer.
+_FEWEST_MEASURED = 3
+# A shift is small if it is surely below the first, and large if surely above the second.
+_SMALL_SHIFT, _LARGE_SHIFT = 0.35, 0.3
+# A shift is measured in gaps to the nearest class. That gap is clipped to these fractions of the
+# class's own spread, or a near twin would inflate any shift and a distant neighbour would hide one.
+_UNIT_RANGE = (0.02, 0.2)
+_LONE_CLASS_UNIT = 0.05
+# Below this effect size real images face either way so often that reflections blend in.
+_BLENDING = 0.7
+# Above this one nearly every reflection can be spotted, as with words, so half the shift suffices.
+_STANDING_OUT = 2.2
+# In standard errors, for 95% confidence.
+_CAUTION = 1.645
+# A set is sided if a flip costs it this much accuracy, or this fraction of its classes are sided.
+_SET_LOSS, _SIDED_FRACTION = 0.08, 0.1
+_SHOWN = 3
+
+
+@dataclass(frozen=True)
+class ClassFinding:
+    """`partner` is the class that the reflections pass for, or are suspected to."""
+
+    finding: Finding
+    partner: str | None
+    evidence: Evidence
+    typical: list[int]
+
+
+@dataclass(frozen=True)
+class Findings:
+    """A set is "unknown" if its classes cannot be told apart, or are too small to tell."""
+
+    classes: dict[str, ClassFinding] = field(default_factory=dict)
+    sidedness: Sidedness = "unknown"
+
+    def having(self, *findings: Finding) -> list[str]:
+        return [name for name, found in self.classes.items() if found.finding in findings]
+
+
+def find(data: Labelled, alpha: float) -> Findings:
+    measured = np.flatnonzero(data.group_counts[data.labels] >= _FEWEST_MEASURED)
+    if not len(measured):
+        return Findings()
+    if len(measured) < len(data.labels):
+        data = data.take(np.isin(np.arange(len(data.labels)), measured))
+    geometry = ClassGeometry(data)
+    changes = _changes_by_class(find_changes(data, geometry, alpha), data.names)
+    shifts = [_shift(geometry, c) for c in range(geometry.count)]
+    p_values = [_p_one_sided(shift, geometry.distinctness(c)) for c, shift in enumerate(shifts)]
+    classes = {}
+    for c, one_sided in enumerate(benjamini_hochberg(p_values, alpha)):
+        finding, partner = changes.get(c, (None, None))
+        if finding is None or (finding == "undecided" and one_sided):
+            safe = _is_safe(geometry, c, shifts[c])
+            finding, partner = "one-sided" if one_sided else "safe" if safe else "undecided", None
+        landings = geometry.landings(c, MIRRORED)
+        evidence = Evidence(
+            examples=len(data.members[c]),
+            groups=shifts[c].groups,
+            shift=round(shifts[c].value, 3),
+            shift_error=round(shifts[c].error, 3),
+            recognised=round(float(geometry.landings(c, REAL)[c]), 3),
+            keeps_label=round(float(landings[c]), 3),
+            lands_in=data.names[int(landings.argmax()) if partner is None else partner] or None,
+        )
+        classes[data.names[c]] = ClassFinding(
+            finding,
+            None if partner is None else data.names[partner],
+            evidence,
+            measured[geometry.typical(c)[:_SHOWN]].tolist(),
+        )
+    return Findings(classes, _sidedness(data, geometry, classes))
+
+
+def _changes_by_class(changes: list[Change], names: list[str]) -> dict[int, tuple[Finding, int]]:
+    found: dict[int, tuple[Finding, int]] = {}
+    for change in sorted(changes, key=lambda change: (not change.significant, not change.swap)):
+        ends = change.source, change.target
+        free = not any(c in found or names[c] == UNTAGGED for c in ends)
+        finding: Finding = "swaps" if change.swap and free else "changes-label"
+        for source, target in (ends, ends[::-1]) if change.swap else (ends,):
+            found.setdefault(source, (finding if change.significant else "undecided", target))
+    return found
+
+
+def _shift(geometry: ClassGeometry, c: int) -> Estimate:
+    spread, gaps = max(geometry.spread(c), 1e-6), np.delete(geometry.gaps(c, REAL), c)
+    unit = np.clip(gaps.min() / spread, *_UNIT_RANGE) if len(gaps) else _LONE_CLASS_UNIT
+    return geometry.gap(c, MIRRORED, c).over(float(unit) * spread)
+
+
+def _blends_in(shift: Estimate, distinctness: float) -> bool:
+    return bool(distinctness + 2 / np.sqrt(shift.groups) <= _BLENDING)
+
+
+def _p_one_sided(shift: Estimate, distinctness: float) -> float:
+    if distinctness <= _BLENDING:
+        return 1.0
+    return shift.p_above(_LARGE_SHIFT / 2 if distinctness >= _STANDING_OUT else _LARGE_SHIFT)
+
+
+def _is_safe(geometry: ClassGeometry, c: int, shift: Estimate) -> bool:
+    """A class that is not recognised even unflipped could change its label unseen."""
+    chance, distinctness = 1 / geometry.count, geometry.distinctness(c)
+    luck = _CAUTION * np.sqrt(chance * (1 - chance) / shift.groups)
+    if geometry.count > 1 and geometry.landings(c, REAL)[c] <= chance + luck:
+        return False
+    limit = _SMALL_SHIFT / 2 if distinctness >= _STANDING_OUT else _SMALL_SHIFT
+    return shift.high(_CAUTION) <= limit or _blends_in(shift, distinctness)
+
+
+def _sidedness(
+    data: Labelled, geometry: ClassGeometry, classes: dict[str, ClassFinding]
+) -> Sidedness:
+    right = (geometry.predicted == data.labels[:, None]).astype(float)
+    # Each group of a class counts once, so that the large classes, which are surest, weigh most.
+    weights = data.weights * data.group_counts[data.labels]
+    loss = weighted_mean(right[:, REAL] - right[:, MIRRORED], weights, data.groups)
+    sided = np.mean([found.finding not in ("safe", "undecided") for found in classes.values()])
+    if (loss.value >= _SET_LOSS and loss.low(2) > 0) or sided >= _SIDED_FRACTION:
+        return "sided"
+    accuracy = weighted_mean(right[:, REAL], data.weights, data.groups)
+    recognised = geometry.count == 1 or accuracy.low(3) > 1 / geometry.count
+    return "unsided" if recognised and loss.high(_CAUTION) <= 2 * _SET_LOSS else "unknown"

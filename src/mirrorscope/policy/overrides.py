@@ -1,0 +1,68 @@
+"""The rules that the user set, which take the place of the audit's own."""
+
+from dataclasses import dataclass, field, replace
+from typing import get_args
+
+from mirrorscope.policy.rules import FlipPolicy, NumericRule, OneSided, Rule
+
+
+@dataclass(frozen=True)
+class Overrides:
+    """`one_sided` is the option that an earlier audit was given."""
+
+    classes: dict[str, Rule] = field(default_factory=dict)
+    numeric: dict[str, NumericRule] = field(default_factory=dict)
+    one_sided: OneSided = "auto"
+
+    @classmethod
+    def of(cls, policy: FlipPolicy) -> "Overrides":
+        option = policy.settings.get("one_sided", "auto")
+        return cls(
+            {name: rule for name, rule in policy.classes.items() if rule.set_by == "user"},
+            {name: rule for name, rule in (policy.numeric or {}).items() if rule.set_by == "user"},
+            option if option in get_args(OneSided) else "auto",
+        )
+
+    def __or__(self, later: "Overrides") -> "Overrides":
+        option = self.one_sided if later.one_sided == "auto" else later.one_sided
+        return Overrides(self.classes | later.classes, self.numeric | later.numeric, option)
+
+    def over_classes(self, found: dict[str, Rule]) -> dict[str, Rule]:
+        """The user's actions beside the audit's evidence. Classes that are gone keep theirs too."""
+        rules = dict(found)
+        for name, own in self.classes.items():
+            rule = found.get(name, own)
+            rules[name] = replace(
+                rule,
+                action=own.action,
+                swap_with=own.swap_with,
+                flip_idx=own.flip_idx or rule.flip_idx,
+                set_by="user",
+            )
+        # Marking one class of a pair as the user's speaks for both.
+        for name, own in self.classes.items():
+            if own.action == "swap" and own.swap_with and own.swap_with not in self.classes:
+                other = rules.get(own.swap_with, Rule("never"))
+                rules[own.swap_with] = replace(other, action="swap", swap_with=name, set_by="user")
+        for name, rule in rules.items():
+            if rule.action == "swap" and rules[str(rule.swap_with)].swap_with != name:
+                reason = f"It would swap with {rule.swap_with}, for which you set another rule."
+                suggested = rule.suggested and rule.suggested.replace(
+                    f"swap with {rule.swap_with}", "never", 1
+                )
+                rules[name] = replace(
+                    rule, action="never", swap_with=None, reason=reason, suggested=suggested
+                )
+        return dict(sorted(rules.items()))
+
+    def over_columns(self, found: dict[str, NumericRule]) -> dict[str, NumericRule]:
+        return found | {
+            name: replace(
+                found.get(name, own),
+                action=own.action,
+                centre=own.centre,
+                period=own.period,
+                set_by="user",
+            )
+            for name, own in self.numeric.items()
+        }

@@ -1,0 +1,80 @@
+"""Code that puts an audit's advice to use, written so that it runs as it stands."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from mirrorscope.datasets.model import Dataset
+from mirrorscope.images.formats import YAML_SUFFIXES
+from mirrorscope.policy.rules import FlipPolicy
+from mirrorscope.report.audit.advice import route
+
+_IMAGE_FOLDER_SUFFIXES = (".jpg", ".jpeg", ".png", ".ppm", ".bmp", ".pgm", ".tif", ".tiff", ".webp")
+
+
+@dataclass(frozen=True)
+class Paths:
+    """Where the policy is, if it was saved, and the data if a trainer can open them as they are."""
+
+    policy: Path | None = None
+    class_folders: Path | None = None
+    yolo: Path | None = None
+
+    @classmethod
+    def of(cls, dataset: Dataset) -> "Paths":
+        yolo = [file for file in dataset.label_files if file.suffix.lower() in YAML_SUFFIXES]
+        if yolo:
+            return cls(yolo=yolo[0].absolute() if yolo[0].is_file() else None)
+        roots = {
+            file.parent.parent.absolute()
+            if isinstance(file := sample.content, Path)
+            and file.parent.name == sample.label
+            and not sample.targets
+            else None
+            for sample in dataset.samples
+            if sample.split in (None, "train")
+        }
+        readable = {
+            s.label for s in dataset.samples if s.name.lower().endswith(_IMAGE_FOLDER_SUFFIXES)
+        }
+        whole = len(roots) == 1 and readable == {sample.label for sample in dataset.samples}
+        return cls(class_folders=roots.pop() if whole else None)
+
+
+def _quoted(path: Path) -> str:
+    return json.dumps(path.as_posix(), ensure_ascii=False)
+
+
+def snippet(policy: FlipPolicy, paths: Paths) -> list[str]:
+    """Nothing where the advice is to wait, or to repair the labels first."""
+    way = route(policy)
+    if way in ("unknown", "keypoints") or paths.policy is None:
+        return []
+    saved = _quoted(paths.policy)
+    if way != "policy" and policy.transform != "rot180":
+        trainer: Literal["ultralytics", "timm"] = "ultralytics" if paths.yolo else "timm"
+        call = f'mirrorscope.FlipPolicy.load({saved}).settings_for("{trainer}")'
+        return ["import mirrorscope", f"settings = {call}  # {policy.settings_for(trainer)}"]
+    if way == "off":
+        return []
+    if paths.yolo:
+        return [
+            "import mirrorscope",
+            "from ultralytics import YOLO",
+            'model = YOLO("yolo11n.pt")',
+            f"trainer = mirrorscope.ultralytics_trainer(model, {saved})",
+            f"model.train(data={_quoted(paths.yolo)}, trainer=trainer)",
+        ]
+    if paths.class_folders:
+        folder = f"ImageFolder({_quoted(paths.class_folders)})"
+        return [
+            "import mirrorscope",
+            "from torchvision.datasets import ImageFolder",
+            f"dataset = mirrorscope.PolicyDataset({folder}, {saved})",
+        ]
+    return [
+        "import mirrorscope",
+        f"flip = mirrorscope.PolicyFlip({saved})",
+        "# For each sample, with classes by name: image, target = flip(image, target)",
+    ]
