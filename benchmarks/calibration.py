@@ -16,6 +16,7 @@ from benchmarks.common import data_set, given_groups, photos, scan_all
 from mirrorscope.arrays import Floats, Ints
 from mirrorscope.duplicates.copies import find_copies
 from mirrorscope.duplicates.grouping import group_images
+from mirrorscope.duplicates.hints import Hint
 from mirrorscope.stats.permutation import Verdict, group_signs, permutation_test
 from mirrorscope.stats.ridge import PairedProbe
 from mirrorscope.transforms import Transform
@@ -98,14 +99,16 @@ def main() -> None:
     show("signs, groups given, subsets", subsets(differences, true))
     show("signs, groups given, whole", whole(PairedProbe(differences, true), true, DRAWS))
     prints = [image.fingerprint for image in signs]
-    found = group_images(
-        prints, find_copies(prints, Transform.HFLIP), [None] * len(signs), Transform.HFLIP
-    )
-    print(
-        f"signs: {true.max() + 1} true groups, {found.groups.max() + 1} found, "
-        f"{found.blocks.max() + 1} blocks"
-    )
-    show("signs, automatic", whole(PairedProbe(differences, found.groups, found.blocks), true, 500))
+    copies = find_copies(prints, Transform.HFLIP)
+    hints = [Hint(image.sample.name, image.sample.label) for image in signs]
+    for name, known in (("by names and pixels", hints), ("by pixels alone", [])):
+        found = group_images(prints, copies, [None] * len(signs), Transform.HFLIP, known)
+        print(
+            f"signs, {name}: {true.max() + 1} true groups, {found.groups.max() + 1} found, "
+            f"{found.blocks.max() + 1} blocks; an audit {'abstains' if found.doubtful else 'tests'}"
+        )
+        probe = PairedProbe(differences, found.groups, found.blocks)
+        show(f"signs, {name}", whole(probe, true, 500))
     show("signs, no groups", whole(PairedProbe(differences, np.arange(len(signs))), true, 500))
 
 

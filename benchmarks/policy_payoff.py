@@ -22,8 +22,9 @@ from benchmarks.common import labelled_set
 from mirrorscope.datasets.loading import load_dataset
 from mirrorscope.images.samples import Sample
 
-SETS = ("heads", "eyes", "signs", "cifar", "fashion", "digits")
-SEEDS, STEPS, BATCH, SIDE = 5, 500, 64, 32
+# The seeds of each set. Only eight people are left to test on in heads, so it is the noisiest.
+SETS = {"heads": 5, "eyes": 3, "signs": 3, "cifar": 3, "fashion": 3, "digits": 3}
+STEPS, BATCH, SIDE = 500, 64, 32
 TRAINING_FRACTION, SIGNS_A_CLASS = 0.6, 5
 
 
@@ -94,7 +95,7 @@ def accuracy(
 def run(name: str) -> None:
     samples = load_dataset(labelled_set(name), None).samples
     names, runs = sorted({str(sample.label) for sample in samples}), []
-    for seed in range(SEEDS):
+    for seed in range(SETS[name]):
         train, test = split(name, samples, seed)
         flipped = map(derive(train).flipped_label, names)
         policy = tuple(-1 if label is None else names.index(label) for label in flipped)

@@ -1,10 +1,13 @@
 import json
+from dataclasses import replace
 
 import pytest
 
 from mirrorscope import FlipPolicy, MirrorscopeError
 from mirrorscope.policy.check import contradictions
-from mirrorscope.policy.rules import Rule
+from mirrorscope.policy.overrides import Overrides
+from mirrorscope.policy.rules import NumericRule, Rule, spelled
+from mirrorscope.policy.scores import Comparison, Rehearsal, Score
 from tests.helpers import arrows_policy
 
 
@@ -42,6 +45,7 @@ def test_trainers_flip_only_if_every_class_may():
     assert free.settings_for("ultralytics") == {"flipud": 0.5}
 
 
+@pytest.mark.slow
 def test_timm_takes_the_settings():
     from timm.data import create_transform
 
@@ -57,3 +61,76 @@ def test_only_what_would_do_harm_contradicts():
     found = {"a": "never", "b": "flip", "c": "unsure", "d": "flip", "new": "flip"}
     policies = (FlipPolicy("hflip", {k: Rule(v) for k, v in p.items()}) for p in (saved, found))
     assert [line.split(":")[0] for line in contradictions(*policies)] == ["a", "new"]
+
+
+def audited(action, finding, swap_with=None, **more):
+    rule = Rule(action, swap_with, finding=finding, **more)
+    return replace(rule, suggested=spelled(rule))
+
+
+def rehearsed(gain, flipped, other):
+    score = Score(gain, gain - 0.01, gain + 0.01)
+    rehearsal = Rehearsal(Comparison(*[score] * 6), flipped=flipped)
+    return FlipPolicy("hflip", {"a": audited("flip", "safe"), "b": other}, rehearsal=rehearsal)
+
+
+@pytest.mark.parametrize(
+    ("gain", "flipped", "other", "probability"),
+    [
+        (0.05, 0.5, audited("never", "one-sided"), 0.5),
+        (0, 0.95, audited("never", "one-sided"), 0.5),
+        (0, 0.5, audited("never", "one-sided"), 0),
+        (-0.05, 0.95, audited("never", "one-sided"), 0),
+        (0.05, 0.95, audited("never", "changes-label"), 0),
+        (0.05, 0.95, replace(audited("flip", "safe"), action="never"), 0),
+        (0.05, 0.95, Rule("never"), 0),
+        (0.05, 1, audited("flip", "safe", flip_idx=(1, 0), wrong_flip_idx=(0, 1)), 0),
+    ],
+)
+def test_one_probability_follows_the_rehearsal_unless_labels_or_the_user_forbid(
+    gain, flipped, other, probability
+):
+    assert rehearsed(gain, flipped, other).settings_for("timm") == {"hflip": probability}
+
+
+@pytest.mark.parametrize(("action", "number", "p"), [("keep", 1, 0.5), ("negate", 2, 0)])
+def test_only_a_policy_that_changes_numbers_is_closed_to_older_readers(tmp_path, action, number, p):
+    policy = FlipPolicy("hflip", {}, numeric={"v": NumericRule(action)})
+    policy.save(tmp_path / "p.json")
+    assert json.loads((tmp_path / "p.json").read_text())["format"] == number
+    assert FlipPolicy.load(tmp_path / "p.json") == policy
+    assert policy.settings_for("timm") == {"hflip": p}
+
+
+def test_an_edit_in_the_file_is_the_users_and_passes_the_check(tmp_path):
+    edited = {"action": "flip", "suggested": "never"}
+    saved = load(tmp_path, {"edited": edited, "stale": {"action": "flip", "suggested": "flip"}})
+    found = FlipPolicy("hflip", dict.fromkeys(saved.classes, audited("never", "one-sided")))
+    assert [rule.set_by for rule in saved.classes.values()] == ["user", "audit"]
+    assert [line.split(":")[0] for line in contradictions(saved, found)] == ["stale"]
+
+
+def test_numbers_contradict_if_they_would_be_copied_or_moved_wrongly():
+    def policy(**rules):
+        return FlipPolicy("hflip", {}, numeric=rules)
+
+    negated, mirrored = NumericRule("negate"), NumericRule("mirror", 1500)
+    saved = policy(a=NumericRule("keep"), b=negated, c=NumericRule("mirror", 1510), d=negated)
+    found = policy(a=negated, b=NumericRule("unsure"), c=mirrored, d=mirrored, new=negated)
+    assert [line.split(":")[0] for line in contradictions(saved, found)] == ["a", "d", "new"]
+
+
+def test_a_wrong_flip_idx_in_the_data_set_fails_the_check():
+    rule = audited("flip", "safe", flip_idx=(1, 0), wrong_flip_idx=(0, 1))
+    policy = FlipPolicy("hflip", {"a": rule})
+    assert "Change it to [1, 0]" in contradictions(policy, policy)[0]
+    assert not contradictions(FlipPolicy("hflip", {"a": replace(rule, flip_idx=(0, 1))}), policy)
+
+
+def test_the_users_rules_never_leave_half_a_swap():
+    found = {"l": audited("swap", "swaps", "r"), "r": audited("swap", "swaps", "l")}
+    rules = Overrides({"l": Rule("flip", set_by="user")}).over_classes(found)
+    assert [(r.action, r.set_by) for r in rules.values()] == [("flip", "user"), ("never", "audit")]
+    rules = Overrides({"l": Rule("swap", "gone", set_by="user")}).over_classes(found)
+    policy = FlipPolicy("hflip", rules)
+    assert [policy.flipped_label(name) for name in ("l", "gone", "r")] == ["gone", "l", None]

@@ -16,8 +16,11 @@ def test_the_report_is_whole_offline_and_fits_the_screen(browser, audited, width
     page.goto((out / "report.html").as_uri())
     assert [url for url in requests if not url.startswith("data:")] == [page.url]
     assert complaints == []
-    assert page.inner_text("h1") == "Mirroring left to right changes this data."
-    assert percent(result.summary.chirality.content.accuracy) in page.inner_text("#verdict")
+    assert page.inner_text("h1") == "Replace your random flip with the policy."
+    assert "import mirrorscope" in page.inner_text("#verdict pre")
+    assert "cannot be told apart" in page.inner_text("#rehearsal")
+    assert page.inner_text("#chirality h2") == "Mirroring left to right changes this data."
+    assert percent(result.summary.chirality.content.accuracy) in page.inner_text("#chirality")
     assert page.locator("#maps img").count() == 2 * page.locator("#maps figure").count() > 0
     assert page.locator("#symmetry img").count() == 12
     assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
@@ -33,7 +36,7 @@ def test_results_show_in_a_notebook(browser, audited, photo, tmp_path):
     scores = score_symmetry(save(photo, tmp_path / f"{HOSTILE}.png"))
     page = browser.new_page()
     page.set_content(audited[0]._repr_html_() + scores._repr_html_())
-    assert "changes this data" in page.frame_locator("iframe").locator("h1").inner_text()
+    assert "the policy" in page.frame_locator("iframe").locator("h1").inner_text()
     assert HOSTILE in page.inner_text("table")
 
 

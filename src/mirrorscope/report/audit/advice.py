@@ -151,7 +151,8 @@ def outcome(comparison: Comparison) -> str:
     elif len(losers) == 1:
         sentence = f"{listed([winner, *others])} did better than {next(iter(losers))}"
     else:
-        sentence = listed([f"{ARMS[a]} did better than {ARMS[b]}" for a, b in wins])
+        ranked = sorted(ARMS, key=lambda arm: sum((arm == b) - (arm == a) for a, b in wins))
+        sentence = f"{ARMS[ranked[0]]} did best, and {ARMS[ranked[-1]]} worst"
     tied = [f"{ARMS[a]} cannot be told from {ARMS[b]}" for (a, b), s in signs.items() if not s]
     return "; ".join([sentence, *tied[: len(tied) == 1]]).capitalize() + "."
 
