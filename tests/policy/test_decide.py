@@ -45,7 +45,13 @@ ARROWS = {"left": (0, 3), "right": (0, -3), "up": (8, 0)}
 
 def test_a_pair_swaps_even_where_the_room_is_mirrored_with_it():
     room = {"left": (0, (3, 5)), "right": (0, (-3, 5))}
-    assert findings(made_up(room)) == {"left": "right", "right": "left"}
+    others = {"straight": (9, (0, 5)), "R": (-9, (0, 5, 4))}
+    assert findings(made_up(room | others)) == {
+        "left": "right",
+        "right": "left",
+        "straight": "safe",
+        "R": "one-sided",
+    }
 
 
 def test_landing_in_each_other_is_no_swap_if_more_than_direction_differs():

@@ -40,6 +40,11 @@ class ClassGeometry:
         across = sum(self.gaps(c, u, v) for u in (REAL, MIRRORED) for v in (REAL, MIRRORED))
         return (across - self._shifts[c] - self._shifts) / 4
 
+    def shift_products(self, c: int) -> Floats:
+        """(classes,): the dot product of how a flip moves this class with how it moves each."""
+        crossed = self.gaps(c, MIRRORED, REAL) + self.gaps(c, REAL, MIRRORED)
+        return (crossed - self.gaps(c, REAL, REAL) - self.gaps(c, MIRRORED, MIRRORED)) / 2
+
     def gap(self, c: int, view: int, other: int) -> Estimate:
         """One of `gaps`, with its standard error."""
         ours, theirs = (self._distances[self.members[k]] for k in (c, other))

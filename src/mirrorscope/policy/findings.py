@@ -9,7 +9,8 @@ from mirrorscope.policy.discriminant import ClassGeometry
 from mirrorscope.policy.labelled import MIRRORED, REAL, UNTAGGED, Labelled
 from mirrorscope.policy.pairs import Change, find_changes
 from mirrorscope.policy.rules import Evidence, Finding
-from mirrorscope.stats.estimates import Estimate, weighted_mean
+from mirrorscope.policy.shifts import CAUTION, measure_shifts
+from mirrorscope.stats.estimates import weighted_mean
 from mirrorscope.stats.multiple_testing import benjamini_hochberg
 
 Sidedness: TypeAlias = Literal["unsided", "sided", "unknown"]
@@ -17,18 +18,6 @@ Sidedness: TypeAlias = Literal["unsided", "sided", "unknown"]
 MIN_GROUPS = 5
 # Holding out a fold leaves the smallest classes fewer.
 _FEWEST_MEASURED = 3
-# A shift is small if it is surely below the first, and large if surely above the second.
-_SMALL_SHIFT, _LARGE_SHIFT = 0.35, 0.3
-# A shift is measured in gaps to the nearest class. That gap is clipped to these fractions of the
-# class's own spread, or a near twin would inflate any shift and a distant neighbour would hide one.
-_UNIT_RANGE = (0.02, 0.2)
-_LONE_CLASS_UNIT = 0.05
-# Below this effect size real images face either way so often that reflections blend in.
-_BLENDING = 0.7
-# Above this one nearly every reflection can be spotted, as with words, so half the shift suffices.
-_STANDING_OUT = 2.2
-# In standard errors, for 95% confidence.
-_CAUTION = 1.645
 # A set is sided if a flip costs it this much accuracy, or this fraction of its classes are sided.
 _SET_LOSS, _SIDED_FRACTION = 0.08, 0.1
 _SHOWN = 3
@@ -63,20 +52,20 @@ def find(data: Labelled, alpha: float) -> Findings:
         data = data.take(np.isin(np.arange(len(data.labels)), measured))
     geometry = ClassGeometry(data)
     changes = _changes_by_class(find_changes(data, geometry, alpha), data.names)
-    shifts = [_shift(geometry, c) for c in range(geometry.count)]
-    p_values = [_p_one_sided(shift, geometry.distinctness(c)) for c, shift in enumerate(shifts)]
+    shifts = measure_shifts(geometry, [c for c, (kind, _) in changes.items() if kind == "swaps"])
+    p_values = [shift.p_large for shift in shifts]
     classes = {}
     for c, one_sided in enumerate(benjamini_hochberg(p_values, alpha)):
-        finding, partner = changes.get(c, (None, None))
+        (finding, partner), size = changes.get(c, (None, None)), shifts[c].size
         if finding is None or (finding == "undecided" and one_sided):
-            safe = _is_safe(geometry, c, shifts[c])
+            safe = shifts[c].is_small and _is_recognised(geometry, c, size.groups)
             finding, partner = "one-sided" if one_sided else "safe" if safe else "undecided", None
         landings = geometry.landings(c, MIRRORED)
         evidence = Evidence(
             examples=len(data.members[c]),
-            groups=shifts[c].groups,
-            shift=round(shifts[c].value, 3),
-            shift_error=round(shifts[c].error, 3),
+            groups=size.groups,
+            shift=round(size.value, 3),
+            shift_error=round(size.error, 3),
             recognised=round(float(geometry.landings(c, REAL)[c]), 3),
             keeps_label=round(float(landings[c]), 3),
             lands_in=data.names[int(landings.argmax()) if partner is None else partner] or None,
@@ -101,30 +90,11 @@ def _changes_by_class(changes: list[Change], names: list[str]) -> dict[int, tupl
     return found
 
 
-def _shift(geometry: ClassGeometry, c: int) -> Estimate:
-    spread, gaps = max(geometry.spread(c), 1e-6), np.delete(geometry.gaps(c, REAL), c)
-    unit = np.clip(gaps.min() / spread, *_UNIT_RANGE) if len(gaps) else _LONE_CLASS_UNIT
-    return geometry.gap(c, MIRRORED, c).over(float(unit) * spread)
-
-
-def _blends_in(shift: Estimate, distinctness: float) -> bool:
-    return bool(distinctness + 2 / np.sqrt(shift.groups) <= _BLENDING)
-
-
-def _p_one_sided(shift: Estimate, distinctness: float) -> float:
-    if distinctness <= _BLENDING:
-        return 1.0
-    return shift.p_above(_LARGE_SHIFT / 2 if distinctness >= _STANDING_OUT else _LARGE_SHIFT)
-
-
-def _is_safe(geometry: ClassGeometry, c: int, shift: Estimate) -> bool:
+def _is_recognised(geometry: ClassGeometry, c: int, groups: int) -> bool:
     """A class that is not recognised even unflipped could change its label unseen."""
-    chance, distinctness = 1 / geometry.count, geometry.distinctness(c)
-    luck = _CAUTION * np.sqrt(chance * (1 - chance) / shift.groups)
-    if geometry.count > 1 and geometry.landings(c, REAL)[c] <= chance + luck:
-        return False
-    limit = _SMALL_SHIFT / 2 if distinctness >= _STANDING_OUT else _SMALL_SHIFT
-    return shift.high(_CAUTION) <= limit or _blends_in(shift, distinctness)
+    chance = 1 / geometry.count
+    luck = CAUTION * np.sqrt(chance * (1 - chance) / groups)
+    return bool(geometry.count == 1 or geometry.landings(c, REAL)[c] > chance + luck)
 
 
 def _sidedness(
@@ -139,4 +109,4 @@ def _sidedness(
         return "sided"
     accuracy = weighted_mean(right[:, REAL], data.weights, data.groups)
     recognised = geometry.count == 1 or accuracy.low(3) > 1 / geometry.count
-    return "unsided" if recognised and loss.high(_CAUTION) <= 2 * _SET_LOSS else "unknown"
+    return "unsided" if recognised and loss.high(CAUTION) <= 2 * _SET_LOSS else "unknown"

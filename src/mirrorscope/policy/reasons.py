@@ -65,7 +65,9 @@ def _reason(found: ClassFinding, action: Action, option: OneSided, *, lettered: 
     if found.finding == "safe":
         return "Its reflections keep the label and look like its real images."
     if found.finding == "swaps":
-        return f"Its reflections are members of {found.partner}, and the other way round."
+        unseen = (found.evidence.keeps_label or 0) >= (found.evidence.recognised or 0) / 2
+        how = " Its crops alone hardly show it; a test of the pair does." * unseen
+        return f"Its reflections are members of {found.partner}, and the other way round.{how}"
     if found.finding == "changes-label":
         other = found.partner or "images without it"
         return f"Its reflections pass for {other}, but exchanging the labels would not be right."

@@ -32,7 +32,7 @@ def policy_section(policy: FlipPolicy, typical: Mapping[str, Sequence[Example]])
         lands_in = rule.evidence.lands_in if rule.evidence and turns else None
         other = None if lands_in == name else lands_in
         strips = [("As they are", pictures(name)), ("Flipped", pictures(name, mirrored=True))]
-        strips += [(f"Real {other}", pictures(other))] if other else []
+        strips += [("What they pass for", pictures(other))] if other else []
         cards.append({"name": name, "rule": rule, "strips": strips})
     return {
         "cards": cards,
