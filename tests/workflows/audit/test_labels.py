@@ -10,7 +10,8 @@ from PIL import Image, ImageDraw
 from benchmarks import drawn_sets
 from mirrorscope import FlipPolicy, audit
 from mirrorscope.api.audit import audit_dataset
-from mirrorscope.datasets.model import Dataset, Skeleton
+from mirrorscope.datasets.annotations import Skeleton
+from mirrorscope.datasets.model import Dataset
 from mirrorscope.engine.startup import running_engine
 from mirrorscope.images.drawn import draw_background, draw_classes, draw_glyph
 from mirrorscope.images.samples import Annotation, Sample
