@@ -34,7 +34,8 @@ DRAWS = 40
 def describe(name: str) -> None:
     with mock.patch.object(Decider, "rehearse", autospec=True, side_effect=Decider.rehearse) as spy:
         policy = mirrorscope.audit(labelled_set(name), sample=8, text="off").policy
-    assert policy is not None and policy.rehearsal is not None
+    assert policy is not None
+    assert policy.rehearsal is not None
     rehearsal = policy.rehearsal
     print(f"{name}: {rehearsal.flipped:.0%} may be flipped, {policy.settings_for('ultralytics')}")
     for kind in sorted({(rule.finding, rule.action) for rule in policy.classes.values()}):

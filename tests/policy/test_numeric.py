@@ -52,7 +52,8 @@ def test_pixels_in_images_of_several_widths_have_no_one_centre():
 def test_columns_that_a_flip_exchanges_are_not_mirrored_each_by_itself():
     half = 12 + 10 * Y
     rules = numeric_rules(columns([50 + 25 * X - half, 50 + 25 * X + half]), ["x1", "x2"])
-    assert [(rule.action, "exchange" in rule.reason) for rule in rules] == [("unsure", True)] * 2
+    assert [(rule.action, rule.changes) for rule in rules] == [("unsure", True)] * 2
+    assert "exchange it with x2" in rules[0].reason
 
 
 def test_too_few_images_get_a_reason_and_no_rehearsal():

@@ -110,6 +110,14 @@ def test_an_edit_in_the_file_is_the_users_and_passes_the_check(tmp_path):
     assert [line.split(":")[0] for line in contradictions(saved, found)] == ["stale"]
 
 
+def test_an_entry_that_was_rewritten_whole_is_the_users_too(tmp_path):
+    rehearsed(0, 1, Rule("never")).save(tmp_path / "p.json")
+    content = json.loads((tmp_path / "p.json").read_text())
+    content["classes"]["a"] = {"action": "never"}
+    (tmp_path / "p.json").write_text(json.dumps(content))
+    assert list(Overrides.of(FlipPolicy.load(tmp_path / "p.json")).classes) == ["a"]
+
+
 def test_numbers_contradict_if_they_would_be_copied_or_moved_wrongly():
     def policy(**rules):
         return FlipPolicy("hflip", {}, numeric=rules)

@@ -22,6 +22,14 @@ def test_an_audit_and_its_policy():
     assert result.duplicates[0].mirrored is True
     assert result.policy.classes["=R"].evidence.groups == 10
     assert {row.label for row in result.images} == {"00", "=R", None}
+    assert result.policy.settings_for("timm") == {"hflip": 0}
+    assert "Mirroring left to right" in str(result)
+
+
+def test_a_policy_with_numeric_rules():
+    policy = mirrorscope.FlipPolicy.load(STORED.with_name("format-2"))
+    assert [(r.action, r.set_by) for r in policy.numeric.values()] == [("negate", "audit")]
+    assert policy.rehearsal.columns["angle"].policy_over_blanket.sign == 1
 
 
 @pytest.mark.parametrize("suffix", ["csv", "json", "parquet"])

@@ -15,6 +15,8 @@ _BURST_SECONDS = 3
 _STEMS = (r"(.*?)[\W_]*\d+\.\w+$", r"((?:.*/)?[^\W_]+)[_-][^/]*$", r"(.*)/")
 # The mean cosine within a stem. Joining a few images costs little, and so takes less proof.
 _FEW, _ALIKE_IF_FEW, _ALIKE_IF_MANY = 10, 0.15, 0.35
+# More than a class has splits.
+_STEMS_A_CLASS = 4
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,7 +42,9 @@ def hinted_groups(hints: Sequence[Hint], embeddings: Floats) -> Iterator[Ints]:
     for pattern in map(re.compile, _STEMS):
         found = (pattern.match(hint.name) for hint in hints)
         stems = _numbered([match[1] if match else n for n, match in enumerate(found)])
-        if stems.max() + 1 >= max(MIN_GROUPS, 2 * classes) and _alike(stems, embeddings):
+        if stems.max() + 1 >= max(MIN_GROUPS, _STEMS_A_CLASS * classes) and _alike(
+            stems, embeddings
+        ):
             yield from _shared(stems)
             return
 

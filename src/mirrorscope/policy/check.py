@@ -43,8 +43,13 @@ def _fault(saved: Rule | None, found: Rule) -> str | None:
 
 def _numeric_fault(saved: NumericRule | None, found: NumericRule) -> str | None:
     """A column without a rule is copied as it is, like one that is kept."""
-    if found.action == "unsure" or (saved and saved.set_by == "user"):
+    if saved and saved.set_by == "user":
         return None
+    if found.action == "unsure":
+        copied = saved is None or saved.action in ("keep", "unsure")
+        return (
+            f"the policy has no rule for it. {found.reason}" if found.changes and copied else None
+        )
     if saved is None or saved.action == "unsure":
         saved = NumericRule("keep")
     near = abs(saved.centre - found.centre) <= _CENTRE_TOLERANCE * abs(found.centre)

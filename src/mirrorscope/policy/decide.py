@@ -13,7 +13,7 @@ from mirrorscope.stats.estimates import weighted_mean
 
 @dataclass(frozen=True)
 class Decision:
-    """`lettered` are the one-sided classes that only their lettering keeps from being flipped."""
+    """`lettered` are the classes that only their lettering keeps from being flipped."""
 
     findings: Findings
     plan: Plan
@@ -43,7 +43,8 @@ class Decider:
             return Decision(findings, bold)
         if (self.one_sided == "never" and one_sided) or not _gains(data, bold, cautious):
             return Decision(findings, cautious)
-        if lettered := [name for name in one_sided if self.is_lettered(name)]:
+        freed = [name for name, label in bold.labels.items() if label != cautious.labels[name]]
+        if lettered := [name for name in freed if self.is_lettered(name)]:
             bold = plan([name for name in one_sided if name not in lettered], cautious.flip_others)
             bold = bold if _gains(data, bold, cautious) else cautious
         return Decision(findings, bold, lettered)

@@ -28,6 +28,8 @@ _REMAINING = 0.5
 _CENTRE_TOLERANCE = 0.3
 # A centre that is no usual one rests on the estimate alone, which needs this correlation.
 _PRECISE = 0.8
+_CLEARLY_BETTER = 0.8
+_LEVEL = 0.01
 _TURNS = (2 * math.pi, 360.0)
 _USUAL_CENTRES = (0, 0.5, 50, 90, 180, math.pi / 2, math.pi)
 
@@ -45,8 +47,9 @@ class Columns:
     sides: Ints
 
     def take(self, chosen: Bools) -> "Columns":
-        parts = self.features, self.values, self.groups, self.sides
-        return Columns(*(part[chosen] for part in parts))  # type: ignore[arg-type]
+        return Columns(
+            self.features[chosen], self.values[chosen], self.groups[chosen], self.sides[chosen]
+        )
 
     @cached_property
     def folds(self) -> Ints:
@@ -87,8 +90,15 @@ def _predict(rows: Floats, targets: Floats, shown: Floats, *, centred: bool = Fa
     return model(shown) + (0 if centred else means)
 
 
+def _standardised(columns: Floats) -> Floats:
+    """Missing values become the mean, which is 0."""
+    known = np.isfinite(columns)
+    centred = np.where(known, columns - np.nansum(columns, 0) / np.maximum(known.sum(0), 1), 0)
+    return centred / np.maximum(centred.std(axis=0), 1e-12)
+
+
 def _correlation(first: Floats, second: Floats, groups: Ints) -> Estimate:
-    x, y = ((v - v.mean()) / max(float(v.std()), 1e-12) for v in (first, second))
+    x, y = _standardised(np.column_stack([first, second])).T
     return ratio_of_sums(x * y, (x**2 + y**2) / 2, groups)
 
 
@@ -102,12 +112,12 @@ def _rule(data: Columns, n: int, predicted: Floats, names: Sequence[str]) -> Num
     rule = partial(
         NumericRule, correlation=round(real.value, 3), flipped_correlation=round(flipped.value, 3)
     )
-    if real.value < _LEAST_CORRELATION or real.p_above(0) > 0.01:
+    if real.value < _LEAST_CORRELATION or real.p_above(0) > _LEVEL:
         return rule("unsure", reason="It can hardly be predicted, so the pixels cannot settle it.")
     if rival := _rival(data, n, predicted[:, MIRRORED], names):
         reason = f"A flip seems to exchange it with {rival}, which no rule for one column can do."
-        return rule("unsure", reason=reason)
-    clear = min(flipped.p_above(0), 1 - flipped.p_above(0)) <= 0.01
+        return rule("unsure", reason=reason, changes=True)
+    clear = min(flipped.p_above(0), 1 - flipped.p_above(0)) <= _LEVEL
     if not clear or abs(flipped.value) < _REMAINING * real.value:
         return rule("unsure", reason="It can be predicted from real images, but not when flipped.")
     if flipped.value > 0:
@@ -115,7 +125,7 @@ def _rule(data: Columns, n: int, predicted: Floats, names: Sequence[str]) -> Num
     centre = _centre(data, values, predicted, real.value)
     if centre is None:
         reason = "A flip reverses it, but about no one centre that the pixels can fix."
-        return rule("unsure", reason=reason)
+        return rule("unsure", reason=reason, changes=True)
     if centre == 0:
         return rule("negate", reason="Reflections are predicted to have the opposite sign.")
     return rule("mirror", centre, reason=f"Reflections are predicted across {centre:g} from it.")
@@ -123,20 +133,13 @@ def _rule(data: Columns, n: int, predicted: Floats, names: Sequence[str]) -> Num
 
 def _rival(data: Columns, n: int, flipped: Floats, names: Sequence[str]) -> str | None:
     """Another column that the reflections follow better, as a box's left edge does its right."""
-    values = data.values[:, n]
-    for other, name in enumerate(names):
-        both = np.isfinite(column := data.values[:, other])
-        if other == n or both.sum() < len(both) / 2 or np.ptp(column[both]) == 0:
-            continue
-        p, own, theirs = (
-            (v[both] - v[both].mean()) / max(float(v[both].std()), 1e-12)
-            for v in (flipped, values, column)
-        )
-        errors = [np.square(p - np.sign(p @ v) * v) for v in (own, theirs)]
-        lead = weighted_mean(errors[0] - errors[1], np.ones(len(p)), data.groups[both])
-        if lead.low(3) > 0 and errors[1].mean() < 0.8 * errors[0].mean():
-            return name
-    return None
+    columns, predicted = _standardised(data.values), _standardised(flipped[:, None])[:, 0]
+    fits = predicted @ columns
+    if (best := int(np.abs(fits).argmax())) == n:
+        return None
+    own, theirs = (np.square(predicted - np.sign(fits[c]) * columns[:, c]) for c in (n, best))
+    lead = weighted_mean(own - theirs, np.ones(len(own)), data.groups)
+    return names[best] if lead.low(3) > 0 and theirs.mean() < _CLEARLY_BETTER * own.mean() else None
 
 
 def _centre(data: Columns, values: Floats, predicted: Floats, correlation: float) -> float | None:
@@ -185,7 +188,7 @@ def _heading_rule(values: Floats, predicted: Floats, turn: float) -> NumericRule
     if conjugate > 0:
         return rule("negate", reason="It behaves as an angle, whose sign a flip changes.")
     reason = f"A flip mirrors this angle about {turn / 4:g}. Give it from 0 to {turn:g} for a rule."
-    return rule("unsure", reason=reason)
+    return rule("unsure", reason=reason, changes=True)
 
 
 def rehearse_columns(

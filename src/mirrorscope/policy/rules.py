@@ -6,12 +6,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
+from mirrorscope.datasets.rules import is_pairing
 from mirrorscope.errors import MirrorscopeError, UsageError
 from mirrorscope.policy.scores import Rehearsal
 from mirrorscope.storage.atomic import write_file
 from mirrorscope.storage.documents import (
+    as_record,
     encode_record,
-    load_record,
+    read_document,
 )
 from mirrorscope.storage.paths import PathLike
 from mirrorscope.transforms import TransformName
@@ -78,7 +80,7 @@ class NumericRule:
 
     A column with a `period`, such as a heading in degrees, is then wrapped into 0 to that period.
     The correlations are those of held-out predictions with the column, for real images and for
-    their reflections.
+    their reflections. An `unsure` column that `changes` is known not to survive a flip.
     """
 
     action: Literal["keep", "negate", "mirror", "unsure"]
@@ -89,6 +91,7 @@ class NumericRule:
     flipped_correlation: float | None = None
     set_by: SetBy = "audit"
     suggested: str | None = None
+    changes: bool = False
 
     def __post_init__(self) -> None:
         _mark_if_edited(self)
@@ -137,7 +140,15 @@ class FlipPolicy:
     @classmethod
     def load(cls, path: PathLike) -> "FlipPolicy":
         """Read a `policy.json`, or the one in an audit's folder."""
-        return load_record(_KIND, cls, policy_file(path))
+        document = read_document(policy_file(path), _KIND)
+        if document.get(
+            "rehearsal"
+        ):  # An audit wrote it, so an entry without a mark is the user's.
+            tables = (document.get(key) for key in ("classes", "numeric"))
+            for entry in (e for table in tables if isinstance(table, dict) for e in table.values()):
+                if isinstance(entry, dict) and "suggested" not in entry:
+                    entry.setdefault("set_by", "user")
+        return as_record(cls, document, policy_file(path))
 
     def save(self, path: PathLike) -> None:
         write_file(Path(path), encode_policy(self))
@@ -183,6 +194,11 @@ def changed_columns(policy: FlipPolicy) -> list[str]:
     return [n for n, rule in (policy.numeric or {}).items() if rule.action in ("negate", "mirror")]
 
 
+def unruled_columns(policy: FlipPolicy) -> list[str]:
+    """Those that a flip changes in a way that the audit could not put into a rule."""
+    return [n for n, r in (policy.numeric or {}).items() if r.action == "unsure" and r.changes]
+
+
 def miswired_classes(policy: FlipPolicy) -> list[str]:
     """Those whose keypoints a trainer would pair wrongly, by the data set's own flip_idx."""
     return [n for n, r in policy.classes.items() if r.wrong_flip_idx not in (None, r.flip_idx)]
@@ -191,7 +207,7 @@ def miswired_classes(policy: FlipPolicy) -> list[str]:
 def allows_blanket(policy: FlipPolicy) -> bool:
     """Whether a trainer that must flip all images or none should flip all."""
     rules, columns = policy.classes.values(), (policy.numeric or {}).values()
-    if changed_columns(policy) or miswired_classes(policy):
+    if changed_columns(policy) or unruled_columns(policy) or miswired_classes(policy):
         return False
     if columns and not rules:
         return any(rule.action == "keep" for rule in columns)
@@ -204,10 +220,6 @@ def allows_blanket(policy: FlipPolicy) -> bool:
         return False
     gain, flipped = policy.rehearsal.overall.blanket_over_none.sign, policy.rehearsal.flipped
     return (gain > 0 and flipped > 0) or (gain == 0 and flipped >= _NEARLY_ALL)
-
-
-def is_pairing(order: tuple[int, ...]) -> bool:
-    return all(0 <= j < len(order) and order[j] == i for i, j in enumerate(order))
 
 
 def require_known(policy: FlipPolicy, labels: Iterable[str]) -> None:

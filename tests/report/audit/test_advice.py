@@ -27,6 +27,11 @@ OFF = FlipPolicy("hflip", {"4": Rule("never")})
             0,
         ),
         (
+            FlipPolicy("hflip", FREE.classes, numeric={"v": NumericRule("unsure", changes=True)}),
+            "Do not flip until",
+            0,
+        ),
+        (
             FlipPolicy("hflip", FREE.classes | OFF.classes, rehearsal=Rehearsal(flipped=0)),
             "Train without this flip. Every image holds",
             0,

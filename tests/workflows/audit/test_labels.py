@@ -10,6 +10,7 @@ from PIL import Image, ImageDraw
 from benchmarks import drawn_sets
 from mirrorscope import FlipPolicy, audit
 from mirrorscope.api.audit import audit_dataset
+from mirrorscope.chirality import scan
 from mirrorscope.datasets.annotations import Skeleton
 from mirrorscope.datasets.model import Dataset
 from mirrorscope.engine.startup import running_engine
@@ -90,7 +91,7 @@ def test_numbers_without_classes_get_a_policy():
 def test_a_wrong_flip_idx_opens_the_advice_and_turns_blanket_flips_off():
     random, samples = np.random.default_rng(0), []
     for number in range(12):
-        points = [[24, 10], [12, 20], [36, 20], [24, 40]] + random.normal(0, 1, (4, 2))
+        points = random.normal([[24, 10], [12, 20], [36, 20], [24, 40]])
         pose = Annotation("body", (4, 4, 44, 44), "", points)
         samples.append(Sample(str(number), scene(number, (48, 48)), objects=(pose,)))
     skeleton = Skeleton(("body",), 4, declared=(0, 1, 2, 3))
@@ -135,3 +136,11 @@ def test_a_single_character_is_mostly_lettering_unless_it_is_symmetric():
     assert min(map(lettered, ["R", "4", "EXIT"])) >= 2
     assert max(map(lettered, ["H", "←"])) <= 1
     assert not is_lettered(Image.new("RGB", (64, 64)), (0, 0, 64, 64), Transform.HFLIP)
+
+
+def test_doubtful_groups_get_no_significance_claim(monkeypatch):
+    real = scan.group_images
+    monkeypatch.setattr(scan, "group_images", lambda *a: replace(real(*a), doubtful=True))
+    result = audit([scene(number, (96, 96)) for number in range(8)], **QUICK)
+    assert set(vars(result.summary.chirality).values()) == {None}
+    assert "--groups" in str(result)

@@ -12,11 +12,12 @@ from mirrorscope.policy.rules import (
     changed_columns,
     miswired_classes,
     spelled,
+    unruled_columns,
 )
 from mirrorscope.policy.scores import Comparison, Score
 from mirrorscope.report.numbers import counted, listed, percent
 
-Route: TypeAlias = Literal["blanket", "policy", "off", "unknown", "keypoints"]
+Route: TypeAlias = Literal["blanket", "policy", "off", "unknown", "keypoints", "numbers"]
 
 ARMS = {"none": "no flips", "blanket": "blanket flips", "policy": "the policy"}
 _MOST_NOTED = 5
@@ -35,6 +36,8 @@ def route(policy: FlipPolicy) -> Route:
     rules = list(policy.classes.values())
     if miswired_classes(policy):
         return "keypoints"
+    if unruled_columns(policy):
+        return "numbers"
     if allows_blanket(policy) and all(rule.action == "flip" for rule in rules):
         return "blanket"
     some = classes_with(policy, "flip", "swap") if rules else changed_columns(policy)
@@ -52,6 +55,7 @@ def headline(policy: FlipPolicy) -> str:
         "off": f"Train without this {flip}.",
         "unknown": f"These labels cannot settle whether to {flip}.",
         "keypoints": "Correct your flip_idx before you flip.",
+        "numbers": f"Do not {flip} until your own code moves the numbers too.",
     }[route(policy)]
 
 
@@ -61,6 +65,10 @@ def details(policy: FlipPolicy) -> str:
         rule = policy.classes[miswired_classes(policy)[0]]
         fix = f"It should be {list(rule.flip_idx)}." if rule.flip_idx else "No other one fits."
         return f"The data set's {list(rule.wrong_flip_idx or ())} pairs the wrong points. {fix}"
+    if way == "numbers":
+        names = unruled_columns(policy)
+        reason = (policy.numeric or {})[names[0]].reason
+        return f'A flip changes {quoted(names)}, and no rule was found. "{names[0]}": {reason}'
     if way == "unknown" and not policy.classes:
         return "No numeric column can be judged from the pixels. Set their rules in policy.json."
     if way == "unknown":
@@ -115,7 +123,7 @@ def _deeds(policy: FlipPolicy) -> list[str]:
 
 
 def one_probability(policy: FlipPolicy) -> str | None:
-    if policy.transform == "rot180" or route(policy) in ("unknown", "keypoints"):
+    if policy.transform == "rot180" or route(policy) in ("unknown", "keypoints", "numbers"):
         return None
     ((ultralytics, p),) = policy.settings_for("ultralytics").items()
     settings = f"{ultralytics}={p:g} in ultralytics, --{policy.transform} {p:g} in timm"
@@ -203,7 +211,11 @@ def notes(policy: FlipPolicy) -> list[str]:
     if chosen := [n for n, rule in one_sided.items() if rule.set_by == "user-option"]:
         option = f"--one-sided {policy.settings.get('one_sided')}"
         lines.append(f"By your choice of {option}: {quoted(chosen)}. --one-sided auto undoes it.")
-    if unsure := [n for n, rule in (policy.numeric or {}).items() if rule.action == "unsure"]:
+    if unsure := [
+        n
+        for n, rule in (policy.numeric or {}).items()
+        if rule.action == "unsure" and not rule.changes
+    ]:
         lines.append(
             f"The pixels cannot settle what a flip does to {quoted(unsure)}. If it changes such a "
             "column, set its rule in policy.json."

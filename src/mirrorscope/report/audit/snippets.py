@@ -7,10 +7,12 @@ from typing import Literal
 
 from mirrorscope.datasets.model import Dataset
 from mirrorscope.images.formats import YAML_SUFFIXES
+from mirrorscope.images.samples import Sample
 from mirrorscope.policy.rules import FlipPolicy
 from mirrorscope.report.audit.advice import route
 
-_IMAGE_FOLDER_SUFFIXES = (".jpg", ".jpeg", ".png", ".ppm", ".bmp", ".pgm", ".tif", ".tiff", ".webp")
+_IMAGE_FOLDER_SUFFIXES = {".jpg", ".jpeg", ".png", ".ppm", ".bmp", ".pgm", ".tif", ".webp"}
+_LOOKED_AT = 2000
 
 
 @dataclass(frozen=True)
@@ -26,20 +28,18 @@ class Paths:
         yolo = [file for file in dataset.label_files if file.suffix.lower() in YAML_SUFFIXES]
         if yolo:
             return cls(yolo=yolo[0].absolute() if yolo[0].is_file() else None)
-        roots = {
-            file.parent.parent.absolute()
-            if isinstance(file := sample.content, Path)
-            and file.parent.name == sample.label
-            and not sample.targets
-            else None
-            for sample in dataset.samples
-            if sample.split in (None, "train")
-        }
-        readable = {
-            s.label for s in dataset.samples if s.name.lower().endswith(_IMAGE_FOLDER_SUFFIXES)
-        }
-        whole = len(roots) == 1 and readable == {sample.label for sample in dataset.samples}
-        return cls(class_folders=roots.pop() if whole else None)
+        training = [sample for sample in dataset.samples if sample.split in (None, "train")]
+        roots = set(map(_class_root, training[:: len(training) // _LOOKED_AT + 1]))
+        return cls(class_folders=roots.pop() if len(roots) == 1 else None)
+
+
+def _class_root(sample: Sample) -> Path | None:
+    """The folder in which torchvision's ImageFolder would find this sample, with all its labels."""
+    file = sample.content
+    if not isinstance(file, Path) or file.suffix.lower() not in _IMAGE_FOLDER_SUFFIXES:
+        return None
+    plain = sample.labels() == [file.parent.name] and not sample.targets
+    return file.absolute().parent.parent if plain else None
 
 
 def _quoted(path: Path) -> str:
@@ -49,7 +49,7 @@ def _quoted(path: Path) -> str:
 def snippet(policy: FlipPolicy, paths: Paths) -> list[str]:
     """Nothing where the advice is to wait, or to repair the labels first."""
     way = route(policy)
-    if way in ("unknown", "keypoints") or paths.policy is None:
+    if way in ("unknown", "keypoints", "numbers") or paths.policy is None:
         return []
     saved = _quoted(paths.policy)
     if way != "policy" and policy.transform != "rot180":
