@@ -1,8 +1,6 @@
 """An audit as one self-contained HTML page of bounded size."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -40,8 +38,7 @@ def audit_page(audit: Audit, samples: Sequence[Sample], paths: Paths) -> str:
         say=sentences,
         advice=advice,
         spelled=spelled,
-        # The page is the same wherever it is saved.
-        snippet=policy and snippet(policy, replace(paths, policy=Path("policy.json"))),
+        snippet=policy and snippet(policy, paths.from_report()),
         policy=policy,
         rules=policy and policy_section(policy, audit.labelled.typical),
         examples=_examples(audit.content.examples),

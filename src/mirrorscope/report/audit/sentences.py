@@ -223,6 +223,8 @@ def support(summary: Summary, policy: FlipPolicy) -> list[str]:
 
 def reconciliation(summary: Summary, policy: FlipPolicy) -> str | None:
     found = outcome(summary, policy) not in ("achiral", "untested")
+    if outcome(summary, policy) == "partly" and advice.classes_with(policy, "swap"):
+        return "Opposite classes cancel in a test of the whole set, so each was judged by itself."
     if not (found and advice.route(policy) == "blanket"):
         return None
     return (

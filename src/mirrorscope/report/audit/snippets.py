@@ -27,10 +27,15 @@ class Paths:
     def of(cls, dataset: Dataset) -> "Paths":
         yolo = [file for file in dataset.label_files if file.suffix.lower() in YAML_SUFFIXES]
         if yolo:
-            return cls(yolo=yolo[0].absolute() if yolo[0].is_file() else None)
+            return cls(yolo=yolo[0] if yolo[0].is_file() else None)
         training = [sample for sample in dataset.samples if sample.split in (None, "train")]
         roots = set(map(_class_root, training[:: len(training) // _LOOKED_AT + 1]))
         return cls(class_folders=roots.pop() if len(roots) == 1 else None)
+
+    def from_report(self) -> "Paths":
+        """As seen from the report's folder, wherever that is."""
+        data = (path and path.absolute() for path in (self.class_folders, self.yolo))
+        return Paths(Path("policy.json"), *data)
 
 
 def _class_root(sample: Sample) -> Path | None:
@@ -39,7 +44,7 @@ def _class_root(sample: Sample) -> Path | None:
     if not isinstance(file, Path) or file.suffix.lower() not in _IMAGE_FOLDER_SUFFIXES:
         return None
     plain = sample.labels() == [file.parent.name] and not sample.targets
-    return file.absolute().parent.parent if plain else None
+    return file.parent.parent if plain else None
 
 
 def _quoted(path: Path) -> str:
