@@ -4,17 +4,23 @@ Coordinates start at the top left corner of the frame, with x to the right and y
 continuous, so a frame that is 10 pixels wide runs from 0 to 10.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from enum import StrEnum
 from functools import cache
+from itertools import product
 from typing import Any, Literal, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from PIL import Image
 
-TransformName: TypeAlias = Literal["hflip", "vflip", "rot180"]
-"""What users may ask for. Results hold this plain string, which any serialiser can write."""
+TransformName: TypeAlias = Literal[
+    "hflip", "vflip", "rot90", "rot180", "rot270", "transpose", "antitranspose"
+]
+"""What an audit may be asked for. Results hold this plain string, which any serialiser writes."""
+
+FlipName: TypeAlias = Literal["hflip", "vflip", "rot180"]
+"""Those that keep an image's shape and undo themselves, as models of chirality need."""
 
 Axis: TypeAlias = Literal["left-right", "up-down", "both"]
 BoxFormat: TypeAlias = Literal["xyxy", "xywh", "cxcywh"]
@@ -72,8 +78,24 @@ class Transform(StrEnum):
         return self.swaps_axes ^ self.reverses_x ^ self.reverses_y
 
     @property
+    def moves_x(self) -> bool:
+        return self.reverses_x or self.swaps_axes
+
+    @property
+    def moves_y(self) -> bool:
+        return self.reverses_y or self.swaps_axes
+
+    @property
+    def powers(self) -> tuple["Transform", ...]:
+        """The identity, this transform, it twice and so on, until the identity comes again."""
+        found = [Transform.IDENTITY]
+        while (following := found[-1].then(self)) is not Transform.IDENTITY:
+            found.append(following)
+        return tuple(found)
+
+    @property
     def inverse(self) -> "Transform":
-        return next(other for other in Transform if self.then(other) is Transform.IDENTITY)
+        return self.powers[-1]
 
     def then(self, other: "Transform") -> "Transform":
         """The transform that equals this one followed by `other`."""
@@ -126,6 +148,34 @@ class Transform(StrEnum):
         turned = half_turn / 2 - np.asarray(angles) if self.swaps_axes else np.asarray(angles)
         turned = half_turn - turned if self.reverses_x else turned
         return -turned if self.reverses_y else turned
+
+
+def generated(transforms: Iterable[Transform]) -> tuple[Transform, ...]:
+    """The group of all their products, with the identity first."""
+    group = {Transform.IDENTITY, *transforms}
+    while new := {first.then(second) for first in group for second in group} - group:
+        group |= new
+    return tuple(one for one in Transform if one in group)
+
+
+def largest_closed(
+    allowed: Iterable[Transform], among: Sequence[Transform], *, keep: Transform | None = None
+) -> list[Transform]:
+    """The most of `allowed` whose products are allowed too, as far as those are `among` the tested.
+
+    `keep` is kept if it can be, and the earlier of `among` win a tie.
+    """
+    subsets = ([one for one in among if one in group] for group in _subgroups())
+    own = set(allowed)
+    return max(
+        (subset for subset in subsets if own.issuperset(subset)),
+        key=lambda subset: (keep in subset, len(subset), [one in subset for one in among]),
+    )
+
+
+@cache
+def _subgroups() -> set[tuple[Transform, ...]]:
+    return {generated(pair) for pair in product(Transform, repeat=2)}
 
 
 @cache

@@ -307,7 +307,7 @@ def test_the_policys_numeric_rules_are_applied(flip, out):
     }
     files = {"a.png": PHOTO, "labels.csv": "file,Steering,place,heading,speed\na.png,0.25,30,200,9"}
     unjudged = FlipPolicy("hflip", {}, numeric=dict.fromkeys(rules, NumericRule("unsure")))
-    assert flip(files, unjudged).left_out == {"with a target that the audit could not judge": 1}
+    assert flip(files, unjudged).left_out == {"with a target whose flipped value is not known": 1}
     assert flip(files, FlipPolicy("hflip", {}, numeric=rules)).unmirrored_columns == ("speed",)
     assert [*read_rows(out / "labels.csv")[0].values()][1:] == ["-0.25", "170", "340", "9"]
 

@@ -19,7 +19,7 @@ from tests.datasets import drawn as formats
 from tests.datasets.drawn import BECOMES, FORMATS, NAMES, boxes_in, draw, write
 from tests.helpers import arrows_policy
 
-SEEDS = {"hflip": 0, "vflip": 1, "rot180": 2}
+SEEDS = {"hflip": 0, "vflip": 1, "rot180": 2, "rot90": 3, "antitranspose": 4}
 
 
 def geometry_of(sample):
@@ -37,7 +37,7 @@ def geometry_of(sample):
 
 @pytest.mark.parametrize("transform", SEEDS)
 @pytest.mark.parametrize("name", FORMATS)
-def test_labels_lie_on_their_shapes_and_two_flips_give_them_back(tmp_path, name, transform):
+def test_labels_lie_on_their_shapes_and_the_inverse_gives_them_back(tmp_path, name, transform):
     drawn = draw([SEEDS[transform], *name.encode()])
     source = write(tmp_path / "source", FORMATS[name](drawn, "train"))
     policy = arrows_policy(transform)
@@ -58,6 +58,7 @@ def test_labels_lie_on_their_shapes_and_two_flips_give_them_back(tmp_path, name,
     if name.startswith("yolo"):  # So that the second export takes the copies alone.
         config = (source / "data.yaml").read_text()
         (tmp_path / "once/data.yaml").write_text(config)
+    policy = arrows_policy(Transform(transform).inverse.value)
     assert export(tmp_path / "once", policy=policy, out=tmp_path / "twice").written == 1
     (original,), (back,) = (load_dataset(f, None).samples for f in (source, tmp_path / "twice"))
     assert geometry_of(back) == geometry_of(original) != geometry_of(copy)

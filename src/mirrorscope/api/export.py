@@ -10,7 +10,7 @@ from mirrorscope.datasets.loading import load_dataset
 from mirrorscope.engine.startup import running_engine
 from mirrorscope.errors import UsageError
 from mirrorscope.images.sources.collection import Source
-from mirrorscope.policy.apply import as_policy, flip_of
+from mirrorscope.policy.apply import as_policy, flips_of
 from mirrorscope.policy.rules import FlipPolicy
 from mirrorscope.storage.documents import load_record
 from mirrorscope.storage.paths import PathLike
@@ -45,6 +45,7 @@ def export(
 ) -> ExportResult:
     """Write the flipped and relabelled copies that a policy permits, in the source's own format.
 
+    A policy for several transforms gives an image a copy under each one that its labels permit.
     Validation and test images get no copy. Nor do those whose caption names a direction, or that
     have a field which may be geometry and is not understood.
 
@@ -70,7 +71,7 @@ def export(
         audit = AuditResult.load(folder)
         safe = {row.file: row.flip_safe for row in audit.images}
         policy = policy if audit.policy else FlipPolicy(audit.summary.settings.transform, {})
-    flip = flip_of(as_policy(policy), fields)
-    dataset = load_dataset(source, labels, encoding=encoding, known=flip.classes, strict=True)
+    flips = flips_of(as_policy(policy), fields)
+    dataset = load_dataset(source, labels, encoding=encoding, known=flips[0].classes, strict=True)
     with running_engine(workers, progress) as engine:
-        return ExportResult(**vars(write_copies(dataset, flip, Path(out), engine, safe)))
+        return ExportResult(**vars(write_copies(dataset, flips, Path(out), engine, safe)))

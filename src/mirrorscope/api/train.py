@@ -27,7 +27,7 @@ from mirrorscope.ocr.subsets import Subset
 from mirrorscope.report import train as report
 from mirrorscope.storage.paths import PathLike, optional_path
 from mirrorscope.storage.tables import encode_csv
-from mirrorscope.transforms import TransformName
+from mirrorscope.transforms import FlipName
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ def train(
     batch: int | None = None,
     lr: float | None = None,
     batches: Batches = TrainSettings.batches,
-    transform: TransformName = TrainSettings.transform,
+    transform: FlipName = TrainSettings.transform,
     subset: Subset = TrainSettings.subset,
     device: str = "auto",
     precision: Precision = TrainSettings.precision,

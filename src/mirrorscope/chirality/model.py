@@ -16,7 +16,7 @@ from mirrorscope.ocr.subsets import Subset
 from mirrorscope.storage.atomic import write_files
 from mirrorscope.storage.documents import as_record, encode_record, read_document
 from mirrorscope.storage.paths import PathLike
-from mirrorscope.transforms import TransformName
+from mirrorscope.transforms import FlipName
 
 CARD, GRAPH, TENSORS = "model.json", "model.onnx", "model.safetensors"
 _KIND = "model"
@@ -31,7 +31,7 @@ class ModelCard:
 
     type: Literal["network", "probe"]
     architecture: str
-    transform: TransformName
+    transform: FlipName
     preprocessing: Preprocessing
     trained_on: str
     subset: Subset

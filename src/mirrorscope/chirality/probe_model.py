@@ -10,7 +10,7 @@ from mirrorscope.chirality.preprocessing import Preprocessing
 from mirrorscope.chirality.probe import FittedProbe
 from mirrorscope.chirality.scan import Scan
 from mirrorscope.stats.permutation import Verdict
-from mirrorscope.transforms import TransformName
+from mirrorscope.transforms import FlipName
 
 
 def probe_as_model(
@@ -28,7 +28,7 @@ def probe_as_model(
     card = ModelCard(
         type="probe",
         architecture=settings.backbone,
-        transform=cast(TransformName, settings.transform.value),
+        transform=cast(FlipName, settings.transform.value),
         preprocessing=Preprocessing("inner", settings.size, settings.size, keeps_shape=True),
         trained_on=title,
         subset=settings.subset,

@@ -30,10 +30,10 @@ _FIGURES_OF_SPEECH = re.compile(
 
 
 def has_direction(text: str, transform: Transform) -> bool:
-    if transform.reverses_y and _UPRIGHT.search(text):
+    if transform.moves_y and _UPRIGHT.search(text):
         return True
     literal = _FIGURES_OF_SPEECH.sub(lambda found: found[0] if found["side"] else "", text)
-    return transform.reverses_x and bool(_SIDEWAYS.search(literal))
+    return transform.moves_x and bool(_SIDEWAYS.search(literal))
 
 
 def caption_file(sample: Sample) -> Path | None:

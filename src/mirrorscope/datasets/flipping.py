@@ -1,5 +1,6 @@
 """The one function that flips labels. `export`, `PolicyFlip` and the trainer hook all call it."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -120,6 +121,10 @@ class _Flipper:
                 # A number may be a position, which an exchange alone would leave wrong.
                 exchanged = other and isinstance(value, bool | str) and str(value).isalpha()
                 flipped[other or key] = self.walk(value, path, "" if exchanged else name)
+            elif kind in ("x", "y") and self._motion.swaps_axes:
+                flipped[other or key] = self._settled(
+                    self._other_axis(key, record), kind, other, path
+                )
             elif kind != "drop":
                 flipped[other or key] = self._settled(plain(value), kind, other, path)
         return {key: flipped[key] for key in record if key in flipped}
@@ -136,11 +141,19 @@ class _Flipper:
         spread = any(isinstance(record[k], model.Encoded) for k in (key, other))
         return None if spread or self._flip.kind_of(other, other) else other
 
+    def _other_axis(self, key: str, record: Mapping[Any, Tree]) -> Any:
+        """After a quarter turn, the new x comes from the old y."""
+        other = re.sub(r"[xyXY](?![a-z])|(?<![A-Za-z])[xyXY]", _other_letter, key)
+        if other == key or other not in record:
+            why = f"{key} has no field for the other coordinate beside it, which a turn needs."
+            raise UnclearField(f"with the field {key}, which is not understood", why)
+        return plain(record[other])
+
     def _settled(self, value: Any, kind: str, other: str | None, path: str) -> Any:
         if kind == "keep" or is_empty(value) or (kind == "swap" and other):
             return value
         if kind == "unsure":
-            raise Forbidden("with a target that the audit could not judge")
+            raise Forbidden("with a target whose flipped value is not known")
         if kind == "swap":
             return self._flip.classes.get(label_text(value)) or _opposite_word(value)
         try:
@@ -160,7 +173,7 @@ class _Flipper:
             case model.Boxes():
                 return geometry.flip_boxes(found, motion, frame)
             case model.TorchvisionBoxes():
-                return geometry.flip_by_torchvision(value, motion)
+                return geometry.flip_typed_boxes(value, motion)
             case model.Tilt():
                 return geometry.flip_tilt(found, motion)
             case model.Points():
@@ -181,6 +194,8 @@ class _Flipper:
                 return masks.encode_flipped(value, motion, _mask_changes(found, ids, flip))
             case model.RasterFile():
                 return _companion(value, motion)
+            case model.Side() if flip.transform.swaps_axes:
+                raise Forbidden(f"with a side in {path}, which a turn makes false")
             case model.Side() if flip.transform.reverses_x:
                 return other_side(value)
             case model.FileName():
@@ -218,6 +233,12 @@ class _Flipper:
         return orders
 
     def _unknown(self, value: Any, path: str, name: str) -> Any:
+        if (
+            self._motion.swaps_axes
+            and words(name)[-1:] in (("size",), ("shape",))
+            and np.shape(value) == (2,)
+        ):
+            return like(value, as_array(value)[::-1])
         why = suspicion(name, value, self._flip.transform)
         if self._swapped and not is_empty(value) and not CLASS_WORDS.isdisjoint(words(name)):
             if isinstance(value, str) and number(value) is None:
@@ -252,6 +273,10 @@ def _is_list_of_numbers(values: Any) -> bool:
     )
 
 
+def _other_letter(found: re.Match[str]) -> str:
+    return found[0].translate(str.maketrans("xyXY", "yxYX"))
+
+
 def _opposite_word(value: Any) -> Any:
     if not isinstance(value, str):
         return value
@@ -260,10 +285,9 @@ def _opposite_word(value: Any) -> Any:
 
 def _reordered(weights: Any, classes: model.ClassList, flip: Flip) -> Any:
     places = {name: place for place, name in enumerate(classes.names.values())}
-    order = [
-        places.get(flip.classes.get(name or "") or "", place)
-        for place, name in enumerate(classes.names.values())
-    ]
+    order = list(range(len(classes.names)))
+    for name, place in places.items():
+        order[places.get(flip.classes.get(name or "") or "", place)] = place
     if isinstance(weights, list | tuple):
         return type(weights)(weights[place] for place in order)
     return like(weights, as_array(weights)[order])

@@ -90,7 +90,10 @@ def flip_keypoints(
     points[marked, :2] = transform.points(points[marked, :2], last)
     starts = np.cumsum([0, *map(len, orders)])
     moves = [start + index for start, order in zip(starts, orders, strict=False) for index in order]
-    return like(keypoints.value, points[moves])
+    flipped = like(keypoints.value, points[moves])
+    if hasattr(flipped, "canvas_size"):
+        flipped.canvas_size = transform.size(flipped.canvas_size)
+    return flipped
 
 
 def decode_run_length(runs: Any) -> NDArray[np.uint8]:
@@ -139,9 +142,12 @@ def flip_raster(value: Any, transform: Transform, rows_axis: int) -> Any:
     return moved.tolist() if isinstance(value, list) else moved.copy()
 
 
-def flip_by_torchvision(boxes: Any, transform: Transform) -> Any:
+def flip_typed_boxes(boxes: Any, transform: Transform) -> Any:
+    """A transposition, if need be, and then torchvision's own flips."""
     from torchvision.transforms.v2 import functional
 
+    if transform.swaps_axes:
+        boxes = functional.vertical_flip(functional.rotate(boxes, 90, expand=True))
     steps: list[Callable[[Any], Any]] = [functional.horizontal_flip] * transform.reverses_x
     for step in steps + [functional.vertical_flip] * transform.reverses_y:
         boxes = step(boxes)

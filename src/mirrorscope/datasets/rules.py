@@ -126,12 +126,14 @@ class Flip:
     ) -> Sequence[int] | None:
         """From the policy, else as the data declare it, else from the keypoints' side names."""
         orders = [self.flip_idx.get(name or "")]
+        if orders == [()]:  # The audit found the declared one wrong, and no other.
+            return None
         if count == 1 or not self.transform.is_mirror:
             orders.append(range(count))
         elif skeleton:
             # A box's top left corner becomes its bottom left one, which no side name says.
             upright = {"top", "bottom"} & {word for n in skeleton.names for word in words(n)}
-            if not (upright and self.transform.reverses_y):
+            if not (upright and self.transform.moves_y):
                 orders += [skeleton.declared, pairing_from_names(skeleton.names)]
         return next((o for o in orders if o and len(o) == count and is_pairing(o)), None)
 

@@ -74,9 +74,9 @@ def is_class_number(name: str) -> bool:
 @lru_cache(maxsize=4096)
 def _names_geometry(name: str, transform: Transform) -> bool:
     moved = _ANYWHERE
-    moved |= _SIDEWAYS if transform.reverses_x or transform.swaps_axes else set()
-    moved |= _UPRIGHT if transform.reverses_y or transform.swaps_axes else set()
-    sided = transform.reverses_x and other_side(name) != name
+    moved |= _SIDEWAYS if transform.moves_x else set()
+    moved |= _UPRIGHT if transform.moves_y else set()
+    sided = transform.moves_x and other_side(name) != name
     return sided or not moved.isdisjoint([*words(name), "".join(words(name))])
 
 
@@ -88,9 +88,10 @@ def suspicion(name: str, value: Any, transform: Transform) -> str | None:
         maps = MASK_WORDS | VECTOR_MAP_WORDS | {"depth", "map"}
         return None if maps.isdisjoint(words(name)) else "names a map that is not flipped"
     if is_harmless(name):
-        return None
+        turned = transform.swaps_axes and words(name)[-1] in ("width", "height")
+        return "is a side of something, which a turn exchanges with the other" if turned else None
     if isinstance(value, bool | np.bool_):
-        return "names a side" if transform.reverses_x and other_side(name) != name else None
+        return "names a side" if transform.moves_x and other_side(name) != name else None
     if number(value) is not None:
         return "may be a position or an angle" if _names_geometry(name, transform) else None
     if not isinstance(value, str):
@@ -101,4 +102,4 @@ def suspicion(name: str, value: Any, transform: Transform) -> str | None:
         return "may be geometry"
     initial = value.casefold() in _INITIALS and not _SIDED_TEXT.isdisjoint(words(name))
     directed = has_direction(" ".join(words(value[:2000])), transform)
-    return "names a direction" if directed or (initial and transform.reverses_x) else None
+    return "names a direction" if directed or (initial and transform.moves_x) else None

@@ -3,7 +3,8 @@
 import random
 import sys
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from mirrorscope.datasets.annotations import Tree
@@ -11,18 +12,30 @@ from mirrorscope.datasets.flipping import check_labels, flip_labels
 from mirrorscope.datasets.rules import Flip, Forbidden, UnclearField, check_fields
 from mirrorscope.policy.rules import FlipPolicy, NumericRule
 from mirrorscope.storage.paths import PathLike
-from mirrorscope.transforms import Transform
+from mirrorscope.transforms import Frame, Transform
 
 
 def as_policy(policy: FlipPolicy | PathLike) -> FlipPolicy:
     return policy if isinstance(policy, FlipPolicy) else FlipPolicy.load(policy)
 
 
+def flips_of(policy: FlipPolicy, fields: Mapping[str, str] | None = None) -> list[Flip]:
+    """One for each transform. A kind such as negate can only speak of the first."""
+    others = {
+        name: "unsure" if kind in ("negate", "swap") or kind.startswith("mirror") else kind
+        for name, kind in (fields or {}).items()
+    }
+    first = flip_of(policy, fields)
+    further = (flip_of(part) for part in policy.others)
+    return [first, *(replace(f, fields={**others, **f.fields}) for f in further)]
+
+
 def flip_of(policy: FlipPolicy, fields: Mapping[str, str] | None = None) -> Flip:
     """`fields` are the user's, and go before the policy's numeric rules."""
     check_fields(fields := fields or {})
     classes = {name: policy.flipped_label(name) for name in policy.classes}
-    orders = {name: rule.flip_idx for name, rule in policy.classes.items() if rule.flip_idx}
+    posed = ((n, r) for n, r in policy.classes.items() if r.flip_idx or r.wrong_flip_idx)
+    orders = {name: rule.flip_idx or () for name, rule in posed}
     # Where a data.yaml has no names, ultralytics calls the class 3 "class_3".
     aliases = {name: _alias(name) for name in classes}
     if None not in aliases.values():
@@ -45,19 +58,25 @@ def _alias(name: str) -> str | None:
 def _kind(rule: NumericRule) -> str | None:
     if rule.action == "mirror" or (rule.action == "negate" and rule.period):
         return f"mirror:{rule.centre * (rule.action == 'mirror')}:{rule.period or 0}"
-    return None if rule.action == "unsure" else rule.action
+    return None if rule.action == "unsure" and not rule.changes else rule.action
 
 
-def flip_at_random(tree: Tree, flip: Flip, p: float) -> Any:
-    """The flipped labels, or None if the coin or the labels say no."""
+def flip_at_random(tree: Tree, flips: Sequence[Flip], frame: Frame, p: float) -> Any:
+    """The labels under one of the flips that they permit, or None if the coin or they say no."""
     try:
-        check_labels(tree, flip)  # First, so that a wrong label fails at once and not by chance.
-        return flip_labels(tree, flip) if _coin() < p else None
+        check_labels(tree, flips[0])  # First, so that a wrong label fails at once, not by chance.
     except Forbidden:
+        flips = flips[1:]
+    if not flips or _coin() >= p:
         return None
-    except UnclearField as refusal:
-        warnings.warn(f"A sample is left unflipped: {refusal}", stacklevel=2)
-        return None
+    for flip in sorted(flips, key=lambda _: _coin()) if len(flips) > 1 else flips:
+        try:
+            return flip_labels(tree, replace(flip, frame=frame))
+        except Forbidden:
+            continue
+        except UnclearField as refusal:
+            warnings.warn(f"{flip.transform} is not applied to a sample: {refusal}", stacklevel=2)
+    return None
 
 
 def _coin() -> float:

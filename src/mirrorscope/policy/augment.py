@@ -1,7 +1,6 @@
 """The training transform that follows a policy, and a data set that applies it."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
 from functools import cached_property
 from typing import Any, cast
 
@@ -10,7 +9,7 @@ from mirrorscope.datasets import targets
 from mirrorscope.datasets.memory import class_names_of
 from mirrorscope.datasets.rules import Flip
 from mirrorscope.errors import UsageError, require_choice
-from mirrorscope.policy.apply import as_policy, flip_at_random, flip_of
+from mirrorscope.policy.apply import as_policy, flip_at_random, flips_of
 from mirrorscope.policy.rules import FlipPolicy
 from mirrorscope.storage.paths import PathLike
 from mirrorscope.transforms import BoxFormat
@@ -34,6 +33,8 @@ class PolicyFlip:
     A dict may hold `labels` or `label`, `boxes` or `bboxes`, `masks` or `mask`, `keypoints`,
     `class_mask`, Hugging Face's `objects` and the policy's numeric columns. Further images and
     torchvision's typed tensors are found under any key and at any depth.
+
+    With a policy for several transforms, it draws one of those that the sample's labels permit.
 
     A sample with a field that may be geometry, and is not understood, stays unflipped and draws
     a warning that names the field.
@@ -68,14 +69,14 @@ class PolicyFlip:
         self._p, self._box_format, self._normalized = p, box_format, normalized
         listed = () if classes is None else classes
         self._names = dict(listed if isinstance(listed, Mapping) else enumerate(listed))
-        self._flip = flip_of(self._policy, fields)
+        self._flips = flips_of(self._policy, fields)
 
     def __repr__(self) -> str:
-        return f"PolicyFlip({self._policy.transform}, p={self._p})"
+        return f"PolicyFlip({', '.join(flip.transform for flip in self._flips)}, p={self._p})"
 
     @cached_property
-    def _flip(self) -> Flip:
-        return flip_of(self._policy, self._fields)
+    def _flips(self) -> list[Flip]:
+        return flips_of(self._policy, self._fields)
 
     @cached_property
     def _loader(self) -> targets.Loader:
@@ -84,7 +85,7 @@ class PolicyFlip:
             self._box_format,
             not isinstance(self._box_format, _Unstated),
             self._normalized,
-            {*self._flip.fields, *(self._policy.numeric or ())},
+            {*(self._fields or ()), *(self._policy.numeric or ())},
         )
 
     def __call__(self, *inputs: Any) -> Any:
@@ -108,8 +109,8 @@ class PolicyFlip:
             raise UsageError(
                 "The sample has no labels. Put them under 'labels', 'label' or 'class_mask'."
             )
-        flip = replace(self._flip, frame=(1, 1) if self._normalized else size)
-        return flip_at_random(tree, flip, self._p) or dict(sample)
+        frame = (1, 1) if self._normalized else size
+        return flip_at_random(tree, self._flips, frame, self._p) or dict(sample)
 
     def _batch(self, columns: Mapping[str, list[Any]]) -> dict[str, list[Any]]:
         rows = (dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True))

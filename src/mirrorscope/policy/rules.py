@@ -1,12 +1,12 @@
 """A flip policy: one rule per class, stored as `policy.json`."""
 
 import html
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, TypeAlias, get_args
 
-from mirrorscope.datasets.rules import is_pairing
+from mirrorscope.datasets.rules import is_pairing, unknown_labels
 from mirrorscope.errors import MirrorscopeError, UsageError
 from mirrorscope.policy.scores import Rehearsal
 from mirrorscope.storage.atomic import write_file
@@ -16,7 +16,7 @@ from mirrorscope.storage.documents import (
     read_document,
 )
 from mirrorscope.storage.paths import PathLike
-from mirrorscope.transforms import TransformName
+from mirrorscope.transforms import FlipName, Transform, TransformName, largest_closed
 
 Action: TypeAlias = Literal["flip", "swap", "never", "unsure"]
 Finding: TypeAlias = Literal["safe", "swaps", "changes-label", "one-sided", "undecided"]
@@ -113,7 +113,11 @@ def _mark_if_edited(rule: Rule | NumericRule) -> None:
 
 @dataclass(frozen=True)
 class FlipPolicy:
-    """What `transform` may do to each class: flip it, swap it with another, or neither."""
+    """What `transform` may do to each class: flip it, swap it with another, or neither.
+
+    Under a quarter turn, swaps may form a cycle of four. An audit of several transforms puts the
+    policies of the further ones into `others`.
+    """
 
     transform: TransformName
     classes: dict[str, Rule]
@@ -121,15 +125,15 @@ class FlipPolicy:
     versions: dict[str, str] = field(default_factory=dict, repr=False)
     numeric: dict[str, NumericRule] | None = None
     rehearsal: Rehearsal | None = field(default=None, repr=False)
+    others: "tuple[FlipPolicy, ...]" = field(default=(), repr=False)
 
     def __post_init__(self) -> None:
         for name, rule in self.classes.items():
-            partner = self.classes.get(rule.swap_with or "")
-            mutual = partner is not None and (partner.action, partner.swap_with) == ("swap", name)
-            if rule.action == "swap" and not mutual:
+            if rule.action == "swap" and not closes(self.classes, name, Transform(self.transform)):
+                cycle = ", nor in a cycle of four" * (len(Transform(self.transform).powers) == 4)
                 raise MirrorscopeError(
                     f"The policy swaps {name!r} with {rule.swap_with!r}, but not the other way "
-                    "round. Give both the action swap, each naming the other in swap_with."
+                    f"round{cycle}. Give both the action swap, each naming the other in swap_with."
                 )
             if rule.flip_idx is not None and not is_pairing(rule.flip_idx):
                 raise MirrorscopeError(
@@ -141,13 +145,9 @@ class FlipPolicy:
     def load(cls, path: PathLike) -> "FlipPolicy":
         """Read a `policy.json`, or the one in an audit's folder."""
         document = read_document(policy_file(path), _KIND)
-        if document.get(
-            "rehearsal"
-        ):  # An audit wrote it, so an entry without a mark is the user's.
-            tables = (document.get(key) for key in ("classes", "numeric"))
-            for entry in (e for table in tables if isinstance(table, dict) for e in table.values()):
-                if isinstance(entry, dict) and "suggested" not in entry:
-                    entry.setdefault("set_by", "user")
+        others = document.get("others")
+        for part in (document, *(others if isinstance(others, list) else ())):
+            _mark_added_entries(part)
         return as_record(cls, document, policy_file(path))
 
     def save(self, path: PathLike) -> None:
@@ -167,11 +167,12 @@ class FlipPolicy:
         """
         if trainer not in _TRAINER_OPTIONS:
             raise UsageError(f"Unknown trainer {trainer!r}. Use ultralytics or timm.")
-        if self.transform not in _TRAINER_OPTIONS[trainer]:
+        options = _TRAINER_OPTIONS[trainer]
+        if not (own := [p.transform for p in parts_of(self) if p.transform in options]):
             raise UsageError(
                 f"{trainer} has no setting for {self.transform}. Export flipped copies."
             )
-        return {_TRAINER_OPTIONS[trainer][self.transform]: 0.5 if allows_blanket(self) else 0.0}
+        return {options[name]: 0.5 if name in safe_transforms(self) else 0.0 for name in own}
 
     def _repr_html_(self) -> str:
         rows = [(n, f"{r.action} {r.swap_with or ''}", r.reason) for n, r in self.classes.items()]
@@ -181,13 +182,46 @@ class FlipPolicy:
         return f"<table><tr><th>class</th><th>{self.transform}</th><th>why</th></tr>{body}</table>"
 
 
+def _mark_added_entries(part: Any) -> None:
+    """In a file that an audit wrote, an entry without its mark is the user's."""
+    if isinstance(part, dict) and part.get("rehearsal"):
+        tables = (part.get(key) for key in ("classes", "numeric"))
+        for entry in (e for table in tables if isinstance(table, dict) for e in table.values()):
+            if isinstance(entry, dict) and "suggested" not in entry:
+                entry.setdefault("set_by", "user")
+
+
+def parts_of(policy: FlipPolicy) -> tuple[FlipPolicy, ...]:
+    """A policy for each transform."""
+    return policy, *policy.others
+
+
+def closes(rules: Mapping[str, Rule], name: str, transform: Transform) -> bool:
+    """Whether a class's swaps lead back to it just as the transform, repeated, does to an image."""
+    reached: str | None = name
+    for _ in transform.powers:
+        rule = rules.get(reached or "")
+        reached = rule.swap_with if rule and rule.action == "swap" else None
+    return reached == name
+
+
+def safe_transforms(policy: FlipPolicy) -> list[TransformName]:
+    """Those that a trainer may apply to every image, alone or one after another."""
+    parts = {Transform(part.transform): part for part in parts_of(policy)}
+    allowed = (transform for transform, part in parts.items() if allows_blanket(part))
+    closed = largest_closed(allowed, list(parts), keep=Transform(policy.transform))
+    return [parts[transform].transform for transform in closed]
+
+
 def policy_file(path: PathLike) -> Path:
     return Path(path, "policy.json") if Path(path).is_dir() else Path(path)
 
 
 def encode_policy(policy: FlipPolicy) -> bytes:
     # A reader of format 1 would flip images and leave their numbers as they are.
-    return encode_record(_KIND, policy, **({} if changed_columns(policy) else {"format": 1}))
+    # It would know no quarter turn either. It ignores `others`, and so only flips less.
+    plain = not changed_columns(policy) and policy.transform in get_args(FlipName)
+    return encode_record(_KIND, policy, **({"format": 1} if plain else {}))
 
 
 def changed_columns(policy: FlipPolicy) -> list[str]:
@@ -224,11 +258,7 @@ def allows_blanket(policy: FlipPolicy) -> bool:
 
 def require_known(policy: FlipPolicy, labels: Iterable[str]) -> None:
     if unknown := sorted(set(labels) - policy.classes.keys()):
-        some, known = (", ".join(map(repr, names[:5])) for names in (unknown, list(policy.classes)))
-        raise MirrorscopeError(
-            f"The policy does not know the label {some}{', ...' * (len(unknown) > 5)} (it has "
-            f"{known}{', ...' * (len(policy.classes) > 5)}). Audit data that hold every class."
-        )
+        raise MirrorscopeError(unknown_labels(unknown, list(policy.classes)))
 
 
 def action_for(policy: FlipPolicy, labels: Iterable[str | None]) -> Action:

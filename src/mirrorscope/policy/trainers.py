@@ -1,6 +1,6 @@
 """Make ultralytics flip by a policy. It is handed in by its user, and never imported here."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from mirrorscope.datasets import annotations as model
@@ -8,13 +8,12 @@ from mirrorscope.datasets.annotations import ClassList, Skeleton
 from mirrorscope.datasets.rules import Flip
 from mirrorscope.errors import UsageError
 from mirrorscope.images.samples import label_text
-from mirrorscope.policy.apply import as_policy, flip_at_random, flip_of
+from mirrorscope.policy.apply import as_policy, flip_at_random, flips_of
 from mirrorscope.policy.augment import PolicyDataset
 from mirrorscope.policy.rules import FlipPolicy
 from mirrorscope.storage.paths import PathLike
 
 _TASKS = ("detect", "segment", "pose", "obb", "classify")
-_OWN_FLIPS = {"hflip": ("fliplr",), "vflip": ("flipud",), "rot180": ()}
 
 
 def ultralytics_trainer(model: Any, policy: FlipPolicy | PathLike, *, p: float = 0.5) -> type:
@@ -34,7 +33,9 @@ def ultralytics_trainer(model: Any, policy: FlipPolicy | PathLike, *, p: float =
         raise UsageError(f"Pass an ultralytics model for {', '.join(_TASKS)}, not for {task}.")
     if not 0 <= p <= 1:
         raise UsageError(f"p must be from 0 to 1, not {p}.")
-    off = dict.fromkeys(("fliplr", "copy_paste", *_OWN_FLIPS[rules.transform]), 0.0)
+    flips = flips_of(rules)
+    upright = ["flipud"] * any(flip.transform == "vflip" for flip in flips)
+    off = dict.fromkeys(("fliplr", "copy_paste", *upright), 0.0)
 
     class PolicyTrainer(model.task_map[task]["trainer"]):  # type: ignore[misc]
         def __init__(self, *args: Any, **kwargs: Any) -> None:
@@ -50,9 +51,7 @@ def ultralytics_trainer(model: Any, policy: FlipPolicy | PathLike, *, p: float =
             if task == "classify":
                 return PolicyDataset(dataset, rules, classes=names, p=p)
             ids = ClassList.of(names, "data.yaml")
-            dataset.update_labels_info = _FlipFirst(
-                dataset, flip_of(rules), ids, _skeleton(self.data), p
-            )
+            dataset.update_labels_info = _FlipFirst(dataset, flips, ids, _skeleton(self.data), p)
             return dataset
 
     return PolicyTrainer
@@ -72,7 +71,7 @@ class _FlipFirst:
     """
 
     dataset: Any
-    flip: Flip
+    flips: list[Flip]
     ids: ClassList
     skeleton: Skeleton
     p: float
@@ -89,5 +88,6 @@ class _FlipFirst:
             tree["keypoints"] = model.Keypoints(
                 points, points.shape[-1], classes.names(), self.skeleton
             )
-        flipped = flip_at_random(tree, replace(self.flip, frame=(1, 1)), self.p)
-        return type(self.dataset).update_labels_info(self.dataset, {**label, **(flipped or {})})
+        if flipped := flip_at_random(tree, self.flips, (1, 1), self.p):
+            label = {**label, **flipped, "resized_shape": flipped["img"].shape[:2]}
+        return type(self.dataset).update_labels_info(self.dataset, label)

@@ -9,10 +9,10 @@ from mirrorscope.arrays import Floats, Pixels
 from mirrorscope.errors import MirrorscopeError
 from mirrorscope.processing.noise import noise
 from mirrorscope.processing.pipeline import Step
-from mirrorscope.transforms import Transform, TransformName
+from mirrorscope.transforms import FlipName, Transform
 
 Level: TypeAlias = Literal["exact", "rounding", "structural"]
-Transformation: TypeAlias = Literal[TransformName, "translate"]
+Transformation: TypeAlias = Literal[FlipName, "translate"]
 
 LEVELS: tuple[Level, ...] = get_args(Level)
 _DRAWS = 3

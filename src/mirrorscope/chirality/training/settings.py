@@ -9,7 +9,7 @@ from mirrorscope.chirality.preprocessing import Mode
 from mirrorscope.errors import Problem, UsageError, require_at_least, require_choice
 from mirrorscope.ocr.subsets import Subset, check_subset
 from mirrorscope.stats.accuracy import Accuracy
-from mirrorscope.transforms import TransformName
+from mirrorscope.transforms import FlipName
 
 Preset: TypeAlias = Literal["auto", "photos", "faces"]
 Start: TypeAlias = Literal["probe", "imagenet", "scratch"]
@@ -51,12 +51,12 @@ class TrainSettings:
     lr: float | None = None
     batches: Batches = "shared"
     precision: Precision = "auto"
-    transform: TransformName = "hflip"
+    transform: FlipName = "hflip"
     subset: Subset = "all"
     seed: int = 0
 
     def check(self) -> None:
-        require_choice("transform", self.transform, TransformName)
+        require_choice("transform", self.transform, FlipName)
         check_subset(self.subset)
         check_four_stages(self.backbone)
         kinds = {"preprocess": Mode, "start": Start, "batches": Batches, "precision": Precision}

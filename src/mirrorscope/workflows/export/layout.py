@@ -1,7 +1,6 @@
 """Where an export puts each file, and how its label files name them."""
 
 import os
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
@@ -60,25 +59,20 @@ class Placement:
         return str(tail.with_suffix("") if is_id else tail)
 
 
-def placements(samples: Sequence[Sample], root: Path, flip: Flip) -> dict[Sample, Placement]:
-    """The copies' names all differ, even where letter case or the suffix is ignored."""
-    found: dict[Sample, Placement] = {}
-    taken: set[str] = set()
-    for sample in samples:
-        classes, ending = (sample.label, flip.classes.get(sample.label or "")), f"_{flip.transform}"
-        if isinstance(member := sample.content, TarMember):
-            inner = Path(sample.name.rpartition(f"{member.archive.name.rpartition('/')[2]}/")[2])
-            key = inner.name.split(".")[0]
-            stem = _in_new_class(inner.parent, *classes) / f"{key}{ending}"
-            found[sample] = Placement(None, inner, key, stem, ending, classes)
-            continue
-        source = Path(str(member))
-        stem = _in_new_class(below(root, source).parent, *classes) / f"{source.stem}{ending}"
-        while str(stem).casefold() in taken:
-            stem = Path(f"{stem}_")
-        taken.add(str(stem).casefold())
-        found[sample] = Placement(root, source, source.stem, stem, ending, classes)
-    return found
+def placement(sample: Sample, root: Path, flip: Flip, taken: set[str]) -> Placement:
+    """Its name differs from those `taken`, even where letter case or the suffix is ignored."""
+    classes, ending = (sample.label, flip.classes.get(sample.label or "")), f"_{flip.transform}"
+    if isinstance(member := sample.content, TarMember):
+        inner = Path(sample.name.rpartition(f"{member.archive.name.rpartition('/')[2]}/")[2])
+        key = inner.name.split(".")[0]
+        stem = _in_new_class(inner.parent, *classes) / f"{key}{ending}"
+        return Placement(None, inner, key, stem, ending, classes)
+    source = Path(str(member))
+    stem = _in_new_class(below(root, source).parent, *classes) / f"{source.stem}{ending}"
+    while str(stem).casefold() in taken:
+        stem = Path(f"{stem}_")
+    taken.add(str(stem).casefold())
+    return Placement(root, source, source.stem, stem, ending, classes)
 
 
 def _in_new_class(folder: Path, old: str | None, new: str | None) -> Path:

@@ -1,10 +1,10 @@
 """Flip each permitted image with its labels, and write them."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import groupby
+from itertools import groupby, product
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +24,7 @@ from mirrorscope.storage.atomic import new_folder
 from mirrorscope.storage.documents import encode_record, installed_versions, read_document
 from mirrorscope.storage.paths import absolute
 from mirrorscope.storage.text import read_bytes
-from mirrorscope.workflows.export.layout import Placement, below, placements
+from mirrorscope.workflows.export.layout import Placement, below, placement
 
 RECORD = "mirrorscope-export.json"
 _MALFORMED = "with missing or malformed labels"
@@ -49,50 +49,79 @@ class _Copy:
 
 
 def write_copies(
-    dataset: Dataset, flip: Flip, out: Path, engine: Engine, safe: Mapping[str, bool | None] | None
+    dataset: Dataset,
+    flips: Sequence[Flip],
+    out: Path,
+    engine: Engine,
+    safe: Mapping[str, bool | None] | None,
 ) -> ExportSummary:
-    """With `safe`, which is an audit's flip_safe column, only those images are copied."""
-    _check(dataset, flip, out, needs_labels=safe is None)
-    refused = {s: r for s in dataset.samples if (r := _obstacle(s, dataset, flip, safe))}
-    places = placements([s for s in dataset.samples if s not in refused], dataset.root, flip)
+    """A copy under each flip that an image's labels permit.
+
+    With `safe`, which is an audit's flip_safe column, only those images are copied.
+    """
+    _check(dataset, flips, out, needs_labels=safe is None)
+    refused: dict[Sample, list[Refusal]] = defaultdict(list)
+    tasks = list(_tasks(dataset, flips, safe, refused))
     copies: list[Path] = []
     entries: dict[Path, dict[int, Any]] = defaultdict(dict)
-    skipped, unknown_fields = [], set[str]()
+    copied, skipped, unknown_fields = set(), {}, set[str]()
     _clear_empty_export(out)
     with new_folder(out) as write:
-        outcomes = engine.map("Writing copies", lambda s: _copy(s, places[s], flip), list(places))
-        for shard, own in groupby(zip(places, outcomes, strict=True), lambda pair: _shard(pair[0])):
+        outcomes = engine.map("Writing copies", lambda task: _copy(*task), tasks)
+        done = zip((sample for sample, *_ in tasks), outcomes, strict=True)
+        for shard, own in groupby(done, lambda pair: _shard(pair[0])):
             members: dict[Path, bytes] = {}
             for sample, outcome in own:
                 if isinstance(outcome, ImageError):
-                    skipped.append(Problem(sample.name, str(outcome)))
+                    skipped[sample] = Problem(sample.name, str(outcome))
                 elif isinstance(outcome, Refusal):
-                    refused[sample] = outcome
+                    refused[sample].append(outcome)
                 else:
                     for path, entry in outcome.entries.items():
                         entries[path][len(copies)] = entry
                     copies.append(next(iter(outcome.files)))
+                    copied.add(sample)
                     unknown_fields |= outcome.unknown_fields
                     _write_all(outcome.files.items(), members.__setitem__ if shard else write)
             if shard and members:
-                write(
-                    shard.with_stem(f"{shard.stem}_{flip.transform}"),
-                    webdataset.encode_shard(members),
-                )
+                name = shard.with_stem(f"{shard.stem}_{flips[0].transform}")
+                write(name, webdataset.encode_shard(members))
         if copies:
-            _write_all(_shared_files(dataset, entries, Destination(out, copies, flip)), write)
-        explained = (Problem(s.name, r.detail.rstrip(".")) for s, r in refused.items() if r.detail)
+            _write_all(_shared_files(dataset, entries, Destination(out, copies, flips[0])), write)
+        explained = (
+            Problem(sample.name, refusal.detail.rstrip("."))
+            for sample, own_refusals in refused.items()
+            for refusal in own_refusals
+            if refusal.detail
+        )
+        without = (own[-1] for s, own in refused.items() if s not in copied and s not in skipped)
         result = ExportSummary(
             written=len(copies),
-            left_out=dict(Counter(refusal.reason for refusal in refused.values())),
-            skipped=tuple(skipped),
+            left_out=dict(Counter(refusal.reason for refusal in without)),
+            skipped=tuple(skipped.values()),
             unmirrored_columns=tuple(sorted(unknown_fields)),
-            label_problems=(*explained, *dataset.problems),
+            label_problems=(*dict.fromkeys(explained), *dataset.problems),
         )
-        settings = {"transform": flip.transform.value, "fields": dict(flip.fields)}
+        first, *others = (flip.transform.value for flip in flips)
+        settings = {"transform": first, "others": others, "fields": dict(flips[0].fields)}
         versions = installed_versions()
         write(Path(RECORD), encode_record("export", result, settings=settings, versions=versions))
     return result
+
+
+def _tasks(
+    dataset: Dataset,
+    flips: Sequence[Flip],
+    safe: Mapping[str, bool | None] | None,
+    refused: dict[Sample, list[Refusal]],
+) -> Iterator[tuple[Sample, Placement, Flip]]:
+    """Image by image, so that a shard's copies come together. The rest go into `refused`."""
+    taken: set[str] = set()
+    for sample, flip in product(dataset.samples, flips):
+        if refusal := _obstacle(sample, dataset, flip, safe):
+            refused[sample].append(refusal)
+        else:
+            yield sample, placement(sample, dataset.root, flip, taken), flip
 
 
 def _write_all(files: Iterable[tuple[Path, bytes]], write: Callable[[Path, bytes], None]) -> None:
@@ -118,7 +147,7 @@ def _shared_files(
         yield below(dataset.root, path), read_bytes(path)
 
 
-def _check(dataset: Dataset, flip: Flip, out: Path, *, needs_labels: bool) -> None:
+def _check(dataset: Dataset, flips: Sequence[Flip], out: Path, *, needs_labels: bool) -> None:
     files = all(isinstance(sample.content, Path) for sample in dataset.samples)
     shards = all(isinstance(sample.content, TarMember) for sample in dataset.samples)
     held = dataset.label_source == "the data set"
@@ -137,8 +166,9 @@ def _check(dataset: Dataset, flip: Flip, out: Path, *, needs_labels: bool) -> No
         )
     trained = (s for s in dataset.samples if s.split in (None, "train"))
     used = {label for sample in trained for label in sample.labels() if label is not None}
-    if unknown := sorted(used - flip.classes.keys()):
-        raise MirrorscopeError(unknown_labels(unknown, list(flip.classes)))
+    for flip in flips:
+        if unknown := sorted(used - flip.classes.keys()):
+            raise MirrorscopeError(unknown_labels(unknown, list(flip.classes)))
 
 
 def _clear_empty_export(out: Path) -> None:
