@@ -16,7 +16,7 @@ from mirrorscope.datasets.loading import load_dataset
 from mirrorscope.datasets.objects import placed
 from mirrorscope.datasets.sides import pairing_from_names
 from mirrorscope.policy.rules import NumericRule, Rule
-from tests.datasets.drawn import boxes_in, coco_file, draw, png, shard, write, xywh
+from tests.datasets.drawn import FORMATS, boxes_in, coco_file, draw, png, shard, write, xywh
 from tests.helpers import arrows_policy, read_rows, scene
 
 PHOTO = scene(0, (200, 100))
@@ -63,6 +63,12 @@ def coco(annotation, **category):
         ({"about": {"tip": [5, 6]}}, {"about.tip": "points"}, {"about": {"tip": [195, 6]}}),
         ({"facing": "Left"}, {"facing": "swap"}, {"facing": "Right"}),
         ({"l_x": 5, "r_x": 9}, {"*_x": "x"}, {"l_x": 191, "r_x": 195}),
+        (
+            {"view": "L-CC", "eye": "OD"},
+            {"view": "swap", "eye": "swap"},
+            {"view": "R-CC", "eye": "OS"},
+        ),
+        ({"bx": 20, "by": 1, "bw": 40, "bh": 2}, {"bx,by,bw,bh": "xywh"}, {"bx": 140, "bw": 40}),
         ({"heading": 10}, {"heading": "mirror:0:360"}, {"heading": 350}),
         ({"rbox": [9, 8, 4, 2, 1]}, {"rbox": "cxcywha"}, {"rbox": [191, 8, 4, 2, -1]}),
         ({"foot_kpts": [5, 6, 1] + [0] * 15}, {}, {"foot_kpts": [0] * 9 + [195, 6, 1] + [0] * 6}),
@@ -95,6 +101,9 @@ def test_further_coco_fields(flip, out, given, fields, expected):
         {"laterality": "L"},
         {"centerX": "12"},
         {"class_id": 1},
+        {"path": [20, 10, 60, 10]},
+        {"shape": [[20, 10], [60, 10]]},
+        {"prediction": "cat 1 20 10 60 50"},
         {"depth_map": "a.exr"},
         {"bbox": [20, 10, 40, 40, 0.5]},
     ],
@@ -129,6 +138,7 @@ def test_the_face_order_mirrors_a_face(flip, out):
         ("LEye REye LAnkle RAnkle", (1, 0, 3, 2)),
         ("eye.L eye.R lip", (1, 0, 2)),
         ("leftEar rightEar lsho rsho", (1, 0, 3, 2)),
+        ("wheel_fl wheel_fr tail", (1, 0, 2)),
         ("head tail", None),
         ("l_eye r_eye left_ear", None),
     ],
@@ -253,6 +263,7 @@ def test_cvat_skeletons_masks_and_tags(flip, out):
         ("labels.csv", "file,labels\na.png,up;left", "a_hflip.png up;right"),
         ("labels.csv", "file,tags\na.png,left up", "a_hflip.png right up"),
         ("labels.csv", "file,labels\na.png,\"['left', 'up']\"", "a_hflip.png ['right', 'up']"),
+        ("labels.csv", "file,label,y\na.png,left,0\nz.png,right,1", "a_hflip.png right 1"),
         ("train.csv", "id,direction\na,left", "a_hflip right"),
         ("labels.csv", "file,label,class_id\na.png,left,7\nz.png,right,3", "a_hflip.png right 3"),
         (
@@ -273,6 +284,10 @@ def test_tables(flip, out, name, table, expected):
         "file,up,R\na.png,1,1",
         "file,up,R\na.png,1,#N/A",
         "file,label,xmin,ymin,xmax,ymax\na.png,up,NaN,2,9,9",
+        "file,label,is_train\na.png,up,0",
+        "file,label,fold\na.png,up,test",
+        "file,label,nosex,nosey\na.png,up,4,5",
+        "file,label,class_id\na.png,left,4",
         "file,label,is_valid\na.png,up,True",
         "file,label,subset\na.png,up,Validation",
         'file,label,xmin,ymin,xmax,ymax\na.png,up,1,2,"1,234",9',
@@ -282,6 +297,62 @@ def test_tables(flip, out, name, table, expected):
 def test_rows_that_get_no_copy(flip, table):
     result = flip({"a.png": PHOTO, "labels.csv": table})
     assert (result.written, sum(result.left_out.values())) == (0, 1)
+
+
+@pytest.mark.parametrize(
+    ("folders", "more"),
+    [
+        (("trainset", "testset"), {}),
+        (("TrainImages", "TestImages"), {}),
+        (("seg_train/seg_train", "seg_test/seg_test"), {}),
+        (("cars_train", "cars_eval"), {}),
+        (("", ""), {"testlist01.txt": "up/b.png 1"}),
+        (("", ""), {"coco.data": "valid = data/5k.txt", "5k.txt": "data/up/b.png"}),
+    ],
+)
+def test_other_marks_of_a_held_out_image(flip, out, folders, more):
+    train, test = (f"./{folder}" for folder in folders)
+    images = dict.fromkeys([f"{train}/up/a.png", f"{train}/R/c.png", f"{test}/up/b.png"], PHOTO)
+    assert flip(images | more).left_out["outside the training split"] == 1
+    assert [path.name for path in out.rglob("*.png")] == ["a_hflip.png"]
+
+
+def test_voc_lists_beside_the_image_folder_count(tmp_path):
+    source = write(tmp_path, FORMATS["voc bndbox"](draw(0), "val")) / "VOC2012"
+    (sample,) = load_dataset(source / "JPEGImages", source / "Annotations").samples
+    assert sample.split == "val"
+
+
+@pytest.mark.parametrize(
+    ("image", "mask"),
+    [
+        ("images/img_1.png", "masks/mask_1.png"),
+        ("1_sat.png", "1_mask.png"),
+        ("a.png", "a_mask_1.png"),
+        ("ab/images/ab.png", "ab/masks/cd.png"),
+    ],
+)
+def test_masks_with_other_names_are_no_photos(tmp_path, image, mask):
+    write(tmp_path, {image: PHOTO, mask: Image.new("L", PHOTO.size, 255)})
+    (sample,) = load_dataset(tmp_path, None).samples
+    assert (sample.name, list(sample.record)) == (image, [tmp_path / mask])
+
+
+def test_masks_in_a_folder_per_class_change_folders(flip, out):
+    left, right = (Image.new("L", PHOTO.size, value) for value in (255, 0))
+    flip({"images/a.png": PHOTO, "masks/left/a.png": left, "masks/right/a.png": right})
+    assert (out / "masks/right/a_hflip.png").read_bytes() == png(left)
+
+
+def test_boxes_in_an_unknown_text_format_are_no_caption(flip):
+    result = flip({"up/a.png": PHOTO, "up/a.txt": "up 20 10 60 50", "R/b.png": PHOTO})
+    assert (result.written, "--field caption=keep" in said(result)) == (0, True)
+
+
+def test_a_data_yaml_without_a_real_validation_set(flip):
+    files = {"images/a.png": PHOTO, "labels/a.txt": "0 .2 .3 .2 .4"}
+    result = flip({**files, "data.yaml": f"{YOLO}val: images\nminival: gone"})
+    assert (result.written, "minival: gone was not found" in said(result)) == (1, True)
 
 
 def test_a_label_with_a_comma_is_one_label(tmp_path):

@@ -268,6 +268,32 @@ def test_a_field_that_is_not_understood_leaves_the_sample_unflipped(photo, more)
         assert always()(photo, {"label": 0, **more})[0] is photo
 
 
+@pytest.mark.parametrize(
+    "inputs",
+    [(np.ones((1, 4)), [0]), (np.ones((6, 5)),), (0, 1), ((0, np.ones((120, 160))),)],
+)
+def test_inputs_without_a_name_are_not_guessed_at(photo, inputs):
+    with pytest.raises(MirrorscopeError, match="a dict that names"):
+        always()(photo, *inputs)
+
+
+def test_only_class_masks_are_relabelled():
+    image, lit = torch.zeros(3, 20, 30), torch.from_numpy(marked()["masks"])
+    others = {"mask_labels": lit, "valid_mask": lit[0], "instance_mask": lit[0]}
+    _, target = always()(image, {**others, "class_labels": [0], "semantic_mask": lit[0]})
+    assert all(torch.equal(target[key], mask.flip(-1)) for key, mask in others.items())
+    assert torch.equal(target["semantic_mask"], 1 - lit[0].flip(-1))
+    channels = torch.cat([lit, 0 * lit, 1 - lit, 0 * lit, 0 * lit])
+    assert torch.equal(always()(image, channels)[1], channels[[1, 0, 2, 3, 4]].flip(-1))
+
+
+@pytest.mark.parametrize("keys", [("bboxes", "category_ids"), ("gt_bboxes", "gt_labels")])
+def test_the_keys_of_albumentations_and_mmdetection(photo, keys):
+    for label, expected in ((0, [[[150, 2, 157, 6]], [1]]), (3, [[[3, 2, 10, 6]], [3]])):
+        target = dict(zip(keys, ([[3, 2, 10, 6]], [label]), strict=True))
+        assert list(always()(photo, target)[1].values()) == expected
+
+
 def test_fields_numeric_rules_and_captions(photo):
     detr = {
         "labels": [0],

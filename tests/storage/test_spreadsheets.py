@@ -34,7 +34,7 @@ def test_short_utf_8_is_not_taken_for_a_code_page(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("encoding", "label"), [("cp1251", "кошка"), ("shift_jis", "左折"), ("gbk", "猫")]
+    ("encoding", "label"), [("cp1251", "кошка"), ("shift_jis", "左折"), ("gbk", "左转")]
 )
 def test_another_script_is_never_garbled_and_is_read_once_it_is_named(tmp_path, encoding, label):
     (tmp_path / "t.csv").write_bytes(f"file,label\na.png,{label}\n".encode(encoding))

@@ -82,10 +82,11 @@ class Classes(Typed):
 
 @dataclass(frozen=True, eq=False, slots=True)
 class MultiHot(Typed):
-    """A weight for each of `classes`, of which those in `present` are above zero."""
+    """A weight for each of `classes` along `axis`, of which those in `present` are above zero."""
 
     classes: ClassList
     present: tuple[str, ...]
+    axis: int = 0
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -217,6 +218,8 @@ def find(tree: Tree, kind: type[Kind] | tuple[type[Kind], ...]) -> Iterator[Kind
     pending = [tree]
     while pending:
         branch = pending.pop()
+        if isinstance(branch, Raster) and isinstance(branch.value, Typed):
+            pending.append(branch.value)
         if isinstance(branch, kind):
             yield branch
         elif isinstance(branch, (Encoded, Unclear)):

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain
 from typing import Any
 
 from mirrorscope.datasets import annotations as model
@@ -16,15 +17,27 @@ from mirrorscope.datasets.unknown import is_class_number, is_empty, is_harmless
 from mirrorscope.datasets.values import number
 from mirrorscope.errors import UsageError
 from mirrorscope.images.samples import Annotation, label_text
-from mirrorscope.images.sources.folders import split_in_name, split_in_table
+from mirrorscope.images.sources.folders import split_in_name, split_in_table, split_named
 from mirrorscope.storage.spreadsheets import column_names
 
 Row = Mapping[str, Any]
 
 _SEVERAL = ("labels", "tags", "classes", "categories", "finding_labels")
-_OTHER_LABELS = (*_SEVERAL, "label_name", "category_name", "class_id", "label_id", "category_id")
+_OTHER_LABELS = (
+    *_SEVERAL,
+    "label_name",
+    "labelname",
+    "category_name",
+    "class_id",
+    "label_id",
+    "category_id",
+)
 _OTHER_SPLITS = ("subset", "set", "partition", "phase", "usage", "data_set", "dataset", "stage")
-_HELD_OUT_FLAGS = ("is_valid", "is_val", "is_test")
+# What each of these columns holds for a training image.
+_SPLIT_FLAGS = {
+    **dict.fromkeys(("is_valid", "is_val", "is_validation", "is_test", "test", "partition"), 0),
+    **dict.fromkeys(("is_train", "is_training", "is_training_image"), 1),
+}
 _FLAGS = {"true": 1, "yes": 1, "false": 0, "no": 0, "": 0}
 
 
@@ -52,11 +65,17 @@ class Columns:
         self._rows, self.conventions = rows, conventions
         keys = list(dict.fromkeys(key for row in rows for key in row))
         self._key = named = dict(zip(column_names(["file", *keys])[1:], keys, strict=True))
-        others = (key for name in _OTHER_SPLITS if (key := named.get(name)))
-        self._split = named.get("split") or next(filter(self._names_splits, others), None)
-        self._captions = [named[name] for name in CAPTIONS if name in named]
-        self._kept = [*filter(None, [self._split, *map(named.get, ("group", *_HELD_OUT_FLAGS))])]
         self.label = _column_named(label, keys) if label else self._label_column()
+        splits = (k for name, k in named.items() if k != self.label and self._names_splits(name))
+        self._split = named.get("split") or next(splits, None)
+        self._split_flags = {
+            named[name]: value
+            for name, value in _SPLIT_FLAGS.items()
+            if name in named and name not in known and named[name] not in (self._split, self.label)
+            if None not in map(_weight, self._cells(named[name]))
+        }
+        self._captions = [named[name] for name in CAPTIONS if name in named]
+        self._kept = [*filter(None, [self._split, named.get("group")]), *self._split_flags]
         if self.label and not conventions.ids_of.get(self.label) and self._is_continuous(known):
             self.label = None
         first = typed(
@@ -123,12 +142,14 @@ class Columns:
     def _cells(self, key: str) -> Iterable[Any]:
         return (row[key] for row in self._rows if not is_empty(row.get(key)))
 
-    def _names_splits(self, key: str) -> bool:
-        return any(split_in_name(value) for value in set(map(str, self._cells(key))))
+    def _names_splits(self, name: str) -> bool:
+        cells = map(str, self._cells(self._key[name]))
+        if name in _OTHER_SPLITS:
+            return any(map(split_in_name, set(cells)))
+        return all(map(split_named, chain([next(cells, "")], cells)))
 
     def _split_of(self, row: Row) -> str | None:
-        flags = (row.get(self._key.get(name, "")) for name in _HELD_OUT_FLAGS)
-        if any(map(_weight, flags)):
+        if any(_weight(row.get(key)) != value for key, value in self._split_flags.items()):
             return "val"
         return split_in_table(label_text(row.get(self._split or "")))
 
@@ -161,11 +182,15 @@ class Columns:
 
     def _ids_in(self, key: str, label: str) -> ClassList | None:
         """For a column such as class_id, which says what the label does."""
-        if not is_class_number(key):
-            return None
-        pairs = {(id_text(row.get(key)), label_text(row.get(label))) for row in self._rows}
-        one_to_one = len(dict(pairs)) == len({name for _, name in pairs}) == len(pairs)
-        return ClassList(dict(pairs), f"the column {key}") if one_to_one else None
+        names: dict[str, str] = {}
+        for row in self._rows:
+            name = label_text(row.get(label))
+            if names.setdefault(id_text(row.get(key)), name) != name:
+                return None
+        # In a short table, any column may match the label by chance.
+        evident = is_class_number(key) or key == "y" or len(self._rows) >= 10 * len(names) > 10
+        one_to_one = len(set(names.values())) == len(names)
+        return ClassList(names, f"the column {key}") if evident and one_to_one else None
 
     def _find_separator(self, key: str, known: Collection[str]) -> str | None:
         texts = (cell for cell in self._cells(key) if isinstance(cell, str))

@@ -11,6 +11,7 @@ import xmltodict
 
 from mirrorscope.errors import MirrorscopeError, one_line
 from mirrorscope.images.samples import label_text
+from mirrorscope.images.sources.folders import split_in_name
 from mirrorscope.storage.text import as_text, check_encoding, read_bytes
 
 _DECLARED_ENCODING = re.compile(rb"""\s*<\?xml[^>]*encoding=["'](?!utf)([\w.-]+)""", re.IGNORECASE)
@@ -61,6 +62,13 @@ def is_names_file(path: PurePath) -> bool:
     suffix = path.suffix.lower()
     return suffix in (".names", ".labels") or (
         suffix == ".txt" and path.stem.lower() in _NAMES_FILES
+    )
+
+
+def for_training(files: Iterable[Any]) -> list[Any]:
+    """Roboflow puts the class names into each split's folder. The nearest to the top come first."""
+    return sorted(
+        files, key=lambda f: (len(f.parts), split_in_name(f.parent.name) not in (None, "train"))
     )
 
 

@@ -25,7 +25,7 @@ _BOX_COLUMNS: dict[BoxFormat, tuple[str, ...]] = {
         *("left top right bottom", "x0 y0 x1 y1", "x1 y1 x2 y2"),
     ),
     "cxcywh": ("cx cy w h", "xcenter ycenter w h", "centerx centery w h", "xc yc w h"),
-    "xywh": ("x y w h", "left top w h", "xmin ymin w h"),
+    "xywh": ("x y w h", "left top w h", "xmin ymin w h", "x1 y1 w h"),
 }
 _ATTRIBUTES = ("attributes", "attribute")
 _SIZE_COLUMNS = ("w h", "imagewidth imageheight", "imgwidth imgheight")
@@ -190,7 +190,7 @@ def _typed_field(
     if name == "pose" and value in ("Left", "Right"):
         return model.Side(value)
     if name.endswith("categoryids") and conventions.ids:
-        return model.Classes(value, conventions.ids, present=False)
+        return model.Classes(value, conventions.ids, present=name == "categoryids")
     if name in OBJECT_LISTS and _is_columns(value):
         records = [dict(zip(value, row, strict=True)) for row in zip(*value.values(), strict=True)]
         inner = [typed(record, conventions, name) for record in records]

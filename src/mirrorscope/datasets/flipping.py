@@ -12,7 +12,7 @@ from mirrorscope.datasets.annotations import Tree, Typed, find, id_text, plain
 from mirrorscope.datasets.captions import has_direction
 from mirrorscope.datasets.fields import field_name
 from mirrorscope.datasets.rules import Flip, Forbidden, Refusal, UnclearField
-from mirrorscope.datasets.sides import other_side, partner, words
+from mirrorscope.datasets.sides import opposite_text, other_side, partner, words
 from mirrorscope.datasets.unknown import (
     CLASS_WORDS,
     is_class_number,
@@ -73,6 +73,8 @@ def _new_classes(classes: model.Classes, flip: Flip) -> list[Any]:
     for value, name in zip(written, classes.names(), strict=True):
         if not classes.present and not flip.classes.get(name or ""):
             new.append(value)
+        elif ids and not classes.present and flip.classes[name or ""] not in ids.ids:
+            raise _not_understood(ids.source.removeprefix("the column "), "lacks the new class")
         elif ids is not None:
             new.append(flip.new_id(value, ids))
         else:
@@ -110,13 +112,16 @@ class _Flipper:
         return self._unknown(tree, path, name)
 
     def _record(self, record: Mapping[Any, Tree], above: str) -> Any:
-        flipped = {}
-        for key, value in record.items():
+        together = self._settled_together(record)
+        flipped = dict(together)
+        for key, value in (pair for pair in record.items() if pair[0] not in together):
             # Only text names a field. Files and positions are keys too.
             name = field_name(record, key) if isinstance(key, str) else ""
             path = f"{above}.{name}".strip(".")
             kind = self._flip.kind_of(path, name) if name else None
             other = self._exchanged_with(key, record, kind)
+            if kind is None and name and self._is_coordinate(key, value, record):
+                raise _not_understood(path, "may be a position")
             if kind is None:
                 # A number may be a position, which an exchange alone would leave wrong.
                 exchanged = other and isinstance(value, bool | str) and str(value).isalpha()
@@ -128,6 +133,21 @@ class _Flipper:
             elif kind != "drop":
                 flipped[other or key] = self._settled(plain(value), kind, other, path)
         return {key: flipped[key] for key in record if key in flipped}
+
+    def _settled_together(self, record: Mapping[Any, Tree]) -> dict[Any, Any]:
+        """For a kind that was given to several fields at once, as bx,by,bw,bh=xywh."""
+        flipped: dict[Any, Any] = {}
+        for names, kind in self._flip.fields.items():
+            if len(keys := names.split(",")) > 1 and all(key in record for key in keys):
+                values = self._settled([plain(record[key]) for key in keys], kind, None, names)
+                flipped |= zip(keys, values, strict=True)
+        return flipped
+
+    def _is_coordinate(self, key: str, value: Any, record: Mapping[Any, Tree]) -> bool:
+        if isinstance(value, Typed) or (twin := _twin(key, record)) is None:
+            return False
+        moves = self._motion.moves_x if key.lower() < twin.lower() else self._motion.moves_y
+        return moves and not is_harmless(key) and number(value) is not None
 
     def _exchanged_with(self, key: Any, record: Mapping[Any, Tree], kind: str | None) -> str | None:
         """In a mirror the left hand's box is the right hand's."""
@@ -143,8 +163,7 @@ class _Flipper:
 
     def _other_axis(self, key: str, record: Mapping[Any, Tree]) -> Any:
         """After a quarter turn, the new x comes from the old y."""
-        other = re.sub(r"[xyXY](?![a-z])|(?<![A-Za-z])[xyXY]", _other_letter, key)
-        if other == key or other not in record:
+        if (other := _twin(key, record)) is None:
             why = f"{key} has no field for the other coordinate beside it, which a turn needs."
             raise UnclearField(f"with the field {key}, which is not understood", why)
         return plain(record[other])
@@ -155,7 +174,12 @@ class _Flipper:
         if kind == "unsure":
             raise Forbidden("with a target whose flipped value is not known")
         if kind == "swap":
-            return self._flip.classes.get(label_text(value)) or _opposite_word(value)
+            new = self._flip.classes.get(label_text(value)) or opposite_text(str(value))
+            if new == str(value) and number(value) is not None:
+                raise _not_understood(
+                    path, "is a number, with no field of the other side beside it"
+                )
+            return value if new == str(value) else new
         try:
             return geometry.flip_settled(value, kind, self._motion, self._flip.frame)
         except ValueError as error:
@@ -169,7 +193,7 @@ class _Flipper:
                 new = _new_classes(found, flip)
                 return value if new == found.written() else like(value, np.array(new, object))
             case model.MultiHot(classes=classes):
-                return _reordered(value, classes, flip)
+                return _reordered(value, classes, flip, found.axis)
             case model.Boxes():
                 return geometry.flip_boxes(found, motion, frame)
             case model.TorchvisionBoxes():
@@ -185,6 +209,7 @@ class _Flipper:
             case model.RunLength():
                 return geometry.flip_run_length(value, motion)
             case model.Raster(ids=ids):
+                value = self.walk(value) if isinstance(value, Typed) else value
                 changes = _mask_changes(found, ids, flip) if ids else {}
                 swapped = (
                     like(value, masks.relabelled(as_array(value), changes)) if changes else value
@@ -249,14 +274,19 @@ class _Flipper:
         if self._flip.classes.get(name) not in (None, name) and not is_empty(value):
             why = "has the name of a class that is swapped"
         if why:
-            raise UnclearField(
-                f"with the field {path}, which is not understood",
-                f"{path} {why}. Say what a flip does to it with --field {path}=KIND (in the "
-                f"library, fields=), such as keep, drop, swap, negate, x, xywh or points.",
-            )
+            raise _not_understood(path, why)
         if name and not (is_empty(value) or is_harmless(name) or isinstance(value, bool)):
             self._copied.add(path)
         return value
+
+
+def _not_understood(path: str, why: str) -> UnclearField:
+    return UnclearField(
+        f"with the field {path}, which is not understood",
+        f"{path} {why}. Say what a flip does to it with --field {path}=KIND (in the library, "
+        "fields=), such as keep, drop, swap, negate, x or points. For a box in four columns, "
+        "name them all, as in x,y,w,h=xywh.",
+    )
 
 
 def _companion(file: Any, transform: Transform) -> bytes:
@@ -267,27 +297,28 @@ def _companion(file: Any, transform: Transform) -> bytes:
 
 
 def _is_list_of_numbers(values: Any) -> bool:
-    return len(values) > 1 and all(
-        isinstance(value, int | float | np.number) and not isinstance(value, bool)
-        for value in values
-    )
+    if values and all(isinstance(row, list | tuple) for row in values):
+        return len({len(row) for row in values}) == 1 and all(map(_is_list_of_numbers, values))
+    numbers = (isinstance(v, int | float | np.number) and not isinstance(v, bool) for v in values)
+    return len(values) > 1 and all(numbers)
+
+
+def _twin(key: str, record: Mapping[Any, Tree]) -> str | None:
+    """The field for the other coordinate, as tip_y is for tip_x."""
+    letters = re.finditer("[xyXY]", key)
+    others = (f"{key[: at.start()]}{_other_letter(at)}{key[at.end() :]}" for at in letters)
+    return next((other for other in others if other in record), None)
 
 
 def _other_letter(found: re.Match[str]) -> str:
     return found[0].translate(str.maketrans("xyXY", "yxYX"))
 
 
-def _opposite_word(value: Any) -> Any:
-    if not isinstance(value, str):
-        return value
-    return {"L": "R", "R": "L"}.get(value) or other_side(value)
-
-
-def _reordered(weights: Any, classes: model.ClassList, flip: Flip) -> Any:
+def _reordered(weights: Any, classes: model.ClassList, flip: Flip, axis: int) -> Any:
     places = {name: place for place, name in enumerate(classes.names.values())}
     order = list(range(len(classes.names)))
     for name, place in places.items():
         order[places.get(flip.classes.get(name or "") or "", place)] = place
-    if isinstance(weights, list | tuple):
+    if isinstance(weights, list | tuple) and axis == 0:
         return type(weights)(weights[place] for place in order)
-    return like(weights, as_array(weights)[order])
+    return like(weights, as_array(weights).take(order, axis))

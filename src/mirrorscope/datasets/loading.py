@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any, TypeAlias
 
 from mirrorscope.datasets import memory, registry
-from mirrorscope.datasets.formats import mask_files, tables
+from mirrorscope.datasets.formats import mask_files, mask_pairing, tables
 from mirrorscope.datasets.formats.yolo_config import read_config
 from mirrorscope.datasets.groups import Groups, with_groups
 from mirrorscope.datasets.matching import Candidates, Matcher
@@ -17,7 +17,7 @@ from mirrorscope.datasets.packed import read_as_folder
 from mirrorscope.datasets.splits import with_splits
 from mirrorscope.errors import MirrorscopeError, Problem, UsageError
 from mirrorscope.images.formats import YAML_SUFFIXES, has_image_suffix
-from mirrorscope.images.samples import Sample
+from mirrorscope.images.samples import Sample, table_name
 from mirrorscope.images.sources.collection import Collection, Source, collect
 from mirrorscope.images.sources.folders import walk
 from mirrorscope.images.stored import Stored
@@ -92,7 +92,7 @@ def _images_described_by(path: Path, encoding: str | None) -> Collection:
 
 def _from_files(collection: Collection, request: _Request) -> Dataset:
     collection = replace(collection, samples=memory.with_objects(collection.samples))
-    collection = mask_files.set_aside(collection, _masks_in(request.path, collection))
+    collection = mask_pairing.set_aside(collection, _masks_in(request.path, collection))
     if not any(isinstance(sample.content, Stored) for sample in collection.samples):
         dataset = _labelled(collection, request)
     else:
@@ -171,10 +171,15 @@ def _labelled(collection: Collection, request: _Request) -> Dataset:
     )
     dataset = replace(
         dataset,
-        problems=(*dataset.problems, *failed.values(), *_against_folders(dataset, collection)),
+        problems=(
+            *dataset.problems,
+            *failed.values(),
+            *_unread(dataset, around),
+            *_against_folders(dataset, collection),
+        ),
         label_files=(*dataset.label_files, *collection.tables, *failed),
     )
-    return with_splits(dataset, collection, around)
+    return with_splits(dataset, collection, around, request.path)
 
 
 def _read(
@@ -203,6 +208,17 @@ def _why_no_labels(path: Path, formats: list[registry.Format]) -> str:
     if formats:
         return f"{path} has no labels. Give it the columns file,label,group."
     return f"No labels found in {path}. These formats are read: {_FORMAT_NAMES} and class masks."
+
+
+def _unread(dataset: Dataset, around: Candidates) -> list[Problem]:
+    """Files with the images' names may be labels in a format that is not read."""
+    files = around.per_image(".json", ".xml", ".pts", ".mat", ".npy", ".npz", "")
+    if dataset.label_source or not files:
+        return []
+    reason = (
+        f"it and {len(files) - 1:,} more like it are in no known label format, and are left out"
+    )
+    return [Problem(table_name(files[0].name), reason)]
 
 
 def _against_folders(dataset: Dataset, collection: Collection) -> list[Problem]:

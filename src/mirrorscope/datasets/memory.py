@@ -224,6 +224,9 @@ def class_names_of(source: Any) -> Sequence[str] | Mapping[int, str] | None:
         return classes
     if hasattr(source, "coco"):
         return {number: category["name"] for number, category in source.coco.cats.items()}
+    if hasattr(getattr(source, "features", None), "to_dict"):
+        lists = list(feature_classes(source.features.to_dict()).values())
+        return lists[0] if len(lists) == 1 else None
     inner = getattr(source, "dataset", None) or next(iter(getattr(source, "datasets", ())), None)
     return None if inner is None else class_names_of(inner)
 
@@ -286,7 +289,7 @@ def _with_target(sample: Sample, target: Any, ids: ClassList | None) -> Sample:
     if is_raster(target):
         return _with_mask(sample, target, ids and ids.names)
     loader = Loader(ids or ClassList(_Numbers(), "the data set"))
-    fields = target if isinstance(target, Mapping) else as_fields(target, loader)
+    fields = target if isinstance(target, Mapping) else as_fields(target, loader, (0, 0))
     tree = typed_sample(fields, (0, 0), loader)
     objects, whole = objects_under(tree.get("annotation", tree), "its target")
     names: list[Any] = []

@@ -5,10 +5,19 @@ from collections.abc import Collection, Sequence
 from functools import lru_cache
 
 _OPPOSITE = {"left": "right", "right": "left", "l": "r", "r": "l"}
+_OTHER_PAIRS = (
+    ("od", "os"),
+    ("cw", "ccw"),
+    ("east", "west"),
+    ("e", "w"),
+    ("ne", "nw"),
+    ("se", "sw"),
+)
 _SIDE_WORD = re.compile(r"(?<![a-z])(?:left|right|LEFT|RIGHT)|Left|Right|(?:left|right)(?![a-z])")
-# l_eye, eye.L, LEye and eyeL, and as a last resort leye.
+# l_eye, eye.L, LEye and eyeL, then wheel_fl, and as a last resort leye.
 _SIDE_LETTERS = (
     re.compile(r"(?<![A-Za-z])[lr](?![a-z])|(?<![A-Z])[LR](?![a-z]|[A-Z]{2})"),
+    re.compile(r"(?<![A-Za-z]{2})(?<=[fbrtFBRT])[lrLR](?![A-Za-z])"),
     re.compile(r"^[lrLR]"),
 )
 
@@ -21,13 +30,24 @@ def words(name: str) -> tuple[str, ...]:
 
 
 def _opposite(found: re.Match[str]) -> str:
-    word, other = found[0], _OPPOSITE[found[0].lower()]
+    return _cased_like(found[0], _OPPOSITE[found[0].lower()])
+
+
+def _cased_like(word: str, other: str) -> str:
     return other.upper() if word.isupper() else other.title() if word.istitle() else other
 
 
 def other_side(name: str) -> str:
     """The name with left and right exchanged, in the same letter case."""
     return _OPPOSITE[name] if name in _OPPOSITE else _SIDE_WORD.sub(_opposite, name)
+
+
+def opposite_text(text: str) -> str:
+    """For a value that is known to state a side, which may be as short as L-CC or OD."""
+    for pair in _OTHER_PAIRS:
+        if text.lower() in pair:
+            return _cased_like(text, pair[pair[0] == text.lower()])
+    return new if (new := other_side(text)) != text else _SIDE_LETTERS[0].sub(_opposite, text)
 
 
 def partner(name: str, names: Collection[str], *, by_letter: bool = False) -> str | None:

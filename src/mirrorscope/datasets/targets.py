@@ -1,6 +1,6 @@
 """Load a sample into the annotation model, in the forms that data loaders build."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -20,9 +20,19 @@ Size = tuple[int, int]
 
 TARGET = "target"
 _IMAGE_KEYS = ("image", "img", "pixel_values", "jpg", "png")
-_LABEL_KEYS = ("labels", "label", "class_labels", "cls")
-_OBJECT_KEYS = {"boxes", "bboxes", "bbox", "masks", "keypoints"}
-_RASTER_WORDS = {*MASK_WORDS, *VECTOR_MAP_WORDS, "image", "images", "img", "depth"}
+_LABEL_KEYS = (
+    *("labels", "label", "class_labels", "cls", "category_ids", "class_ids", "bbox_labels"),
+    *("gt_labels", "gt_classes", "gt_bboxes_labels"),
+)
+_BOX_KEYS = ("boxes", "bboxes", "gt_boxes", "gt_bboxes")
+_OBJECT_KEYS = {*_BOX_KEYS, "bbox", "masks", "mask_labels", "gt_masks", "keypoints"}
+_PICTURE_WORDS = {"mask", "masks", "image", "images", "img", "depth", *VECTOR_MAP_WORDS}
+# An array with a shorter side, and not of the image's size, is a table of boxes or points.
+_LEAST_SIDE = 9
+_NAME_IT = (
+    "It is not clear what one of the inputs is. Pass the image and a dict that names the rest, "
+    "such as {'boxes': ..., 'labels': ..., 'class_mask': ...}."
+)
 
 
 @dataclass(frozen=True)
@@ -43,6 +53,24 @@ def is_raster(value: Any) -> bool:
     return isinstance(value, Image.Image) or (
         (is_tensor(value) or isinstance(value, np.ndarray)) and value.ndim >= 2
     )
+
+
+def _covers(value: Any, size: Size) -> bool:
+    """Whether it is a picture by its type, or has a value for each pixel."""
+    if isinstance(value, Image.Image) or torchvision_kind(value) in ("Image", "Mask", "Video"):
+        return True
+    return is_raster(value) and size[::-1] in (tuple(value.shape[:2]), tuple(value.shape[-2:]))
+
+
+def is_picture(value: Any, size: Size) -> bool:
+    """For a value that is expected to be one, and so may also have another size."""
+    large = is_raster(value) and sum(n >= _LEAST_SIDE for n in getattr(value, "shape", ())) >= 2
+    return large or _covers(value, size)
+
+
+def require_images(values: Sequence[Any], size: Size) -> None:
+    if not all(is_picture(value, size) or torchvision_kind(value) for value in values):
+        raise UsageError(_NAME_IT)
 
 
 def image_in(sample: Mapping[str, Any]) -> Any:
@@ -69,12 +97,15 @@ def size_of(image: Any) -> Size:
     return int(width), int(height)
 
 
-def as_fields(target: Any, loader: Loader) -> dict[str, Any]:
+def as_fields(target: Any, loader: Loader, size: Size) -> dict[str, Any]:
     """A target that is no dict, under the key that says what it is."""
-    if isinstance(target, list | tuple) and all(isinstance(item, Mapping) for item in target):
+    several = isinstance(target, list | tuple)
+    if several and all(isinstance(item, Mapping) for item in target):
         return {"annotations": target}
-    if is_raster(target) and torchvision_kind(target) not in ("BoundingBoxes", "KeyPoints"):
+    if is_picture(target, size):
         return {"class_mask": target}
+    if is_raster(target) or (several and any(map(is_raster, target))):
+        raise UsageError(_NAME_IT)
     if len(loader.settled) == 1 and not loader.ids.names and not isinstance(target, str):
         return {next(iter(loader.settled)): target}
     return {TARGET: target}
@@ -86,7 +117,9 @@ def typed_sample(sample: Mapping[str, Any], size: Size, loader: Loader) -> dict[
     layout = loader.layout if loader.stated else None
     conventions = Conventions(loader.ids, layout=layout, origin=int(voc))
     return typed(
-        _Typer(size, loader, sample).record(sample, ""), conventions, classes=not loader.settled
+        _Typer(size, loader, sample).record(sample, ""),
+        conventions,
+        classes="label" not in loader.settled,
     )
 
 
@@ -107,20 +140,20 @@ class _Typer:
             key in _OBJECT_KEYS or torchvision_kind(value) in ("BoundingBoxes", "KeyPoints")
             for key, value in _items(sample)
         )
-        labels = (*_LABEL_KEYS, TARGET, "category", "category_id", *OBJECT_LISTS, "class_mask")
-        self._has_labels = any(key in labels for key, _ in _items(sample))
+        labels = (*_LABEL_KEYS, TARGET, "category", "category_id", *OBJECT_LISTS)
+        self._has_labels = any(
+            (key in labels and not _covers(value, size))
+            or key == "class_mask"
+            or "semantic" in str(key)
+            for key, value in _items(sample)
+        )
 
     def record(self, record: Mapping[Any, Any], parent: str, above: Any = None) -> dict[Any, Tree]:
         tree = dict(record)
         for key in (*_LABEL_KEYS, TARGET):
             value = record.get(key)
             plain = parent not in OBJECT_LISTS and key not in self._loader.settled
-            if (
-                plain
-                and value is not None
-                and not isinstance(value, Mapping)
-                and not self._covers(value)
-            ):
+            if plain and not (isinstance(value, Mapping | None) or is_picture(value, self._size)):
                 tree[key] = self._labels(key, value)
         classes = next((leaf for leaf in tree.values() if isinstance(leaf, model.Classes)), above)
         for key, value in tree.items():
@@ -132,15 +165,21 @@ class _Typer:
         values, ids = as_array(value), self._loader.ids
         if values.dtype.kind in "UO":
             return model.Classes(value)
-        count = len(ids.names)
-        weights = values.shape == (count,) and count > 1 and ((values >= 0) & (values <= 1)).all()
+        if values.ndim > 1 and values.shape[-1] > 1:
+            why = f"{key} has several columns. Pass its classes and its boxes apart."
+            return self._multi_hot(value, -1) or model.Unclear(model.Classes([]), why)
         # Two whole numbers under "labels" are as likely to be two objects.
-        evident = values.dtype.kind in "fb" or count > 2 or key != "labels"
-        if weights and evident and not self._has_objects:
-            classes = ClassList.of([ids.names.get(str(n)) for n in range(count)], ids.source)
-            names = zip(classes.names.values(), values, strict=True)
-            return model.MultiHot(value, classes, tuple(n for n, weight in names if n and weight))
-        return model.Classes(value, ids)
+        evident = values.dtype.kind in "fb" or len(ids.names) > 2 or key != "labels"
+        weights = values.ndim == 1 and evident and not self._has_objects
+        return (weights and self._multi_hot(value, 0)) or model.Classes(value, ids)
+
+    def _multi_hot(self, value: Any, axis: int) -> model.MultiHot | None:
+        values, ids = np.moveaxis(as_array(value), axis, 0), self._loader.ids
+        if not 1 < len(values) == len(ids.names) or not ((values >= 0) & (values <= 1)).all():
+            return None
+        classes = ClassList.of([ids.names.get(str(n)) for n in range(len(values))], ids.source)
+        names = zip(classes.names.values(), values, strict=True)
+        return model.MultiHot(value, classes, tuple(n for n, own in names if n and own.any()), axis)
 
     def _value(self, key: str, value: Any, parent: str, classes: model.Classes | None) -> Tree:
         kind, loader = torchvision_kind(value), self._loader
@@ -153,7 +192,7 @@ class _Typer:
         if isinstance(value, Mapping):
             return value if "counts" in value else self.record(value, key, classes)
         if value is not None and parent not in OBJECT_LISTS:
-            if key in ("boxes", "bboxes"):
+            if key in _BOX_KEYS:
                 return model.Boxes(value, loader.layout)
             if key == "keypoints" and (points := as_array(value)).ndim >= 2:
                 if points.size and points.shape[-1] not in (2, 3):
@@ -173,32 +212,33 @@ class _Typer:
                 if isinstance(value, list)
                 else model.Encoded(own, getattr(value, "_make", tuple))
             )
-        named = not _RASTER_WORDS.isdisjoint(words(key)) and key not in _LABEL_KEYS
-        if is_raster(value) and (kind or named or self._covers(value)) and not is_empty(value):
+        named = set(words(key))
+        pictured = (
+            is_picture(value, self._size) if named & MASK_WORDS else _covers(value, self._size)
+        )
+        if is_raster(value) and (pictured or named & _PICTURE_WORDS) and not is_empty(value):
             return self._raster(key, value, len(names))
         return value
 
-    def _covers(self, value: Any) -> bool:
-        """Whether it has a value for each pixel, or is a picture of some other size."""
-        if not is_raster(value) or isinstance(value, Image.Image):
-            return isinstance(value, Image.Image)
-        shape, own = tuple(value.shape), self._size[::-1]
-        return (
-            own in (shape[:2], shape[-2:])
-            or torchvision_kind(value) == "Mask"
-            or min(shape[-2:]) > 4
-        )
-
     def _raster(self, key: str, value: Any, objects: int) -> Tree:
         own = set(words(key))
-        raster = model.Raster(value, self._rows_axis(value, objects, plural=key.endswith("s")))
+        rows_axis = self._rows_axis(value, objects, plural=key.endswith("s"))
         if own & VECTOR_MAP_WORDS:
             why = f"The values of {key} point somewhere. Flip it yourself, or drop it first."
             return model.Unclear(value, why)
-        semantic = own & {"class", "semantic", "sem", "label", "labels", "annotation", TARGET}
-        alone = own & MASK_WORDS and not self._has_labels and key != "masks"
-        return (
-            model.Raster(value, raster.rows_axis, self._loader.ids) if semantic or alone else raster
+        # Beside other labels, a mask only outlines them unless its name says more.
+        alone = own <= {*MASK_WORDS, "map", TARGET} and key != "masks" and not self._has_labels
+        if not (alone or own & {"class", "semantic", "sem"}):
+            return model.Raster(value, rows_axis)
+        values = as_array(value)
+        whole = values.dtype.kind != "f" or not (values % 1).any()
+        if np.squeeze(values).ndim <= 2 and whole:
+            return model.Raster(value, rows_axis, self._loader.ids)
+        first = is_tensor(value) or rows_axis
+        if channels := values.ndim == 3 and self._multi_hot(value, 0 if first else -1):
+            return model.Raster(channels, rows_axis)
+        raise UsageError(
+            f"{key} holds neither class numbers nor a channel for each class. {_NAME_IT}"
         )
 
     def _rows_axis(self, value: Any, objects: int, *, plural: bool) -> int:

@@ -95,7 +95,11 @@ class PolicyFlip:
         if len(parts) < 2:
             raise UsageError("Call PolicyFlip with (image, label), (image, target) or one dict.")
         image, *between, target = parts
-        own = target if isinstance(target, Mapping) else targets.as_fields(target, self._loader)
+        size = targets.size_of(targets.image_in({"image": image}))
+        targets.require_images(between, size)
+        own = (
+            target if isinstance(target, Mapping) else targets.as_fields(target, self._loader, size)
+        )
         others = {f"input {n} (images)": value for n, value in enumerate(between, 2)}
         flipped = self._apply({**own, **others, "image": image})
         kept = {key: flipped[key] for key in own if key in flipped}

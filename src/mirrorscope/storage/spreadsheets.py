@@ -19,8 +19,18 @@ TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx")
 _HEADER_SEARCH_ROWS = 50
 _FILE_COLUMNS = ("file", "file_name", "filename", "file_path", "filepath", "image_path", "path")
 _NAME_COLUMNS = ("image_name", "imagename", "img", "img_path", "img_name", "image_file", "fname")
+_PLURAL_COLUMNS = ("filepaths", "filenames", "file_paths", "image_paths")
 _SYNONYMS = {
-    "file": (*_FILE_COLUMNS, "image", *_NAME_COLUMNS, "image_id", "imageid", "img_id", "id"),
+    "file": (
+        *_FILE_COLUMNS,
+        "image",
+        *_NAME_COLUMNS,
+        *_PLURAL_COLUMNS,
+        "image_id",
+        "imageid",
+        "img_id",
+        "id",
+    ),
     "label": ("label", "class", "class_name", "category", "labels"),
     "group": ("group", "group_id"),
 }

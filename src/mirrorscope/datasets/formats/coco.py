@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import partial
@@ -18,6 +18,7 @@ from mirrorscope.datasets.model import Dataset, Destination, Entries
 from mirrorscope.datasets.objects import declared_frame, objects_in
 from mirrorscope.images.samples import Annotation, Sample, label_text
 from mirrorscope.images.sources.folders import split_in_name, split_in_table
+from mirrorscope.storage.paths import absolute
 
 NAME = "COCO"
 
@@ -68,11 +69,12 @@ def _attach(content: Any, path: Path, conventions: Conventions, matcher: Matcher
         by_image[id_text(annotation.get("image_id"))].append(annotation)
     # instances_val2017.json describes the folder val2017.
     words = re.split(r"[^\w]|_", path.stem)
-    tops = (path.parent, path.parent.parent)
+    tops = (path.parent, Path(absolute(path)).parent.parent)
     bases = [top / between / word for top in tops for between in ("", "images") for word in words]
     bases = [base for base in (*bases, path.parent) if base.is_dir()]
     inside = path.parent != matcher.collection.root
     split = split_in_name(path.stem) or (split_in_name(path.parent.name) if inside else None)
+    uses = Counter(id_text(image["id"]) for image in content["images"])
     for image in content["images"]:
         entries = by_image.pop(id_text(image["id"]), [])
         # LVIS has only the address.
@@ -84,6 +86,9 @@ def _attach(content: Any, path: Path, conventions: Conventions, matcher: Matcher
         record: dict[Path, Tree] = {}
         trees = [_annotation(entry, path, conventions, matcher, record) for entry in entries]
         objects = [found for tree in trees for found in _objects(tree, path)]
+        if uses[id_text(image["id"])] > 1:
+            fault = f"several images have the id {image['id']}; give each its own"
+            objects = [Annotation(None, None, path.name, fault=fault)]
         own = {k: v for k, v in image.items() if not k.endswith("url")}
         names = {k: str(image[k]).strip() for k in (name_key, "path") if image.get(k)}
         own |= {key: model.FileName(name, path) for key, name in names.items()}

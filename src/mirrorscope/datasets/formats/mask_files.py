@@ -5,11 +5,11 @@ They may come with any other format, so they are set aside before that is read a
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from dataclasses import dataclass, replace
-from pathlib import Path, PurePosixPath
+from operator import itemgetter
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -17,21 +17,18 @@ import numpy as np
 from mirrorscope.datasets import annotations as model
 from mirrorscope.datasets import masks
 from mirrorscope.datasets.annotations import ClassList
-from mirrorscope.datasets.documents import class_names, is_names_file
+from mirrorscope.datasets.documents import class_names, for_training, is_names_file
+from mirrorscope.datasets.formats.mask_pairing import ending_of, pairs
 from mirrorscope.datasets.model import Dataset
 from mirrorscope.datasets.sides import words
 from mirrorscope.datasets.unknown import MASK_WORDS
 from mirrorscope.errors import ImageError, Problem
 from mirrorscope.images.picture import Box
 from mirrorscope.images.samples import Annotation, Sample, label_text
-from mirrorscope.images.sources.collection import Collection, with_layout
+from mirrorscope.images.sources.collection import Collection
 from mirrorscope.storage.paths import absolute
 
 _INSTANCES = {"object", "objects", "instance", "instances", "inst", "panoptic"}
-_WORDS = {*MASK_WORDS, "panoptic", "instance", "instances", "inst"}
-_ENDING = re.compile(
-    r"([._ -]((gt(Fine|Coarse)_)\w+|leftImg8bit|L|(?i:" + "|".join(sorted(_WORDS)) + r")\d*))+$"
-)
 _COLOURED = re.compile(
     r"\s*(?:(?P<name>[^:,\d][^:,]*)[:,]\s*(?P<rgb>\d+\s*,\s*\d+\s*,\s*\d+).*"
     r"|(?P<rgb_first>\d+[\s,]+\d+[\s,]+\d+)[\s,]+(?P<name_last>\D.*))"
@@ -39,72 +36,9 @@ _COLOURED = re.compile(
 _UNNAMED = "The values of {} have no names, and a class is swapped. List them in classes.txt."
 
 
-def _traits(sample: Sample) -> tuple[str, int, set[str]]:
-    """The stem that it shares with its partner, how much its path says "mask", and its folders."""
-    path = PurePosixPath(sample.name)
-    ending = _ENDING.search(path.stem)
-    folders = [word for part in path.parent.parts for word in words(part)]
-    count = sum(word in _WORDS or word.endswith("annot") for word in folders)
-    stem = path.stem[: ending.start()] if ending else path.stem
-    count += bool(ending and "leftImg8bit" not in ending[0])
-    return stem.casefold(), count, {word.removesuffix("annot") for word in folders}
-
-
-def _kind(sample: Sample) -> tuple[PurePosixPath, str]:
-    path = PurePosixPath(sample.name)
-    return path.parent, "".join(ending[0] for ending in _ENDING.finditer(path.stem))
-
-
-def pairs(photos: Iterable[Sample], found: Iterable[Sample]) -> dict[Sample, str]:
-    """The name of each mask's image: of those with its stem, the one in the most similar folder."""
-    by_stem = defaultdict(list)
-    for photo in photos:
-        stem, _, folders = _traits(photo)
-        by_stem[stem].append((photo.name, folders))
-    paired = {}
-    for mask in found:
-        stem, _, own = _traits(mask)
-        ranked = sorted((len(own ^ folders), name) for name, folders in by_stem[stem])
-        if ranked and [distance for distance, _ in ranked].count(ranked[0][0]) == 1:
-            paired[mask] = ranked[0][1]
-    return paired
-
-
-def set_aside(collection: Collection, named: Sequence[Sample] = ()) -> Collection:
-    """The collection without its masks. Those in a folder that the user `named` count too."""
-    traits = {sample: _traits(sample) for sample in collection.samples}
-    least: dict[str, int] = {}
-    for stem, count, _ in traits.values():
-        least[stem] = min(count, least.get(stem, count))
-    by_kind = defaultdict(list)
-    for sample, (stem, count, _) in traits.items():
-        if count > least[stem]:
-            by_kind[_kind(sample)].append(sample)
-    kinds = {kind for kind, own in by_kind.items() if any(map(_looks_like_mask, own[:5]))}
-    given = {absolute(Path(str(mask.content))) for mask in named}
-    if not (kinds or given):
-        return collection
-    found = [s for s in collection.samples if _kind(s) in kinds]
-    inside = {
-        s
-        for s in collection.samples
-        if isinstance(s.content, Path) and absolute(s.content) in given
-    }
-    photos = [s for s in collection.samples if _kind(s) not in kinds and s not in inside]
-    all_masks = (*(mask for mask in found if mask not in inside), *named)
-    return replace(collection, samples=with_layout(photos, collection.root), masks=all_masks)
-
-
-def _looks_like_mask(sample: Sample) -> bool:
-    with suppress(ImageError):
-        return masks.is_flat_inside(masks.read_mask(sample.content))
-    return False
-
-
 def names_files(files: Iterable[Any]) -> list[Any]:
     tables = ("_classes.csv", "class_dict.csv", "classes.csv", "label_colors.txt")
-    own = [file for file in files if is_names_file(file) or file.name.lower() in tables]
-    return sorted(own, key=lambda file: len(file.parts))
+    return for_training(f for f in files if is_names_file(f) or f.name.lower() in tables)
 
 
 @dataclass(frozen=True)
@@ -133,10 +67,10 @@ def attach(dataset: Dataset, collection: Collection, names: tuple[Path, str] | N
     problems = []
     for mask in collection.masks:
         path = mask.content if isinstance(mask.content, Path) else Path(mask.name)
-        instances = not _INSTANCES.isdisjoint(words(f"{path.parent.name} {_kind(mask)[1]}"))
+        instances = not _INSTANCES.isdisjoint(words(f"{path.parent.name} {ending_of(mask)}"))
         if absolute(path) not in taken and mask in paired:
             ids = None if instances else masks.UNREAD
-            files[paired[mask]][path] = model.RasterFile(mask.content, ids)
+            files[paired[mask].name][path] = model.RasterFile(mask.content, ids)
         elif absolute(path) not in taken:
             problems.append(Problem(mask.name, "a mask without an image"))
     records = {s: {**(s.record or {}), **files.get(s.name, {})} for s in dataset.samples}
@@ -148,6 +82,9 @@ def attach(dataset: Dataset, collection: Collection, names: tuple[Path, str] | N
     values = {v for found in contents.values() if not isinstance(found, str) for v in found.values}
     others = dataset.classes()
     ids = _class_list(values, names, others, any(s.objects for s in dataset.samples))
+    if len(values) <= 2 and not others:
+        for record in records.values():
+            _name_by_folder(record)
     samples = [
         _with_masks(s, records[s], contents, ids, len(values), problems) for s in dataset.samples
     ]
@@ -161,6 +98,17 @@ def attach(dataset: Dataset, collection: Collection, names: tuple[Path, str] | N
         label_source=dataset.label_source or ("class masks" if unread else None),
         class_files=(*dataset.class_files, *named),
     )
+
+
+def _name_by_folder(record: dict[Path, Any]) -> None:
+    """Where an image has a black-and-white mask in each of several folders, those are classes."""
+    own = {path: mask for path, mask in record.items() if getattr(mask, "ids", 0) is masks.UNREAD}
+    names = {path.parent.name for path in own}
+    if len(names) > 1 and not any(MASK_WORDS.intersection(words(name)) for name in names):
+        record |= {
+            path: model.Encoded([mask, model.Classes(path.parent.name)], itemgetter(0))
+            for path, mask in own.items()
+        }
 
 
 def _class_list(
@@ -201,26 +149,27 @@ def _with_masks(
     problems: list[Problem],
 ) -> Sample:
     objects, frame = sample.objects, sample.frame
-    for path, mask in record.items():
-        if not isinstance(mask, model.RasterFile) or (found := contents.get(mask)) is None:
+    for path, entry in record.items():
+        mask = next(model.find(entry, model.RasterFile), None)
+        if mask is None or (found := contents.get(mask)) is None:
             continue
-        new: list[Annotation] = []
+        moved = model.RasterFile(mask.value)
         if isinstance(found, str):
             new = [Annotation(None, None, path.name, fault=found)]
+        elif isinstance(entry, model.Encoded):  # Its class is its folder's, and its copy moves.
+            frame = frame or found.size
+            new = [Annotation(path.parent.name, box, path.name) for v, box in found.regions if v]
+            record[path] = replace(entry, value=[moved, *entry.value[1:]]) if new else moved
         elif ids is None:
-            moved = model.RasterFile(mask.value)
-            record[path] = (
-                model.Unclear(moved, _UNNAMED.format(path.name), True) if value_count > 2 else moved
-            )
+            unnamed = model.Unclear(moved, _UNNAMED.format(path.name), if_swapped=True)
+            record[path] = unnamed if value_count > 2 else moved
             continue
         else:
             record[path] = model.RasterFile(mask.value, ids, found.values)
             frame = frame or found.size
             scale = np.tile(np.divide(frame, found.size), 2)
-            boxed = {known.label for known in objects or ()}
-            regions = [
-                (value, tuple(np.multiply(box, scale).tolist())) for value, box in found.regions
-            ]
+            boxed = {known.label for known in sample.objects or ()}
+            regions = [(v, tuple(np.multiply(box, scale).tolist())) for v, box in found.regions]
             new = [o for o in masks.as_objects(regions, ids, path.name) if o.label not in boxed]
         problems += [Problem(sample.name, f"{o.where}: {o.fault}") for o in new if o.fault]
         objects = (*(objects or ()), *new)

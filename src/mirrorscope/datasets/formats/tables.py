@@ -183,9 +183,12 @@ def _is_files(key: str, value: Any, row: _Row) -> bool:
 
 
 def _bases(table: Path, root: Path | None) -> list[Path]:
-    """train.csv names the images of train/, and labels.csv those of the source."""
-    first = root if root and table.stem.casefold() == "labels" else table.with_suffix("")
-    return [*filter(Path.is_dir, [first]), table.parent]
+    """train.csv names the images of train/ or train_images/, and labels.csv those of the source."""
+    if root and table.stem.casefold() == "labels":
+        return [root, table.parent]
+    split = split_in_name(table.stem)
+    own = (f for f in sorted(table.parent.glob("*")) if split and split_in_name(f.name) == split)
+    return [*filter(Path.is_dir, own), table.parent]
 
 
 def _attach_all(rows: list[_Row], columns: Columns, matcher: Matcher) -> None:

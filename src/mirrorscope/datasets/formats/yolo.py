@@ -12,7 +12,7 @@ import numpy as np
 
 from mirrorscope.datasets import annotations as model
 from mirrorscope.datasets.annotations import ClassList, Tree
-from mirrorscope.datasets.documents import class_names, is_names_file
+from mirrorscope.datasets.documents import class_names, for_training, is_names_file
 from mirrorscope.datasets.formats.yolo_config import Config, is_config, read_config, save_config
 from mirrorscope.datasets.geometry import missing_keypoints
 from mirrorscope.datasets.matching import Candidates, Matcher
@@ -42,14 +42,16 @@ def find(candidates: Candidates) -> list[Path]:
     configs = [f for f in candidates.having(*YAML_SUFFIXES) if f.parent == candidates.root]
     if candidates.named and len(candidates.files) == 1:
         return [file for file in candidates.files if file in configs or is_names_file(file)]
+    files = candidates.per_image(".txt")
+    if files and all(file.parent.name == "labelTxt" for file in files):  # DOTA's, by Roboflow.
+        return []
     own = [file for file in configs if is_config(file, candidates.encoding)]
     if own := sorted(own, key=lambda file: file.stem != "data")[:1]:
         return own
-    files = candidates.per_image(".txt")
     if not any(map(_starts_with_a_row, files[:50])):
         return []
     nested = [f for f in candidates.indexes(*YAML_SUFFIXES) if is_config(f, candidates.encoding)]
-    names = sorted(filter(is_names_file, candidates.files), key=lambda file: len(file.parts))
+    names = for_training(filter(is_names_file, candidates.files))
     return nested if len(nested) == 1 else [*names[:1], *files]
 
 
@@ -104,6 +106,8 @@ def read(matcher: Matcher) -> Dataset:
             f"No label files found for {config.path}. Keep them in labels/, beside images/. "
             "For an archive, this file must be inside it too."
         )
+    for entry in config.missing:
+        matcher.note(config.path.name, f"{entry} was not found; correct that path")
     ids = ClassList.of(config.names, str(config.path)) if config.names else None
     poses = not config.skeleton and _may_be_poses(
         r for _, own in found.values() for r in (own or {}).values()

@@ -36,15 +36,20 @@ class Config:
     skeleton: Skeleton | None = None
     stride: int = 3
     text: str = ""
+    missing: tuple[str, ...] = ()
 
     def images(self) -> dict[str, str]:
         """Each image's split, by its absolute path. One that is held out anywhere stays so."""
-        return {
-            absolute(image): split
+        found = {
+            split: {absolute(image) for place in places for image in self._images_in(place)}
             for split, places in self.splits.items()
-            for place in places
-            for image in (image_files(place) if place.is_dir() else self.listed.get(place, [place]))
         }
+        # ultralytics demands a val, so a set without one names its training images again.
+        distinct = {s: own for s, own in found.items() if s == "train" or own != found["train"]}
+        return {image: split for split, own in distinct.items() for image in sorted(own)}
+
+    def _images_in(self, place: Path) -> list[Path]:
+        return image_files(place) if place.is_dir() else self.listed.get(place, [place])
 
 
 def is_config(path: Path, encoding: str | None) -> bool:
@@ -79,6 +84,8 @@ def read_config(path: Path, encoding: str | None, *, moved: bool = False) -> Con
             split: [place for key in keys for place in _places(content.get(key) or [], bases)]
             for split, keys in _SPLIT_KEYS.items()
         }
+        needed = (key for key in (*_SPLIT_KEYS["train"], *_SPLIT_KEYS["val"]) if content.get(key))
+        missing = tuple(f"{k}: {content[k]}" for k in needed if not any(_places(content[k], bases)))
     except (yaml.YAMLError, KeyError, TypeError, AttributeError, ValueError) as error:
         fault = f"it lacks {error}" if isinstance(error, KeyError) else one_line(error)
         raise MirrorscopeError(
@@ -89,7 +96,7 @@ def read_config(path: Path, encoding: str | None, *, moved: bool = False) -> Con
     ]
     listed = {place: list(_listed(place, bases, encoding)) for place in lists}
     skeleton = Skeleton(tuple(names.values()), count, point_names, declared) if count else None
-    return Config(path, names, splits, listed, skeleton, stride, text)
+    return Config(path, names, splits, listed, skeleton, stride, text, missing)
 
 
 def _names(content: dict[str, Any]) -> dict[int, str]:
@@ -110,9 +117,9 @@ def _bases(config: Path, written: str | None) -> list[Path]:
 
 def _places(entries: str | list[str], bases: list[Path]) -> Iterator[Path]:
     for entry in map(with_slashes, [entries] if isinstance(entries, str) else entries):
-        # Roboflow writes ../train, and an absolute path may be from another machine.
+        # Roboflow writes ../train, and a path may start at a folder that has been renamed.
         parts = Path(entry).parts
-        tails = [Path(*parts[n:]) for n in range(1, len(parts) - 1) if Path(entry).is_absolute()]
+        tails = [Path(*parts[n:]) for n in range(1, len(parts) - 1)]
         tails = [Path(entry.removeprefix("../")), Path(entry), *tails]
         tries = (base / tail for tail in tails for base in bases)
         if place := next(filter(Path.exists, tries), None):

@@ -15,7 +15,7 @@ from typing import BinaryIO
 from mirrorscope.errors import ImageError, MirrorscopeError, one_line
 from mirrorscope.images.formats import YAML_SUFFIXES, has_image_suffix, may_hold_labels
 from mirrorscope.images.samples import Listing, Sample, label_text
-from mirrorscope.images.sources.folders import is_junk
+from mirrorscope.images.sources.folders import is_junk, split_in_table
 from mirrorscope.images.sources.locations import Location, reading
 from mirrorscope.images.stored import Member, Stored, check_stored_size
 from mirrorscope.storage.paths import inner_parts
@@ -145,7 +145,16 @@ def list_tar(archive: Location) -> Listing:
             if other.with_suffix("") == path.with_suffix("") or other.with_suffix("") not in stems
         }
         label, caption = own.get("label") or None, own.get("caption")
-        samples.append(Sample(str(path), content, label, caption=caption, record=sidecars or None))
+        samples.append(
+            Sample(
+                str(path),
+                content,
+                label,
+                split=split_in_table(own.get("split", "")),
+                caption=caption,
+                record=sidecars or None,
+            )
+        )
     return Listing(samples, {str(path): document for path, document in documents.items()})
 
 
@@ -185,7 +194,7 @@ def _notes(suffix: str, content: bytes) -> dict[str, str]:
         found = json.loads(text)
         return {
             k: label_text(found[k])
-            for k in ("label", "caption")
+            for k in ("label", "caption", "split")
             if isinstance(found.get(k), str | int)
         }
     except (ValueError, AttributeError, RecursionError):

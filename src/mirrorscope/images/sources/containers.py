@@ -13,7 +13,12 @@ from mirrorscope.errors import MirrorscopeError
 from mirrorscope.images.formats import has_image_suffix, may_hold_labels
 from mirrorscope.images.samples import Listing, Sample, table_name
 from mirrorscope.images.sources.archives import list_tar, list_zip
-from mirrorscope.images.sources.folders import classes_and_splits, is_junk, split_named
+from mirrorscope.images.sources.folders import (
+    classes_and_splits,
+    held_out_first,
+    is_junk,
+    split_named,
+)
 from mirrorscope.images.sources.locations import (
     Location,
     Remote,
@@ -95,7 +100,7 @@ def list_containers(containers: Sequence[tuple[str, Location]], *, prefixed: boo
                 sample,
                 name=name,
                 label=sample.label if labelled else label,
-                split=split or splits[container],
+                split=held_out_first(sample.split, split or splits[container]),
             )
         )
     return Listing(samples, documents)

@@ -14,9 +14,10 @@ _CONTAINERS = {"images", "imgs", "img", "jpegimages"}
 _FILLERS = {"set", "data", "dataset", "split", "seg", *_CONTAINERS}
 _SPLITS = {
     **dict.fromkeys(("train", "training", "trainval"), "train"),
-    **dict.fromkeys(("val", "valid", "validation", "dev", "eval", "minival", "valset"), "val"),
-    **dict.fromkeys(("test", "testing", "evaluation", "holdout", "heldout", "testset"), "test"),
+    **dict.fromkeys(("val", "valid", "validation", "dev", "eval", "minival"), "val"),
+    **dict.fromkeys(("test", "testing", "evaluation", "holdout", "heldout"), "test"),
 }
+_JOINED = re.compile(f"({'|'.join(_SPLITS)})(set|list|data|images|imgs)")
 
 
 def is_junk(name: str) -> bool:
@@ -51,20 +52,28 @@ def image_files(root: Path) -> list[Path]:
     return list(filter(gets_a_row, walk(root)))
 
 
+def _words(name: str) -> list[str]:
+    """TestImages, test_images and testimages are all "test" and "images"."""
+    found = re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[^\W\d_]+", normalize("NFKC", name))
+    joined = (_JOINED.fullmatch(word.lower()) or word.lower() for word in found)
+    return [
+        part for word in joined for part in ([word] if isinstance(word, str) else word.groups())
+    ]
+
+
 def split_named(name: str) -> str | None:
     """train, val or test for names such as `Training`, `test_set` and `val2017`."""
-    words = [
-        word
-        for word in re.findall(r"[^\W\d_]+", normalize("NFKC", name).casefold())
-        if word not in _FILLERS
-    ]
-    return _SPLITS.get(words[0]) if len(words) == 1 else None
+    own = [word for word in _words(name) if word not in _FILLERS]
+    return _SPLITS.get("".join(own))
+
+
+def splits_in_name(name: str) -> set[str]:
+    return {_SPLITS[word] for word in _words(name) if word in _SPLITS}
 
 
 def split_in_name(name: str) -> str | None:
     """Also where other words stand beside it, as in `instances_val2017` or `my-test-images`."""
-    words = re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)
-    return held_out_first(*(_SPLITS.get(word.lower()) for word in words))
+    return split_named(name) or held_out_first(*sorted(splits_in_name(name)))
 
 
 def held_out_first(*splits: str | None) -> str | None:
@@ -86,9 +95,7 @@ def classes_and_splits(folders: Sequence[tuple[str, ...]]) -> list[tuple[str | N
     for depth in range(max(map(len, folders), default=0)):
         names = {chain[depth] for chain in folders if len(chain) > depth}
         # As cars_train and cars_test, but not the classes "bullet train" and "test tube".
-        rests = {
-            tuple(w for w in re.findall(r"[a-z]+", n.lower()) if w not in _SPLITS) for n in names
-        }
+        rests = {tuple(word for word in _words(name) if word not in _SPLITS) for name in names}
         if len(rests) == 1 and len(loose := set(map(split_in_name, names))) > 1 and all(loose):
             loose_at.add(depth)
         found = {split_named(name) for name in names} - {None}
@@ -104,9 +111,10 @@ def classes_and_splits(folders: Sequence[tuple[str, ...]]) -> list[tuple[str | N
         )
         at = next(depths, None)
         splits.append(None if at is None else split_named(chain[at]) or split_in_name(chain[at]))
-        chains.append(
-            [n for d, n in enumerate(chain) if d != at and n.casefold() not in _CONTAINERS]
-        )
+        # Archives from Kaggle unpack to seg_train/seg_train.
+        doubled = at is not None and chain[at + 1 : at + 2] == (chain[at],) and len(chain) > at + 2
+        own = chain if at is None else (*chain[:at], *chain[at + 1 + doubled :])
+        chains.append([name for name in own if name.casefold() not in _CONTAINERS])
     # Folders that wrap the whole collection name no class.
     depth = shared_depth(filter(None, chains))
     labels = [chain[depth] if len(chain) > depth else None for chain in chains]

@@ -1,16 +1,19 @@
 """Where an export puts each file, and how its label files name them."""
 
 import os
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from mirrorscope.datasets.annotations import FileName
 from mirrorscope.datasets.rules import Flip
+from mirrorscope.datasets.sides import other_side
 from mirrorscope.errors import MirrorscopeError
 from mirrorscope.images.formats import has_image_suffix
 from mirrorscope.images.samples import Sample
 from mirrorscope.images.sources.archives import TarMember
 from mirrorscope.storage.paths import absolute, inner_parts, with_slashes
+from mirrorscope.transforms import Transform
 
 
 def below(root: Path, path: Path) -> Path:
@@ -30,7 +33,7 @@ class Placement:
     old_stem: str
     stem: Path
     ending: str
-    classes: tuple[str | None, str | None]
+    classes: Mapping[str, str]
 
     def image(self, suffix: str) -> Path:
         return self.of(self.source).with_suffix(suffix) if suffix else self.of(self.source)
@@ -38,14 +41,17 @@ class Placement:
     def of(self, file: Path) -> Path:
         """The place of the image's mask, caption or label file."""
         if file.name.startswith(self.old_stem):
-            name = self.stem.name + file.name.removeprefix(self.old_stem)
+            rest = file.name.removeprefix(self.old_stem)
+            # A mirrored a.left.jpg is the right view of its sample.
+            stereo = self.root is None and Transform(self.ending[1:]).reverses_x
+            name = self.stem.name + (other_side(rest) if stereo else rest)
         else:
             name = f"{file.stem}{self.ending}{file.suffix}"
         folder = Path(absolute(file)).parent
         if self.root is None or folder == Path(absolute(self.source)).parent:
             return self.stem.with_name(name)
         if folder.is_relative_to(self.root):
-            return _in_new_class(folder.relative_to(self.root), *self.classes) / name
+            return _in_new_class(folder.relative_to(self.root), self.classes) / name
         return Path("masks" * has_image_suffix(file), self.stem.parent, name)
 
     def respelled(self, name: FileName, image: Path) -> str:
@@ -61,26 +67,27 @@ class Placement:
 
 def placement(sample: Sample, root: Path, flip: Flip, taken: set[str]) -> Placement:
     """Its name differs from those `taken`, even where letter case or the suffix is ignored."""
-    classes, ending = (sample.label, flip.classes.get(sample.label or "")), f"_{flip.transform}"
+    ending = f"_{flip.transform}"
+    labels = filter(None, [*sample.labels(), *(file.parent.name for file in sample.record or ())])
+    classes = {old: new for old in labels if (new := flip.classes.get(old)) and new != old}
     if isinstance(member := sample.content, TarMember):
         inner = Path(sample.name.rpartition(f"{member.archive.name.rpartition('/')[2]}/")[2])
         key = inner.name.split(".")[0]
-        stem = _in_new_class(inner.parent, *classes) / f"{key}{ending}"
+        stem = _in_new_class(inner.parent, classes) / f"{key}{ending}"
         return Placement(None, inner, key, stem, ending, classes)
     source = Path(str(member))
-    stem = _in_new_class(below(root, source).parent, *classes) / f"{source.stem}{ending}"
+    stem = _in_new_class(below(root, source).parent, classes) / f"{source.stem}{ending}"
     while str(stem).casefold() in taken:
         stem = Path(f"{stem}_")
     taken.add(str(stem).casefold())
     return Placement(root, source, source.stem, stem, ending, classes)
 
 
-def _in_new_class(folder: Path, old: str | None, new: str | None) -> Path:
+def _in_new_class(folder: Path, classes: Mapping[str, str]) -> Path:
     parts = list(folder.parts)
-    if new is None or old is None or new == old or old not in parts:
-        return folder
-    if new != Path(new).name or new == "..":
-        raise MirrorscopeError(f"The class {new!r} cannot name a folder. Rename it.")
     # The last match, since a class named train may sit in the split of that name.
-    parts[len(parts) - 1 - parts[::-1].index(old)] = new
+    for place in [place for place, part in enumerate(parts) if part in classes][-1:]:
+        if (new := classes[parts[place]]) != Path(new).name or new == "..":
+            raise MirrorscopeError(f"The class {new!r} cannot name a folder. Rename it.")
+        parts[place] = new
     return Path(*parts)

@@ -15,6 +15,7 @@ from mirrorscope.datasets.formats import webdataset
 from mirrorscope.datasets.model import Dataset, Destination
 from mirrorscope.datasets.objects import OUT_OF_FRAME, placed, upright_turn
 from mirrorscope.datasets.rules import Flip, Forbidden, MissingPartner, Refusal, unknown_labels
+from mirrorscope.datasets.unknown import holds_coordinates
 from mirrorscope.engine.runner import Engine
 from mirrorscope.errors import ImageError, MirrorscopeError, Problem, UsageError
 from mirrorscope.images.encode import encode_reflection
@@ -161,7 +162,8 @@ def _check(dataset: Dataset, flips: Sequence[Flip], out: Path, *, needs_labels: 
     if needs_labels and all(s.labels() == [None] and not s.record for s in dataset.samples):
         first = "".join(f" ({p.file}: {p.reason})" for p in dataset.problems[:1])
         raise MirrorscopeError(
-            f"The images have no labels{first}. Use class folders, or pass --labels. For images "
+            f"The images have no labels{first}. Use class folders, or name the label file with "
+            "--labels. For images "
             "with captions alone, audit them with --text all, and pass --flip-safe."
         )
     trained = (s for s in dataset.samples if s.split in (None, "train"))
@@ -197,6 +199,14 @@ def _obstacle(
     return None
 
 
+def _caption(file: Path) -> model.Typed:
+    content = read_bytes(file)
+    if not holds_coordinates(content.decode("latin-1").replace("\0", "")):
+        return model.Kept(content)
+    why = f"{file.name} may hold boxes, in no known format. If not, pass --field caption=keep."
+    return model.Encoded({"caption": model.Unclear(content, why)}, lambda own: own.get("caption"))
+
+
 def _copy(sample: Sample, place: Placement, flip: Flip) -> _Copy | Refusal:
     reflection = encode_reflection(sample.content, flip.transform)  # type: ignore[arg-type]
     image = place.image(reflection.suffix)
@@ -207,7 +217,7 @@ def _copy(sample: Sample, place: Placement, flip: Flip) -> _Copy | Refusal:
             return Refusal(_MALFORMED, problem.reason)
     record = webdataset.sidecar_labels(sample.record or {})
     if caption := caption_file(sample):
-        record[caption] = model.Kept(read_bytes(caption))
+        record[caption] = _caption(caption)
     own = replace(
         flip,
         frame=sample.frame or reflection.size,
