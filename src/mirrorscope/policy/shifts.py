@@ -19,7 +19,7 @@ _UNIT_RANGE = (0.02, 0.2)
 _LONE_CLASS_UNIT = 0.05
 # Below this effect size real images face either way so often that reflections blend in.
 _BLENDING = 0.7
-# Above this one nearly every reflection can be spotted, as with words, so half the shift suffices.
+# Above this one nearly every reflection can be spotted, as with words, so a third of a shift will do.
 _STANDING_OUT = 2.2
 # The scene is discounted only where it is most of a shift.
 _MOSTLY_SCENE, _LEAST_ERROR = 0.5, 0.1
@@ -34,7 +34,7 @@ class Shift:
 
     @property
     def _strictness(self) -> int:
-        return 2 if self.distinctness >= _STANDING_OUT else 1
+        return 3 if self.distinctness >= _STANDING_OUT else 1
 
     @property
     def p_large(self) -> float:
