@@ -1,6 +1,7 @@
 """Describe the public surface as JSON: `python tests/surface.py > tests/released/COMMIT.json`."""
 
 import dataclasses
+import enum
 import inspect
 import json
 import typing
@@ -24,7 +25,7 @@ def describe(app, study_app):
             place = arguments.index(parameter) if parameter in arguments else parameter.opts[0]
             surface[f"$ {name}({place})"] = {
                 "required": parameter.required,
-                "default": str(parameter.default),
+                "default": str(_one_of(parameter.default)),
                 "accepts": [*parameter.secondary_opts, *_accepted(hints[parameter.name])],
             }
     for rule in study_app.url_map.iter_rules():
@@ -59,8 +60,15 @@ def _add(surface, name, value, seen):
                         _add(surface, f"{name}.{field.name}", inner, (*seen, value))
 
 
+def _one_of(default):
+    """A flag that may now be repeated has the same default as before."""
+    return default[0] if isinstance(default, list) and len(default) == 1 else default
+
+
 def _accepted(hint):
     """A flag's choices or type, and "list" if it may be repeated."""
+    if isinstance(hint, enum.EnumType):
+        return [member.value for member in hint]
     if hint is str:
         return ["str", "Path"]  # Any path is text.
     if isinstance(hint, str) or not (parts := typing.get_args(hint)):

@@ -2,6 +2,7 @@
 
 import hashlib
 import warnings
+from collections.abc import Sequence
 from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -18,16 +19,21 @@ from mirrorscope.errors import MirrorscopeError, UsageError
 from mirrorscope.images.sources.collection import Source
 from mirrorscope.ocr.subsets import Subset
 from mirrorscope.policy.overrides import Overrides
-from mirrorscope.policy.rules import FlipPolicy, OneSided, encode_policy, policy_file
+from mirrorscope.policy.rules import FlipPolicy, OneSided, encode_policy, parts_of, policy_file
 from mirrorscope.report.audit.page import audit_page
 from mirrorscope.report.audit.sentences import verdict_lines
 from mirrorscope.report.audit.snippets import Paths
 from mirrorscope.storage.atomic import write_files
 from mirrorscope.storage.documents import read_document, read_stored
 from mirrorscope.storage.paths import PathLike, optional_path
-from mirrorscope.transforms import TransformName
+from mirrorscope.transforms import Transform
 from mirrorscope.workflows.audit.run import run_audit
-from mirrorscope.workflows.audit.settings import AuditSettings, TextMode
+from mirrorscope.workflows.audit.settings import (
+    AuditSettings,
+    TextMode,
+    TransformChoice,
+    named_transforms,
+)
 from mirrorscope.workflows.audit.summary import Duplicate, ImageRow, Summary
 
 
@@ -103,7 +109,7 @@ def audit(
     labels: Labels | None = None,
     groups: Groups | None = None,
     encoding: str | None = None,
-    transform: TransformName = AuditSettings.transform,
+    transform: TransformChoice | Sequence[TransformChoice] = AuditSettings.transform,
     one_sided: OneSided | None = None,
     check: FlipPolicy | PathLike | None = None,
     text: TextMode = AuditSettings.text,
@@ -132,7 +138,8 @@ def audit(
         groups: Which images belong together: a table of `file,group`, a column's name, a regular
             expression on the file name, or one group per image.
         encoding: That of the label files, if it is not UTF-8.
-        transform: "hflip", "vflip" or "rot180".
+        transform: "hflip", "vflip", "rot90", "rot180", "rot270", "transpose" or "antitranspose";
+            several of them; or "all". Turns are anticlockwise. The first gets the full report.
         one_sided: What to do with classes that keep their label but always face one way: "flip"
             if your model will meet them both ways round, "never", or "auto" to flip them only
             where that helps. By default as for the policy in `out` or `check`, or else "auto".
@@ -153,8 +160,10 @@ def audit(
         workers: The number of threads; by default one per core.
         progress: Whether to draw progress bars on a terminal.
     """
+    first, *others = named_transforms(transform)
     settings = AuditSettings(
-        transform=transform,
+        transform=first,
+        others=tuple(others),
         backbone=backbone,
         size=size,
         sample=sample,
@@ -188,8 +197,12 @@ def audit_dataset(
     """With `inherit`, an earlier policy's `one_sided` takes the place of the settings'."""
     saved = None if check is None else _policy_to_check(check, dataset, settings)
     AuditResult._check_writable(out, *dataset.label_files)
-    overrides = _overrides_in(out, settings) | (Overrides.of(saved) if saved else Overrides())
-    settings = replace(settings, one_sided=overrides.one_sided) if inherit else settings
+    overrides = {one: Overrides(transform=one) for one in settings.all_transforms()}
+    for part in (part for own in (_policy_in(out), saved) if own for part in parts_of(own)):
+        if part.transform in overrides:
+            overrides[Transform(part.transform)] |= Overrides.of(part)
+    inherited = overrides[Transform(settings.transform)].one_sided
+    settings = replace(settings, one_sided=inherited) if inherit else settings
     paths = replace(Paths.of(dataset), policy=None if out is None else Path(out, "policy.json"))
     with engine as running:
         found = run_audit(dataset, settings, optional_path(weights), running, saved, overrides)
@@ -211,28 +224,27 @@ def audit_dataset(
     return result
 
 
-def _overrides_in(out: PathLike | None, settings: AuditSettings) -> Overrides:
-    """What the user set in the policy that this audit will replace."""
+def _policy_in(out: PathLike | None) -> FlipPolicy | None:
+    """The one that this audit will replace, which may hold rules of the user's."""
     if out is None or not Path(out, "policy.json").is_file():
-        return Overrides()
+        return None
     try:
-        earlier = FlipPolicy.load(out)
+        return FlipPolicy.load(out)
     except MirrorscopeError as error:
         warnings.warn(
             f"The earlier policy is set aside, with any rules of yours. {error}", stacklevel=1
         )
-        return Overrides()
-    return Overrides.of(earlier) if earlier.transform == settings.transform else Overrides()
+        return None
 
 
 def _policy_to_check(
     check: FlipPolicy | PathLike, dataset: Dataset, settings: AuditSettings
 ) -> FlipPolicy:
     saved = check if isinstance(check, FlipPolicy) else FlipPolicy.load(check)
-    if saved.transform != settings.transform:
-        raise UsageError(
-            f"That policy is for {saved.transform}. Add --transform {saved.transform}."
-        )
+    own = [part.transform for part in parts_of(saved)]
+    if not set(own) <= set(settings.all_transforms()):
+        flags = " ".join(f"--transform {name}" for name in (["all"] if len(own) == 7 else own))
+        raise UsageError(f"That policy is for {', '.join(own)}. Add {flags}.")
     if not any(any(sample.labels()) or sample.targets for sample in dataset.samples):
         raise MirrorscopeError(
             "Checking a policy needs labels. Use class folders, or pass --labels."

@@ -20,7 +20,9 @@ _STATISTICS = "Statistics"
     labels=options.LABELS,
     groups=options.GROUPS,
     encoding=options.ENCODING,
-    transform=options.TRANSFORM,
+    transform=Option(
+        "The flip or anticlockwise turn to test. Repeat it for several, or give all.",
+    ),
     one_sided=Option(
         "Classes that keep their label but always face one way: flip them if your model will meet "
         "both ways, never, or only where that helps.",

@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from enum import StrEnum
 from pathlib import Path
 from types import NoneType
 from typing import Annotated, Any, Literal, get_args, get_origin
@@ -63,6 +64,8 @@ def _parameter(name: str, option: Option, library: inspect.Parameter | None) -> 
     if isinstance(default, tuple):
         default = ",".join(map(str, default))
     kind = option.type or _shell_type(library and library.annotation)
+    if get_origin(kind) is list and isinstance(default, str):
+        default = [default]
     shown: dict[str, Any] = {
         "help": option.help,
         "metavar": option.metavar,
@@ -83,7 +86,11 @@ def _parameter(name: str, option: Option, library: inspect.Parameter | None) -> 
 
 
 def _shell_type(annotation: Any) -> Any:
-    """A number, a switch, text or a choice as it is. Anything wider is given as a path."""
+    """A number, a switch, text or choices as they are. Anything wider is given as a path."""
     is_union = get_origin(annotation) not in (None, Literal)
     kinds = [k for k in get_args(annotation) if k is not NoneType] if is_union else [annotation]
+    if len(kinds) == 2 and get_origin(kinds[0]) is Literal and get_args(kinds[1]) == (kinds[0],):
+        # Typer repeats the choices of an enum, but not those of a Literal.
+        choices = StrEnum("Choice", {name: name for name in get_args(kinds[0])})  # type: ignore[misc]
+        return list[choices]  # type: ignore[valid-type]
     return kinds[0] if len(kinds) == 1 else Path

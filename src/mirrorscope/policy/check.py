@@ -2,13 +2,30 @@
 
 from dataclasses import replace
 
-from mirrorscope.policy.rules import FlipPolicy, NumericRule, Rule, miswired_classes, spelled
+from mirrorscope.policy.rules import (
+    FlipPolicy,
+    NumericRule,
+    Rule,
+    miswired_classes,
+    parts_of,
+    spelled,
+)
 
 # An estimated centre moves a little whenever the data do.
 _CENTRE_TOLERANCE = 0.02
 
 
 def contradictions(saved: FlipPolicy, found: FlipPolicy) -> tuple[str, ...]:
+    """Those under each of the saved policy's transforms."""
+    now = {part.transform: part for part in parts_of(found)}
+    return tuple(
+        f"{part.transform}, " * bool(saved.others) + fault
+        for part in parts_of(saved)
+        for fault in _contradictions(part, now[part.transform])
+    )
+
+
+def _contradictions(saved: FlipPolicy, found: FlipPolicy) -> tuple[str, ...]:
     """Where following `saved` would do harm.
 
     Forbidding more than necessary is no contradiction, and nor is a rule that the user set.

@@ -24,16 +24,18 @@ class Decision:
 class Decider:
     """`fixed` has the flipped label, or None, for each class whose rule the user set.
 
-    `is_lettered` is costly, and asked only where its answer matters.
+    `is_lettered` is costly, and asked only where its answer matters. With `cycles`, as under a
+    quarter turn, four classes may each become the next.
     """
 
     alpha: float = 0.05
     one_sided: OneSided = "auto"
     fixed: Mapping[str, str | None] = field(default_factory=dict)
     is_lettered: Callable[[str], bool] = lambda _: False
+    cycles: bool = False
 
     def decide(self, data: Labelled) -> Decision:
-        findings = find(data, self.alpha)
+        findings = find(data, self.alpha, cycles=self.cycles)
         one_sided, plan = findings.having("one-sided"), partial(_plan, findings)
         cautious = plan([], findings.sidedness == "unsided")
         # If no label is seen to change, the undecided classes go with the one-sided ones.

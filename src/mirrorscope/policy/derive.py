@@ -89,7 +89,7 @@ def _decide(
         data = Labelled.of(compress(features, COMPONENTS), labels, groups, contexts)
         return decider.decide(data), decider.rehearse(data)
 
-    asked = [decider.alpha, decider.one_sided, dict(decider.fixed)]
+    asked = [decider.alpha, decider.one_sided, dict(decider.fixed), decider.cycles]
     inputs = ["rules", features, labels, groups, contexts, asked]
     return describer.engine.memoise(decide, inputs, _RECORDS)
 

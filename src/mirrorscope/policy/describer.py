@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import islice
 
 import numpy as np
 
@@ -16,35 +17,55 @@ from mirrorscope.errors import ImageError, MirrorscopeError
 from mirrorscope.images.picture import Box
 from mirrorscope.images.samples import Sample
 from mirrorscope.policy.examples import Example, describe, details_of
-from mirrorscope.transforms import Transform
+from mirrorscope.transforms import Transform, generated
 
 _MOST_LOST_FRACTION = 0.1
+_MOST_REMEMBERED = 14_000
 
 
 @dataclass(frozen=True)
 class Describer:
-    """Images with numeric columns are remembered, since their classes need the same features."""
+    """It describes images under `transform`, and in the same pass under any `others`.
+
+    What a further transform or a numeric column will ask for again is remembered, also for the
+    copies that `dataclasses.replace` makes.
+    """
 
     network: Backbone
     engine: Engine
     transform: Transform
     seed: int
+    others: tuple[Transform, ...] = ()
     _remembered: dict[tuple[Sample, Box], Floats] = field(default_factory=dict)
+
+    @property
+    def views(self) -> tuple[Transform, ...]:
+        return generated([self.transform, *self.others])
 
     def __call__(self, examples: Sequence[Example]) -> tuple[list[Example], Floats]:
         """Those that could be read, and their features (examples, 2, D)."""
+        return self._features(examples, [0, self.views.index(self.transform)])
+
+    def all_views(self, examples: Sequence[Example]) -> tuple[list[Example], Floats]:
+        return self._features(examples, list(range(len(self.views))))
+
+    def _features(
+        self, examples: Sequence[Example], views: list[int]
+    ) -> tuple[list[Example], Floats]:
         by_image: dict[Sample, dict[Box, Example]] = defaultdict(dict)
         for example in examples:
             if (example.sample, example.region) not in self._remembered:
                 by_image[example.sample][example.region] = example
         found = self._remembered | self._run([list(own.values()) for own in by_image.values()])
-        self._remembered.update((key, row) for key, row in found.items() if key[0].targets)
+        again = len(self.views) > 2 or self.transform.swaps_axes
+        wanted = (pair for pair in found.items() if again or pair[0][0].targets)
+        self._remembered.update(islice(wanted, _MOST_REMEMBERED))
         read = [example for example in examples if (example.sample, example.region) in found]
-        return read, np.array([found[example.sample, example.region] for example in read])
+        return read, np.array([found[example.sample, example.region][views] for example in read])
 
     def _run(self, batches: list[list[Example]]) -> dict[tuple[Sample, Box], Floats]:
-        function = partial(describe, network=self.network, transform=self.transform, seed=self.seed)
-        depends_on = self.transform, self.seed, self.network.identity()
+        function = partial(describe, network=self.network, views=self.views, seed=self.seed)
+        depends_on = self.views, self.seed, self.network.identity()
         results = self.engine.run(
             Job("Comparing classes", function, depends_on),
             [batch[0].sample for batch in batches],

@@ -45,13 +45,18 @@ class Example:
         return round(side * min(self.size) / min(right - left, bottom - top))
 
 
+def reversed_axes(transform: Transform) -> list[bool]:
+    """Those along which a place is only negated."""
+    return [r and not transform.swaps_axes for r in (transform.reverses_x, transform.reverses_y)]
+
+
 def context_of(example: Example, transform: Transform) -> Context:
     sample = example.sample
     shown = tuple(dict.fromkeys(sample.labels()))
     if not example.scene:
         whole = [*filter(None, [sample.label]), *(sample.tags or ())]
         return Context(shown, tuple(name for name in whole if name != example.label))
-    axes = [transform.reverses_x, transform.reverses_y]
+    axes = reversed_axes(transform)
     labels, boxes = zip(*example.scene, strict=True)
     own, *centres = np.reshape([example.region, *boxes], (-1, 2, 2)).mean(axis=1)
     # A side counts in full only beyond the box's own edge.
@@ -104,23 +109,25 @@ def describe(
     regions: Sequence[Box],
     least_side: int,
     network: Backbone,
-    transform: Transform,
+    views: Sequence[Transform],
     seed: int,
 ) -> Floats:
-    """Features (examples, 2, D) of regions of one image, and of their reflections."""
+    """Features (examples, views, D) of regions of one image, under each transform of a group."""
     picture = decode(content, least_side=least_side)
-    random, canonical = canonical_draw(picture, transform, seed)
-    features = []
+    random, canonical = canonical_draw(picture, views, seed)
+    # Resampling rounds along one axis first, so even that is done in the canonical view.
+    turned, features = picture.oriented(canonical.exif_orientation), []
     for region in regions:
         # Without jitter, objects that are usually a little off centre would seem one-sided.
-        offset = canonical.points(random.uniform(0, _JITTER, 2), (_JITTER, _JITTER))
-        corner, far = np.reshape(region, (2, 2))
+        offset = random.uniform(0, _JITTER, 2)
+        corner, far = canonical.boxes(region, (picture.width, picture.height)).reshape(2, 2)
         left, top = corner + offset * (far - corner)
         right, bottom = corner + (offset + 1 - _JITTER) * (far - corner)
-        values = picture.view((_SIDE, _SIDE), (left, top, right, bottom)).astype(np.float32)
+        values = turned.view((_SIDE, _SIDE), (left, top, right, bottom)).astype(np.float32)
         # Equal contrast, or dark and washed-out images would hide what they show.
         levelled = (120 + 55 * (values - values.mean()) / (values.std() + 3)).clip(0, 255)
-        features.append(_pooled(network.maps(transform.pair(np.rint(levelled).astype(np.uint8)))))
+        pixels = canonical.inverse.array(np.rint(levelled).astype(np.uint8))
+        features.append(_pooled(network.maps(np.array([view.array(pixels) for view in views]))))
     return np.array(features, dtype=np.float16)
 
 
@@ -134,12 +141,12 @@ def _pooled(maps: dict[str, Floats]) -> Floats:
     middle, late, last = (maps[layer] for layer in LAYERS)
     cell = middle.shape[2] // _GRID
     covered = middle[:, :, : _GRID * cell, : _GRID * cell]
-    layout = covered.reshape(2, -1, _GRID, cell, _GRID, cell).mean(axis=(3, 5))
+    layout = covered.reshape(len(middle), -1, _GRID, cell, _GRID, cell).mean(axis=(3, 5))
     # A wide network's channels are summed in runs, which keeps the covariance small.
     runs = min(layout.shape[1], _MOST_FEATURES_A_POOL // _GRID**2)
     layout = np.add.reduceat(layout, np.arange(runs) * layout.shape[1] // runs, axis=1)
     pools = [
-        layout.reshape(2, -1),
+        layout.reshape(len(layout), -1),
         middle.max(axis=(2, 3)),
         late.max(axis=(2, 3)),
         last.mean(axis=(2, 3)),

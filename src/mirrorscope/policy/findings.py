@@ -7,7 +7,7 @@ import numpy as np
 
 from mirrorscope.policy.discriminant import ClassGeometry
 from mirrorscope.policy.labelled import MIRRORED, REAL, UNTAGGED, Labelled
-from mirrorscope.policy.pairs import Change, find_changes
+from mirrorscope.policy.pairs import Change, find_changes, find_cycles
 from mirrorscope.policy.rules import Evidence, Finding
 from mirrorscope.policy.shifts import CAUTION, measure_shifts
 from mirrorscope.stats.estimates import weighted_mean
@@ -44,14 +44,18 @@ class Findings:
         return [name for name, found in self.classes.items() if found.finding in findings]
 
 
-def find(data: Labelled, alpha: float) -> Findings:
+def find(data: Labelled, alpha: float, *, cycles: bool = False) -> Findings:
     measured = np.flatnonzero(data.group_counts[data.labels] >= _FEWEST_MEASURED)
     if not len(measured):
         return Findings()
     if len(measured) < len(data.labels):
         data = data.take(np.isin(np.arange(len(data.labels)), measured))
     geometry = ClassGeometry(data)
-    changes = _changes_by_class(find_changes(data, geometry, alpha), data.names)
+    seen = find_changes(data, geometry, alpha, one_way=cycles)
+    changes = _changes_by_class(seen, data.names)
+    if cycles:
+        tagged = [change for change in seen if data.names[change.source] != UNTAGGED]
+        changes |= {source: ("swaps", target) for source, target in find_cycles(tagged).items()}
     shifts = measure_shifts(geometry, [c for c, (kind, _) in changes.items() if kind == "swaps"])
     p_values = [shift.p_large for shift in shifts]
     classes = {}

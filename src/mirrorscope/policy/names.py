@@ -22,6 +22,8 @@ def _opposite(name: str, opposites: Mapping[str, str]) -> tuple[str, ...]:
 
 def name_warnings(rules: Mapping[str, Rule], transform: Transform) -> dict[str, str]:
     """A warning for each class whose name disagrees with what its pixels showed."""
+    if transform.swaps_axes:
+        return {}
     opposites = (_SIDEWAYS if transform.reverses_x else {}) | (
         _UPRIGHT if transform.reverses_y else {}
     )

@@ -3,7 +3,8 @@
 from dataclasses import dataclass, field, replace
 from typing import get_args
 
-from mirrorscope.policy.rules import FlipPolicy, NumericRule, OneSided, Rule
+from mirrorscope.policy.rules import FlipPolicy, NumericRule, OneSided, Rule, closes
+from mirrorscope.transforms import Transform
 
 
 @dataclass(frozen=True)
@@ -13,6 +14,7 @@ class Overrides:
     classes: dict[str, Rule] = field(default_factory=dict)
     numeric: dict[str, NumericRule] = field(default_factory=dict)
     one_sided: OneSided = "auto"
+    transform: Transform = Transform.HFLIP
 
     @classmethod
     def of(cls, policy: FlipPolicy) -> "Overrides":
@@ -21,11 +23,14 @@ class Overrides:
             {name: rule for name, rule in policy.classes.items() if rule.set_by == "user"},
             {name: rule for name, rule in (policy.numeric or {}).items() if rule.set_by == "user"},
             option if option in get_args(OneSided) else "auto",
+            Transform(policy.transform),
         )
 
     def __or__(self, later: "Overrides") -> "Overrides":
         option = self.one_sided if later.one_sided == "auto" else later.one_sided
-        return Overrides(self.classes | later.classes, self.numeric | later.numeric, option)
+        return Overrides(
+            self.classes | later.classes, self.numeric | later.numeric, option, self.transform
+        )
 
     def over_classes(self, found: dict[str, Rule]) -> dict[str, Rule]:
         """The user's actions beside the audit's evidence. Classes that are gone keep theirs too."""
@@ -41,11 +46,12 @@ class Overrides:
             )
         # Marking one class of a pair as the user's speaks for both.
         for name, own in self.classes.items():
-            if own.action == "swap" and own.swap_with and own.swap_with not in self.classes:
+            open_ = own.swap_with not in self.classes and not closes(rules, name, self.transform)
+            if own.action == "swap" and own.swap_with and open_:
                 other = rules.get(own.swap_with, Rule("never"))
                 rules[own.swap_with] = replace(other, action="swap", swap_with=name, set_by="user")
-        for name, rule in rules.items():
-            if rule.action == "swap" and rules[str(rule.swap_with)].swap_with != name:
+        for name, rule in (before := dict(rules)).items():
+            if rule.action == "swap" and not closes(before, name, self.transform):
                 reason = f"It would swap with {rule.swap_with}, for which you set another rule."
                 suggested = rule.suggested and rule.suggested.replace(
                     f"swap with {rule.swap_with}", "never", 1

@@ -34,13 +34,15 @@ _DRAWS_A_TEST, _DRAWS = 100, (999, 9999)
 class Change:
     """The reflections of `source` pass for `target`. If `swap`, that holds both ways and closely.
 
-    It is only a suspicion unless it is `significant`.
+    It is only a suspicion unless it is `significant`. `gap` is what the flip leaves of the two
+    classes' distance.
     """
 
     source: int
     target: int
     swap: bool
     significant: bool
+    gap: float = 1.0
 
 
 @dataclass(frozen=True)
@@ -58,8 +60,10 @@ class _Trial:
         return self.accuracy - self.blanket_accuracy >= _CONFUSION
 
 
-def find_changes(data: Labelled, geometry: ClassGeometry, alpha: float) -> list[Change]:
-    """The clearest come first."""
+def find_changes(
+    data: Labelled, geometry: ClassGeometry, alpha: float, *, one_way: bool = False
+) -> list[Change]:
+    """The clearest come first. With `one_way`, as under a quarter turn, none is called a swap."""
     pairs, twins = _candidates(geometry), _look_alikes(geometry)
     # A neighbour's own side must not count, or whatever lies beside a left door would seem sided.
     merged = {data.names[b]: data.names[a] for a, b in twins}
@@ -71,7 +75,7 @@ def find_changes(data: Labelled, geometry: ClassGeometry, alpha: float) -> list[
         sides = np.where(data.labels[own] == pair[0], 1, -1).astype(np.float32)
         features = data.strong[own]
         trial = _try(features, sides, data, own)
-        changes = _changes(pair, trial, geometry) if trial else []
+        changes = _changes(pair, trial, geometry, one_way) if trial else []
         if pair in twins and not any(swap for *_, swap in changes):
             layout = _layout([data.contexts[n] for n in own], merged)
             placed = np.concatenate([features, layout], axis=2)
@@ -83,12 +87,22 @@ def find_changes(data: Labelled, geometry: ClassGeometry, alpha: float) -> list[
     suspects.sort(key=lambda suspect: (suspect[2], suspect[0]))
     p_values = [p for *_, p in suspects] + [1.0] * (len(pairs) - len(suspects))
     return [
-        Change(*change, significant)
+        Change(*change, significant, _gap_left(*change[:2], geometry))
         for (_, changes, _), significant in zip(
             suspects, benjamini_hochberg(p_values, alpha), strict=False
         )
         for change in changes
     ]
+
+
+def find_cycles(changes: list[Change]) -> dict[int, int]:
+    """What each class becomes, for those that two or four turns onto other classes lead back to."""
+    close = (change for change in changes if change.significant and change.gap <= _COINCIDES)
+    following = {c.source: c.target for c in sorted(close, key=lambda change: -change.gap)}
+    reached: dict[int, int | None] = dict(following)
+    for _ in range(3):
+        reached = {start: following.get(-1 if at is None else at) for start, at in reached.items()}
+    return {start: following[start] for start, at in reached.items() if at == start}
 
 
 def _candidates(geometry: ClassGeometry) -> list[tuple[int, int]]:
@@ -151,22 +165,29 @@ def _balanced(weights: Floats, sides: Floats) -> Floats:
 
 
 def _changes(
-    pair: tuple[int, int], trial: _Trial, geometry: ClassGeometry
+    pair: tuple[int, int], trial: _Trial, geometry: ClassGeometry, one_way: bool
 ) -> list[tuple[int, int, bool]]:
     first, second = pair
     apart = max(float(geometry.gaps(first, REAL)[second]), 1e-6)
     ways = [pair, (second, first)]
-    left = [float(geometry.gaps(source, MIRRORED)[target]) / apart for source, target in ways]
+    left = [_gap_left(source, target, geometry) for source, target in ways]
     # Unlike `left`, this forgives a scene that is mirrored along with both classes.
     undirected = float(geometry.undirected_gaps(first)[second]) / apart
     coincide = np.mean(left) <= _COINCIDES and min(trial.losses) >= _LOSS
-    if coincide or (trial.confused and trial.kept <= _REVERSED and undirected <= _MOSTLY_DIRECTION):
+    reverses = trial.confused and trial.kept <= _REVERSED and undirected <= _MOSTLY_DIRECTION
+    if (coincide or reverses) and not one_way:
         return [(first, second, True)]
     return [
         (source, target, False)
         for (source, target), loss, gap in zip(ways, trial.losses, left, strict=True)
         if loss >= 2 * _LOSS and (trial.confused or gap <= _COINCIDES)
     ]
+
+
+def _gap_left(source: int, target: int, geometry: ClassGeometry) -> float:
+    """What a flip of `source` leaves of its gap to `target`."""
+    apart = max(float(geometry.gaps(source, REAL)[target]), 1e-6)
+    return float(geometry.gaps(source, MIRRORED)[target]) / apart
 
 
 def _twins_swap(trial: _Trial) -> bool:

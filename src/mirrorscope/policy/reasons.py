@@ -31,10 +31,13 @@ def rule_for(name: str, decision: Decision, examples: int, option: OneSided) -> 
         start = f"Its {evidence.groups} independent examples leave open whether {doubt}."
         return _undecided(start, becomes is not None, decision.findings.sidedness, evidence)
     action: Action = "never" if becomes is None else "flip" if becomes == name else "swap"
+    reason = _reason(found, action, option, lettered=name in decision.lettered)
+    if action == "swap" and decision.plan.labels.get(str(becomes)) != name:
+        reason = f"Its turned images are members of {becomes}, in a cycle of four classes."
     return Rule(
         action,
         becomes if action == "swap" else None,
-        _reason(found, action, option, lettered=name in decision.lettered),
+        reason,
         evidence=evidence,
         finding=found.finding,
         set_by="user-option" if found.finding == "one-sided" and option != "auto" else "audit",

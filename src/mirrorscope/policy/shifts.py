@@ -19,7 +19,7 @@ _UNIT_RANGE = (0.02, 0.2)
 _LONE_CLASS_UNIT = 0.05
 # Below this effect size real images face either way so often that reflections blend in.
 _BLENDING = 0.7
-# Above this one nearly every reflection can be spotted, as with words, so a third of a shift will do.
+# Above this one nearly every reflection can be spotted, as with words, so a third as much will do.
 _STANDING_OUT = 2.2
 # The scene is discounted only where it is most of a shift.
 _MOSTLY_SCENE, _LEAST_ERROR = 0.5, 0.1

@@ -21,6 +21,7 @@ ALPHA = 0.05
 MIN_GROUPS = 8
 NULL_DRAWS = 9999
 _DRAWS_AT_ONCE = 500
+_STRONG_CUE = 0.85
 _ROUNDING = 1e-9
 _quantile = NormalDist().inv_cdf
 
@@ -72,7 +73,7 @@ def permutation_test(
     null = np.concatenate(
         [accuracies(scorer, group_signs(scorer.blocks, n, random)) for n in batches]
     )
-    return _verdict(float(accuracies(scorer)[0]), null, scorer.blocks, alpha)
+    return verdict_from_null(float(accuracies(scorer)[0]), null, scorer.blocks, alpha)
 
 
 def fixed_score_test(
@@ -86,10 +87,10 @@ def fixed_score_test(
     random, null = np.random.default_rng(seed), np.full(NULL_DRAWS, 0.5)
     for size, count in zip(sizes, counts, strict=True):
         null += size * (2 * random.binomial(count, 0.5, NULL_DRAWS) - count)
-    return _verdict(0.5 + float(leads.sum()), null, blocks, alpha)
+    return verdict_from_null(0.5 + float(leads.sum()), null, blocks, alpha)
 
 
-def _verdict(accuracy: float, null: Floats, blocks: Ints, alpha: float) -> Verdict:
+def verdict_from_null(accuracy: float, null: Floats, blocks: Ints, alpha: float) -> Verdict:
     accuracy = min(max(round(accuracy, 12), 0.0), 1.0)
     p_value = (1 + int((null >= accuracy - _ROUNDING).sum())) / (len(null) + 1)
     low, high = _interval(accuracy, null)
@@ -115,6 +116,11 @@ def _wilson_low(fraction: float, tail: float) -> float:
     return max(
         0.0, (fraction + k / 2 - math.sqrt(k * fraction * (1 - fraction) + k**2 / 4)) / (1 + k)
     )
+
+
+def could_miss_much(verdict: Verdict) -> bool:
+    """Whether a test found nothing, but could not have found even a strong cue."""
+    return not verdict.chiral and max(verdict.detectable, verdict.high) >= _STRONG_CUE
 
 
 def with_holm(verdicts: Mapping[Key, Verdict | None], alpha: float) -> dict[Key, Verdict | None]:

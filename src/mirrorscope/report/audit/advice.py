@@ -48,7 +48,7 @@ def route(policy: FlipPolicy) -> Route:
 
 
 def headline(policy: FlipPolicy) -> str:
-    flip = "turn" if policy.transform == "rot180" else "flip"
+    flip = "turn" if policy.transform.startswith("rot") else "flip"
     return {
         "blanket": f"{flip.title()} freely.",
         "policy": f"Replace your random {flip} with the policy.",
@@ -104,13 +104,12 @@ def _deeds(policy: FlipPolicy) -> list[str]:
         names = classes_with(policy, action)
         return f"{counted(len(names), 'class', 'classes')} ({quoted(names, 4)})" if names else ""
 
-    pairs = [
-        f'"{name}" with "{rule.swap_with}"'
-        for name, rule in policy.classes.items()
-        if rule.action == "swap" and name < str(rule.swap_with)
-    ]
+    swaps = {name: str(policy.classes[name].swap_with) for name in classes_with(policy, "swap")}
+    pairs = [f'"{a}" with "{b}"' for a, b in swaps.items() if a < b and swaps[b] == a]
+    steps = [f'"{a}" into "{b}"' for a, b in swaps.items() if swaps[b] != a]
     deeds = [
         pairs and f"swaps the labels of {counted(len(pairs), 'pair')} ({listed(pairs, 5)})",
+        steps and f"turns {listed(steps, 8)}",
         some("flip") and f"flips {some('flip')}",
         some("never") and f"never flips {some('never')}",
         some("unsure") and f"holds back {some('unsure')}",
@@ -123,9 +122,13 @@ def _deeds(policy: FlipPolicy) -> list[str]:
 
 
 def one_probability(policy: FlipPolicy) -> str | None:
-    if policy.transform == "rot180" or route(policy) in ("unknown", "keypoints", "numbers"):
+    if policy.transform not in ("hflip", "vflip") or route(policy) in (
+        "unknown",
+        "keypoints",
+        "numbers",
+    ):
         return None
-    ((ultralytics, p),) = policy.settings_for("ultralytics").items()
+    (ultralytics, p), *_ = policy.settings_for("ultralytics").items()
     settings = f"{ultralytics}={p:g} in ultralytics, --{policy.transform} {p:g} in timm"
     if route(policy) != "policy":
         return f"That is {settings}."

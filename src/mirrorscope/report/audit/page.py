@@ -8,7 +8,7 @@ import numpy as np
 from mirrorscope.images.samples import Sample
 from mirrorscope.ocr.lettering import Lettering
 from mirrorscope.policy.rules import spelled
-from mirrorscope.report.audit import advice, sentences
+from mirrorscope.report.audit import advice, sentences, turns
 from mirrorscope.report.audit.policy import policy_section
 from mirrorscope.report.audit.snippets import Paths, snippet
 from mirrorscope.report.galleries import Gallery
@@ -34,7 +34,8 @@ def audit_page(audit: Audit, samples: Sequence[Sample], paths: Paths) -> str:
         "audit.html",
         format=FORMATS["audit"],
         summary=summary,
-        words=sentences.WORDS[summary.settings.transform],
+        words=sentences.WORDS[summary.settings.scanned()],
+        turns=turns,
         say=sentences,
         advice=advice,
         spelled=spelled,

@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 
 from mirrorscope.policy.rules import FlipPolicy, changed_columns
-from mirrorscope.report.audit import advice
+from mirrorscope.report.audit import advice, turns
 from mirrorscope.report.audit.snippets import Paths, snippet
 from mirrorscope.report.numbers import counted, listed, p_value, percent
-from mirrorscope.stats.permutation import MIN_GROUPS, Verdict
+from mirrorscope.stats.permutation import MIN_GROUPS, Verdict, could_miss_much
 from mirrorscope.transforms import TransformName
 from mirrorscope.workflows.audit.processing import LEAST_SIDE
 from mirrorscope.workflows.audit.summary import Summary
@@ -19,11 +19,15 @@ class Words:
     symmetry: str
 
 
-_BLIND = 0.85
 WORDS: dict[TransformName, Words] = {
     "hflip": Words("Mirroring left to right", "mirror image", "left-right"),
     "vflip": Words("Mirroring top to bottom", "mirror image", "up-down"),
     "rot180": Words("Turning by 180 degrees", "turned copy", "half-turn"),
+    # With these, symmetry and copies are still about the left-right mirror.
+    "rot90": Words("Turning by 90 degrees", "turned copy", "left-right"),
+    "rot270": Words("Turning by 270 degrees", "turned copy", "left-right"),
+    "transpose": Words("Transposing", "transposed copy", "left-right"),
+    "antitranspose": Words("Mirroring about the other diagonal", "mirror image", "left-right"),
 }
 
 
@@ -32,9 +36,7 @@ def chiral_classes(summary: Summary) -> list[str]:
 
 
 def is_blind(summary: Summary) -> bool:
-    """Whether the content test found nothing, but could not have found even a strong cue."""
-    content = summary.chirality.content
-    return bool(content and not content.chiral and max(content.detectable, content.high) >= _BLIND)
+    return bool(summary.chirality.content and could_miss_much(summary.chirality.content))
 
 
 def _sided(policy: FlipPolicy) -> bool:
@@ -294,4 +296,4 @@ def verdict_lines(summary: Summary, policy: FlipPolicy | None, paths: Paths) -> 
     lines = [None if said else headline(summary, policy), evidence(summary), blind_spot(summary)]
     lines += [lettering(summary)] if summary.lettering.legible else []
     lines += [processing(summary), last, *cautions(summary, policy), *check_lines(summary)]
-    return first + [line for line in lines if line]
+    return turns.terminal_lines(summary, policy) + first + [line for line in lines if line]

@@ -57,7 +57,9 @@ def snippet(policy: FlipPolicy, paths: Paths) -> list[str]:
     if way in ("unknown", "keypoints", "numbers") or paths.policy is None:
         return []
     saved = _quoted(paths.policy)
-    if way != "policy" and policy.transform != "rot180":
+    if any(route(part) == "policy" for part in policy.others):
+        way = "policy"
+    if way != "policy" and policy.transform in ("hflip", "vflip"):
         trainer: Literal["ultralytics", "timm"] = "ultralytics" if paths.yolo else "timm"
         call = f'mirrorscope.FlipPolicy.load({saved}).settings_for("{trainer}")'
         return ["import mirrorscope", f"settings = {call}  # {policy.settings_for(trainer)}"]

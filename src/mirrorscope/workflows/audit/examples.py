@@ -19,6 +19,16 @@ from mirrorscope.stats.permutation import MIN_GROUPS
 _FIXED_VIEW = 0.2
 
 
+def whole_images(scan: Scan, seed: int) -> list[Example]:
+    """In random order."""
+    images, groups = scan.images, scan.grouping.groups.tolist()
+    examples = [
+        Example(image.sample, UNTAGGED, group, image.size, (0, 0, *image.size))
+        for image, group in zip(images, groups, strict=True)
+    ]
+    return [examples[n] for n in np.random.default_rng(seed).permutation(len(images))]
+
+
 def gather(scan: Scan, seed: int) -> tuple[list[Example], list[Example], list[Problem]]:
     """The examples of classes and the images with numbers, in random order, and faulty boxes."""
     images, groups = scan.images, scan.grouping.groups
@@ -27,10 +37,9 @@ def gather(scan: Scan, seed: int) -> tuple[list[Example], list[Example], list[Pr
     fixed_view[groups[[image.sample.group is not None for image in images]]] = False
     examples: list[Example] = []
     numbered, problems = [], []
-    for position in np.random.default_rng(seed).permutation(len(images)):
-        image, group = images[position], int(groups[position])
-        width, height = image.size
-        whole = Example(image.sample, UNTAGGED, group, image.size, (0, 0, width, height))
+    by_sample = {image.sample: image for image in images}
+    for whole in whole_images(scan, seed):
+        image, group = by_sample[whole.sample], whole.group
         numbered += [whole] if image.sample.targets else []
         names = [*filter(None, [image.sample.label]), *(image.sample.tags or ())]
         examples += [replace(whole, label=name) for name in dict.fromkeys(names)]

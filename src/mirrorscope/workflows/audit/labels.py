@@ -1,30 +1,31 @@
 """The audit's work on labels: a rule for each class and numeric column, and their rehearsal."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import cache, partial
+from typing import cast
 
 import numpy as np
 
-from mirrorscope.backbones.loading import load_backbone
 from mirrorscope.chirality.scan import Scan
 from mirrorscope.datasets.model import Dataset
-from mirrorscope.engine.runner import Engine
 from mirrorscope.errors import Problem
 from mirrorscope.ocr.lettering import lettered_region_job
+from mirrorscope.policy.closure import closed
 from mirrorscope.policy.decide import Decider
-from mirrorscope.policy.derive import derive_rules
+from mirrorscope.policy.derive import Derived, derive_rules
 from mirrorscope.policy.describer import Describer
-from mirrorscope.policy.examples import LAYERS, Example
+from mirrorscope.policy.examples import Example, reversed_axes
 from mirrorscope.policy.keypoints import with_pairings
 from mirrorscope.policy.labelled import STRONG_COMPONENTS
 from mirrorscope.policy.names import name_warnings
 from mirrorscope.policy.numeric import Columns, numeric_rules, rehearse_columns
 from mirrorscope.policy.overrides import Overrides
 from mirrorscope.policy.reasons import unless_harmful
-from mirrorscope.policy.rules import FlipPolicy, NumericRule, action_for, spelled
+from mirrorscope.policy.rules import FlipPolicy, NumericRule, Rule, action_for, spelled
 from mirrorscope.policy.scores import Comparison, Score
 from mirrorscope.stats.components import compress
+from mirrorscope.transforms import Transform, TransformName
 from mirrorscope.workflows.audit.examples import gather, regroup
 from mirrorscope.workflows.audit.settings import AuditSettings
 
@@ -42,45 +43,106 @@ class PolicyFindings:
     own: FlipPolicy | None = None
 
 
+@dataclass(frozen=True)
+class _Judged:
+    """What one transform does to the classes and the numeric columns."""
+
+    derived: Derived
+    rules: dict[str, Rule]
+    numeric: dict[str, NumericRule]
+    columns: dict[str, Comparison]
+
+
 def find_policy(
-    dataset: Dataset, scan: Scan, settings: AuditSettings, engine: Engine, overrides: Overrides
+    dataset: Dataset,
+    scan: Scan,
+    settings: AuditSettings,
+    describer: Callable[[], Describer],
+    overrides: Mapping[Transform, Overrides],
 ) -> PolicyFindings:
-    classes = {label for s in dataset.samples for label in s.labels() if label is not None}
-    if not classes and not any(image.sample.targets for image in scan.images):
+    if not dataset.classes() and not any(image.sample.targets for image in scan.images):
         return PolicyFindings()
     examples, numbered, problems = gather(scan, settings.seed)
-    network = load_backbone(settings.backbone, LAYERS, scan.settings.weights, settings.device)
-    transform = scan.settings.transform
-    describer = Describer(network, engine, transform, settings.seed)
-    users = FlipPolicy(settings.transform, overrides.over_classes({}))
-    fixed = {name: users.flipped_label(name) for name in users.classes}
-    is_lettered = cache(partial(_is_lettered, examples, describer))
-    decider = Decider(settings.alpha, settings.one_sided, fixed, is_lettered)
-    derived = derive_rules(classes, examples, describer, decider, regroup)
-    numeric, columns = _judge_columns(numbered[:_MOST_NUMBERED], describer, overrides)
+    judged = {
+        one: _judge(
+            dataset,
+            examples,
+            numbered,
+            replace(describer(), transform=one),
+            settings,
+            overrides[one],
+        )
+        for one in settings.all_transforms()
+    }
+    moving = {
+        n
+        for own in judged.values()
+        for n, r in own.numeric.items()
+        if r.action in ("negate", "mirror")
+    }
+    owns, policies = [], []
+    for transform, rules in closed({one: own.rules for one, own in judged.items()}).items():
+        found, users = judged[transform], overrides[transform]
+        rules = {name: replace(rule, suggested=spelled(rule)) for name, rule in rules.items()}
+        # A column that one transform moves cannot be taken to stay under another.
+        numeric = {
+            name: replace(
+                rule,
+                suggested=spelled(rule),
+                changes=rule.changes or (rule.action == "unsure" and name in moving),
+            )
+            for name, rule in found.numeric.items()
+        }
+        own = FlipPolicy(cast(TransformName, transform.value), rules, numeric=numeric)
+        policy = replace(
+            own, classes=users.over_classes(rules), numeric=users.over_columns(numeric) or None
+        )
+        flipped = np.mean([action_for(policy, i.sample.labels()) != "never" for i in scan.images])
+        rehearsal = replace(
+            found.derived.rehearsal, columns=found.columns, flipped=round(float(flipped), 4)
+        )
+        owns.append(own)
+        policies.append(replace(policy, rehearsal=rehearsal))
+    about = asdict(settings) | {"others": list(settings.others)}
+    policy, own = (
+        replace(first, settings=about, versions=describer().network.versions(), others=tuple(rest))
+        for first, *rest in (policies, owns)
+    )
+    typical = next(iter(judged.values())).derived.typical
+    return PolicyFindings(policy, typical, tuple(problems), own)
 
-    rules = derived.rules
+
+def _judge(
+    dataset: Dataset,
+    examples: Sequence[Example],
+    numbered: Sequence[Example],
+    describer: Describer,
+    settings: AuditSettings,
+    overrides: Overrides,
+) -> _Judged:
+    transform = describer.transform
+    users = overrides.over_classes({})
+    fixed = {n: {"flip": n, "swap": rule.swap_with}.get(rule.action) for n, rule in users.items()}
+    is_lettered = cache(partial(_is_lettered, examples, describer))
+    decider = Decider(
+        settings.alpha, settings.one_sided, fixed, is_lettered, len(transform.powers) > 2
+    )
+    derived = derive_rules(dataset.classes(), examples, describer, decider, regroup)
+    rules = dict(derived.rules)
     if settings.one_sided != "flip" and not fixed:
         rules = unless_harmful(rules, derived.rehearsal)
     for name, warning in name_warnings(derived.rules, transform).items():
         rules[name] = replace(rules[name], warnings=(warning,))
     rules = with_pairings(rules, dataset.skeletons, examples, transform)
-    rules = {name: replace(rule, suggested=spelled(rule)) for name, rule in rules.items()}
-    numeric = {name: replace(rule, suggested=spelled(rule)) for name, rule in numeric.items()}
-    own = FlipPolicy(settings.transform, rules, asdict(settings), network.versions(), numeric)
-    policy = replace(
-        own, classes=overrides.over_classes(rules), numeric=overrides.over_columns(numeric) or None
-    )
-    flipped = np.mean([action_for(policy, i.sample.labels()) != "never" for i in scan.images])
-    rehearsal = replace(derived.rehearsal, columns=columns, flipped=round(float(flipped), 4))
-    policy = replace(policy, rehearsal=rehearsal)
-    return PolicyFindings(policy, derived.typical, tuple(problems), own)
+    return _Judged(derived, rules, *_judge_columns(numbered[:_MOST_NUMBERED], describer, overrides))
 
 
 def _is_lettered(examples: Sequence[Example], describer: Describer, name: str) -> bool:
     one_a_group = {example.group: example for example in examples if example.label == name}
     shown = list(one_a_group.values())[:_READ_A_CLASS]
-    job, samples = lettered_region_job(describer.transform), [e.sample for e in shown]
+    # The reader takes level words. What a mirror spoils, a quarter turn spoils too.
+    mirror = Transform.HFLIP if describer.transform.swaps_axes else describer.transform
+    job, samples = lettered_region_job(mirror), [e.sample for e in shown]
     readings = describer.engine.run(job, samples, lambda n: (shown[n].region,))
     return sum(reading is True for reading in readings) >= len(shown) / 3
 
@@ -95,7 +157,7 @@ def _judge_columns(
     names = list(dict.fromkeys(name for row in rows for name in row))
     values = np.array([[row.get(name, np.nan) for name in names] for row in rows], float)
     values[~np.isfinite(values)] = np.nan
-    axes = [describer.transform.reverses_x, describer.transform.reverses_y]
+    axes = reversed_axes(describer.transform)
     groups, sides = np.array([e.group for e in read]), np.array([e.size for e in read])[:, axes]
 
     def judge() -> tuple[dict[str, NumericRule], dict[str, Comparison]]:

@@ -11,6 +11,7 @@ from mirrorscope.images.samples import Sample
 from mirrorscope.ocr.lettering import Lettering
 from mirrorscope.policy.rules import FlipPolicy, action_for
 from mirrorscope.stats.permutation import Verdict
+from mirrorscope.transforms import Transform
 from mirrorscope.workflows.audit.summary import (
     ClassSummary,
     Disagreement,
@@ -28,8 +29,9 @@ def image_rows(
     scores: Mapping[Sample, float],
     readings: Mapping[Sample, Lettering],
     policy: FlipPolicy | None,
+    transform: Transform,
 ) -> dict[Sample, ImageRow]:
-    images, groups, transform = scan.images, scan.grouping.groups, scan.settings.transform
+    images, groups = scan.images, scan.grouping.groups
     names = {g: i.sample.group for i, g in zip(images, groups, strict=True) if i.sample.group}
     rows = {}
     for image, group in zip(images, groups, strict=True):

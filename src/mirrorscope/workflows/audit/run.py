@@ -2,12 +2,15 @@
 
 import warnings
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from mirrorscope.backbones.loading import load_backbone
 from mirrorscope.chirality.cues.discovery import CueFindings, find_cues
 from mirrorscope.chirality.extractor import FeatureExtractor
 from mirrorscope.chirality.model import Model
@@ -20,9 +23,12 @@ from mirrorscope.engine.runner import Engine
 from mirrorscope.errors import MirrorscopeError
 from mirrorscope.images.samples import draw_in_order
 from mirrorscope.policy.check import contradictions
+from mirrorscope.policy.describer import Describer
+from mirrorscope.policy.examples import LAYERS
 from mirrorscope.policy.overrides import Overrides
 from mirrorscope.policy.rules import FlipPolicy
 from mirrorscope.stats.permutation import with_holm
+from mirrorscope.transforms import Transform
 from mirrorscope.workflows.audit import rows
 from mirrorscope.workflows.audit.content import ContentFindings, probe_content
 from mirrorscope.workflows.audit.framing import Framing, compare_framing, resized_pass
@@ -43,6 +49,7 @@ from mirrorscope.workflows.audit.summary import (
     Summary,
 )
 from mirrorscope.workflows.audit.text import TextFindings, probe_text, text_pass
+from mirrorscope.workflows.audit.turns import find_safe, most_turned, probe_turns
 
 TOP_CUES = 3
 _CUE_SAMPLE = 300
@@ -67,36 +74,48 @@ def run_audit(
     weights: Path | None,
     engine: Engine,
     saved_policy: FlipPolicy | None,
-    overrides: Overrides,
+    overrides: Mapping[Transform, Overrides],
 ) -> Audit:
     require_enough(len(dataset.samples), {}, "an audit")  # Before any weights are downloaded.
     extractor, alpha = FeatureExtractor(settings.for_scan(weights)), settings.alpha
+    # The probes of the scan pair an image with a copy of the same shape.
+    paired = settings.scanned() == settings.transform
     traces, resized = processing_pass(extractor.settings), resized_pass(extractor)
     reading = text_pass(settings)
-    passes: list[SampledPass[Any]] = [traces, resized, *([reading] if reading else [])]
-    scan = scan_images(dataset.samples, extractor, engine, purpose="an audit", passes=passes)
+    passes: list[SampledPass[Any]] = [traces, resized] if paired else []
+    passes += [reading] if reading else []
+    scan = scan_images(
+        dataset.samples, extractor, engine, purpose="an audit", probe=paired, passes=passes
+    )
     images, errors, grouping = scan.images, scan.errors, scan.grouping
 
     # A p-value means nothing unless the groups are independent.
     testable = not grouping.doubtful
-    content = probe_content(scan, alpha, engine) if testable else ContentFindings()
-    labelled = find_policy(dataset, scan, settings, engine, overrides)
+    probed = testable and paired
+    describer = cache(partial(_describer, scan, settings, engine))
+    content = probe_content(scan, alpha, engine) if probed else ContentFindings()
+    labelled = find_policy(dataset, scan, settings, describer, overrides)
+    turns = probe_turns(scan, describer(), settings) if settings.others or not paired else {}
     text = probe_text(reading, scan, alpha, engine)
-    processing = probe_processing(traces, scan, alpha, engine) if testable else ProcessingFindings()
-    framing = compare_framing(resized, scan, alpha, engine) if testable else Framing()
+    processing = probe_processing(traces, scan, alpha, engine) if probed else ProcessingFindings()
+    framing = compare_framing(resized, scan, alpha, engine) if probed else Framing()
 
     policy, own = labelled.policy, labelled.own
-    by_sample = rows.image_rows(scan, content.scores, text.readings, policy)
+    by_sample = rows.image_rows(
+        scan, content.scores, text.readings, policy, Transform(settings.transform)
+    )
     read = list(by_sample.values())
     duplicates = rows.duplicate_rows(images, scan.copies)
     verdicts = with_holm(
         {
-            "content": content.fitted.verdict if content.fitted else None,
+            "content": content.fitted.verdict if content.fitted else turns.get(settings.transform),
             "processing": processing.verdict,
             "text": text.verdict if testable else None,
         },
         alpha,
     )
+    turns[settings.transform] = verdicts["content"]
+    turns = {one.value: turns.get(one) for one in settings.all_transforms()}
     parts = name_the_cause(verdicts["processing"], processing.parts, alpha)
     model = None
     if content.fitted and (verdict := verdicts["content"]):
@@ -113,7 +132,7 @@ def run_audit(
             read=len(images),
             skipped=len(errors),
             groups=len(set(grouping.groups)),
-            sampled=len(scan.probed),
+            sampled=len(scan.probed) if paired else min(len(read), most_turned(settings)),
             crowded=grouping.crowded,
             needs_groups=grouping.doubtful,
         ),
@@ -135,6 +154,8 @@ def run_audit(
             bool(verdicts["text"] and verdicts["text"].chiral),
         ),
         held_back=sum(r.action in ("flip", "swap") and r.flip_safe is False for r in read),
+        transforms=turns,
+        safe_transforms=find_safe(policy, turns),
     )
     table = tuple(
         by_sample.get(s) or ImageRow(s.name, error=errors[s])
@@ -142,6 +163,12 @@ def run_audit(
         if s in by_sample or s in errors
     )
     return Audit(summary, table, duplicates, content, text, labelled, framing, model, cues)
+
+
+def _describer(scan: Scan, settings: AuditSettings, engine: Engine) -> Describer:
+    network = load_backbone(settings.backbone, LAYERS, scan.settings.weights, settings.device)
+    transforms = settings.all_transforms()
+    return Describer(network, engine, transforms[0], settings.seed, tuple(transforms))
 
 
 def _top_cues(

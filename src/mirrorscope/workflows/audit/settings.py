@@ -1,8 +1,9 @@
 """What an audit is asked to do."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias, get_args
 
 from mirrorscope.backbones.catalogue import check_four_stages
 from mirrorscope.backbones.precision import NetworkPrecision, check_precision
@@ -13,14 +14,26 @@ from mirrorscope.policy.rules import OneSided
 from mirrorscope.stats.permutation import ALPHA, MIN_GROUPS
 from mirrorscope.transforms import Transform, TransformName
 
+TransformChoice: TypeAlias = Literal[TransformName, "all"]
 TextMode: TypeAlias = Literal["sample", "all", "off"]
 MIN_SIZE, MAX_SIZE = 96, 1024
 TEXT_SAMPLE = 400
 
 
+def named_transforms(asked: TransformChoice | Sequence[TransformChoice]) -> list[TransformName]:
+    names: list[Any] = [asked] if isinstance(asked, str) else list(asked) or [None]
+    for name in names:
+        require_choice("transform", name, TransformChoice)
+    each: list[Any] = [get_args(TransformName) if n == "all" else [str(n)] for n in names]
+    return list(dict.fromkeys(name for own in each for name in own))
+
+
 @dataclass(frozen=True)
 class AuditSettings:
-    """`sample` is the most images that the content probe sees; 0 means all."""
+    """`sample` is the most images that the content probe sees; 0 means all.
+
+    `others` are the transforms that were asked for after the first.
+    """
 
     transform: TransformName = "hflip"
     backbone: str = ScanSettings.backbone
@@ -33,10 +46,18 @@ class AuditSettings:
     device: str = ScanSettings.device
     precision: NetworkPrecision = ScanSettings.precision
     one_sided: OneSided = "auto"
+    others: tuple[TransformName, ...] = ()
+
+    def all_transforms(self) -> list[Transform]:
+        return [Transform(name) for name in (self.transform, *self.others)]
+
+    def scanned(self) -> TransformName:
+        """The scan needs a transform that keeps an image's shape."""
+        return "hflip" if Transform(self.transform).swaps_axes else self.transform
 
     def for_scan(self, weights: Path | None) -> ScanSettings:
         return ScanSettings(
-            Transform(self.transform),
+            Transform(self.scanned()),
             backbone=self.backbone,
             size=self.size,
             sample=self.sample,
@@ -48,7 +69,6 @@ class AuditSettings:
         )
 
     def check(self) -> None:
-        require_choice("transform", self.transform, TransformName)
         check_four_stages(self.backbone)
         check_subset(self.subset)
         require_at_least("seed", self.seed, 0)

@@ -84,6 +84,8 @@ class Summary:
     """The content of `summary.json`. `contradictions` is None unless a policy was checked.
 
     `held_back` counts the images that the policy may flip, but that are not `flip_safe`.
+    `transforms` has the content verdict under each transform, and `safe_transforms` those that may
+    be applied to every image with its labels unchanged.
     """
 
     title: str
@@ -104,6 +106,8 @@ class Summary:
     has_model: bool = False
     disagreeing: tuple[Disagreement, ...] = ()
     held_back: int = 0
+    transforms: dict[str, Verdict | None] = field(default_factory=dict)
+    safe_transforms: tuple[str, ...] | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -25,7 +25,7 @@ def text_pass(settings: AuditSettings) -> SampledPass[Lettering] | None:
     if settings.text == "off":
         return None
     most = TEXT_SAMPLE if settings.text == "sample" else 0
-    return SampledPass(lettering_job(Transform(settings.transform)), most, settings.seed)
+    return SampledPass(lettering_job(Transform(settings.scanned())), most, settings.seed)
 
 
 def probe_text(

@@ -1,0 +1,134 @@
+"""The advice of an audit of several transforms, and its table of transform by class."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from mirrorscope.policy.rules import FlipPolicy, Rule, parts_of, spelled
+from mirrorscope.report.numbers import listed
+from mirrorscope.transforms import Transform, generated
+from mirrorscope.workflows.audit.summary import Summary
+
+_MOST_ROWS = 300
+_TURN = "v2.RandomRotation((90, 90), expand=True)"
+# Any subgroup is made of the first of these that it holds.
+_TORCHVISION = {
+    "hflip": "v2.RandomHorizontalFlip()",
+    "vflip": "v2.RandomVerticalFlip()",
+    "rot90": "v2.RandomChoice([v2.RandomRotation((a, a), expand=True) for a in (0, 90, 180, 270)])",
+    "rot180": "v2.RandomApply([v2.RandomHorizontalFlip(1), v2.RandomVerticalFlip(1)])",
+    "transpose": f"v2.RandomApply([{_TURN}, v2.RandomVerticalFlip(1)])",
+    "antitranspose": f"v2.RandomApply([{_TURN}, v2.RandomHorizontalFlip(1)])",
+}
+_ALBUMENTATIONS = {
+    "hflip": "A.HorizontalFlip()",
+    "vflip": "A.VerticalFlip()",
+    "rot90": "A.RandomRotate90(p=1)",
+    "hflip vflip rot90": "A.D4()",
+}
+
+
+def headline(summary: Summary) -> str:
+    safe, asked = summary.safe_transforms or (), summary.settings.all_transforms()
+    if len(safe) == len(asked):
+        return f"Use all {len(asked)} transforms freely."
+    if not safe:
+        return f"Apply none of the {len(asked)} transforms to every image."
+    return f"Of the {len(asked)} transforms, apply only {listed(list(safe), 7)} to every image."
+
+
+def details(summary: Summary, policy: FlipPolicy | None) -> str:
+    safe = summary.safe_transforms or ()
+    if policy is None:
+        untested = [name for name, verdict in summary.transforms.items() if verdict is None]
+        if untested:
+            return "There are too few independent images to test them."
+        why = "No copy under these" if safe else "It was not shown that no copy"
+        return f"{why} can be told from your real images. Labels would give a rule for each class."
+    partly = [
+        part.transform
+        for part in parts_of(policy)
+        if part.transform not in safe and part.rehearsal and part.rehearsal.flipped > 0
+    ]
+    if partly:
+        return f"The policy also applies {listed(partly, 7)} where the labels permit, with swaps."
+    return "No label was found to change." if safe else "The policy holds them all back."
+
+
+def settings_code(safe: Sequence[str]) -> list[str]:
+    """Steps that together reach each safe transform equally often."""
+    steps: list[Transform] = []
+    for name in _TORCHVISION:
+        one = Transform(name)
+        if {one, one.inverse} & set(safe) and one not in generated(steps):
+            steps.append(one)
+    if not steps:
+        return []
+    flips = {"fliplr": 0.5 * ("hflip" in safe), "flipud": 0.5 * ("vflip" in safe)}
+    note = "  # It has no quarter turn." * any(step.swaps_axes for step in steps)
+    return [
+        "import albumentations as A",
+        "from torchvision.transforms import v2",
+        "for_torchvision = v2.Compose([",
+        *(f"    {_TORCHVISION[step]}," for step in steps),
+        "])",
+        f"for_albumentations = {_albumentations(steps)}",
+        f"for_ultralytics = {flips}{note}".replace("'", '"'),
+    ]
+
+
+def _albumentations(steps: Sequence[Transform]) -> str:
+    """One draw, since the steps of a seeded pipeline all toss the same coin."""
+
+    def always(one: Transform) -> str:
+        own = {
+            "Transpose": one.swaps_axes,
+            "HorizontalFlip": one.reverses_x,
+            "VerticalFlip": one.reverses_y,
+        }
+        return f"A.Sequential([{', '.join(f'A.{name}(p=1)' for name in own if own[name])}], p=1)"
+
+    choices = ", ".join(["A.NoOp()", *map(always, generated(steps)[1:])])
+    return _ALBUMENTATIONS.get(" ".join(steps), f"A.OneOf([{choices}], p=1)")
+
+
+def terminal_lines(summary: Summary, policy: FlipPolicy | None) -> list[str]:
+    if not summary.settings.others:
+        return []
+    code = [f"    {line}" for line in settings_code(summary.safe_transforms or ())]
+    opening = f"{headline(summary)} {details(summary, policy)}"
+    return [opening, "", *code, *[""] * bool(code), f"For {summary.settings.transform} alone:"]
+
+
+def table(policy: FlipPolicy | None) -> dict[str, Any]:
+    """A row for each class and numeric column, those that some transform harms first."""
+    parts = parts_of(policy) if policy else ()
+    names = sorted(
+        policy.classes if policy else (),
+        key=lambda name: all(
+            part.classes[name].action == "flip" for part in parts if name in part.classes
+        ),
+    )
+    rows = [
+        (name, [_cell(part.classes.get(name)) for part in parts]) for name in names[:_MOST_ROWS]
+    ]
+    for name in (policy.numeric or {}) if policy else ():
+        rules = ((part.numeric or {}).get(name) for part in parts)
+        tones = {"keep": "flip", "unsure": "unsure"}
+        rows.append(
+            (
+                name,
+                [
+                    (tones.get(r.action, "swap"), spelled(r), r.reason) if r else _cell(None)
+                    for r in rules
+                ],
+            )
+        )
+    return {"rows": rows, "more": max(0, len(names) - _MOST_ROWS)}
+
+
+def _cell(rule: Rule | None) -> tuple[str, str, str]:
+    """Its tone, its text and its reason."""
+    if rule is None:
+        return "unsure", "", ""
+    text = {"flip": "yes", "swap": f"→ {rule.swap_with}", "never": "no", "unsure": "unsure"}
+    return rule.action, text[rule.action], rule.reason
