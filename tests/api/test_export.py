@@ -8,11 +8,11 @@ from PIL import Image, ImageOps
 from pycocotools import mask as rle
 
 from benchmarks.drawn_sets import draw_scenes, write_detection
-from mirrorscope import ExportResult, MirrorscopeError, UsageError, export
+from mirrorscope import ExportResult, MirrorscopeError, UsageError, audit, export
 from mirrorscope.datasets.loading import load_dataset
 from mirrorscope.datasets.objects import placed
 from mirrorscope.images.decode import decode
-from tests.helpers import arrows_policy, gap, read_rows, run, save
+from tests.helpers import arrows_policy, gap, poster, read_rows, run, save, scene
 
 GLYPHS = {"left": "←", "right": "→", "up": "↑", "R": "R"}
 BECOMES = {"left": "right", "right": "left", "up": "up"}
@@ -185,3 +185,15 @@ def test_deep_tiffs_look_the_same_after_an_export(photo, source, out, kind, phot
     export(source, policy=arrows_policy(), out=out)
     (copy,) = (out / "up").iterdir()
     assert gap(decode(copy).rgb, ImageOps.mirror(decode(source / "up/a.tif").rgb)) == 0
+
+
+@pytest.mark.slow
+def test_a_generators_images_are_copied_if_they_are_flip_safe(source, out, tmp_path):
+    captions = ["a wall", "right next to a tree", "facing left", *["a pattern"] * 6]
+    for number, caption in enumerate(captions):
+        save(scene(number, (96, 96)) if number else poster(0)[0], source / f"{number}.png")
+        (source / f"{number}.txt").write_text(caption)
+    audit(source, out=tmp_path / "report", text="all", size=96)
+    result = export(source, policy=tmp_path / "report", out=out, flip_safe=True)
+    assert result.left_out == {"that are not flip_safe": 1, "with a direction in the caption": 1}
+    assert (result.written, (out / "1_hflip.txt").read_text()) == (7, captions[1])

@@ -6,13 +6,15 @@ import pytest
 import torch
 
 from mirrorscope import AuditResult, FlipPolicy, UsageError, audit
+from mirrorscope.backbones.loading import load_backbone
 from mirrorscope.images.drawn import draw_background, draw_glyph
 from mirrorscope.policy.closure import closed
+from mirrorscope.policy.examples import LAYERS, describe
 from mirrorscope.policy.rules import Rule, parts_of
 from mirrorscope.report.audit.turns import settings_code
 from mirrorscope.transforms import Transform, generated
 from mirrorscope.workflows.audit.settings import named_transforms
-from tests.helpers import check_page, save
+from tests.helpers import check_page, save, scene
 from tests.policy.test_turns import ALL, DIRECTIONS, arrows
 
 GLYPHS = dict(zip(DIRECTIONS, "→↓←↑", strict=True))
@@ -53,6 +55,18 @@ def test_a_quarter_turn_alone_is_tested_without_labels():
     result = audit([arrow("up", seed) for seed in range(16)], transform="rot90", **QUICK)
     assert (result.summary.chirality.content.chiral, result.summary.safe_transforms) == (True, ())
     assert "Turning by 90 degrees changes this data." in str(result)
+
+
+def test_turning_an_image_only_reorders_its_views():
+    network, views = load_backbone("resnet18", LAYERS, None, "cpu"), list(Transform)
+    image, turn = scene(0, (90, 60)), Transform.ROT90
+    region = (5, 8, 70, 50)
+    (own,) = describe(image, [region], 256, network, views, 0)
+    (turned,) = describe(
+        turn.image(image), [turn.boxes(region, image.size)], 256, network, views, 0
+    )
+    np.testing.assert_allclose(turned, own[[views.index(turn.then(v)) for v in views]], atol=2e-3)
+    assert np.abs(turned - own).max() > 0.5
 
 
 def test_transforms_keep_the_order_in_which_they_are_named():
