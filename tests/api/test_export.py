@@ -38,11 +38,11 @@ def test_detection_data_come_back_mirrored_in_their_own_format(source, out, kind
     assert ExportResult.load(out) == result
     copies = load_dataset(out, None)
     assert copies.problems == ()
-    for sample, (number, scene) in zip(copies.samples, permitted.items(), strict=True):
+    for sample, (number, drawn) in zip(copies.samples, permitted.items(), strict=True):
         assert sample.name.endswith(f"/{number}_hflip.png")
-        assert gap(decode(sample.content).rgb, ImageOps.mirror(scene.image)) == 0
+        assert gap(decode(sample.content).rgb, ImageOps.mirror(drawn.image)) == 0
         for found, (name, (x1, y1, x2, y2)) in zip(
-            placed(sample, 240, 160)[0], scene.objects, strict=True
+            placed(sample, 240, 160)[0], drawn.objects, strict=True
         ):
             first = kind == "voc"
             assert found.label == BECOMES[name]

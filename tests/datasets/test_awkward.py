@@ -440,6 +440,11 @@ def test_two_sources_that_disagree_are_both_named(flip, tmp_path):
     assert flip({}, labels=tmp_path / "source/set.json").written == 1
 
 
+def test_a_table_about_other_things_leaves_class_folders_in_force(flip):
+    result = flip({"up/a.png": PHOTO, "R/b.png": PHOTO, "train.csv": "id,label\n7,cat"})
+    assert (result.written, "train.csv: not used for labels" in said(result)) == (1, True)
+
+
 def test_a_damaged_coco_file_costs_only_its_images(flip):
     result = flip({**coco({}), "b.png": PHOTO, "more.json": '{"images": [], "annotations": [{'})
     assert (result.written, "more.json: not valid COCO" in said(result)) == (1, True)

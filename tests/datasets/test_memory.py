@@ -6,8 +6,8 @@ from torchvision import datasets
 from torchvision.transforms import v2
 
 from mirrorscope import UsageError, audit
-from mirrorscope.datasets import memory
 from mirrorscope.datasets.loading import load_dataset
+from mirrorscope.datasets.memory import pairs
 from mirrorscope.images.decode import decode
 from tests.datasets.drawn import FORMATS, NAMES, draw, write
 from tests.helpers import gap, scene
@@ -63,7 +63,7 @@ def test_targets_of_other_kinds():
 
 
 def test_images_beyond_the_budget_are_asked_for_again(monkeypatch):
-    monkeypatch.setattr(memory, "_HELD_BYTES", 10_000)
+    monkeypatch.setattr(pairs, "_HELD_BYTES", 10_000)
     samples = load_dataset(Pairs(*((image, 1) for image in IMAGES)), None).samples
     assert [hasattr(s.content, "read") for s in samples] == [False, True, True]
     assert gap(decode(samples[2].content).rgb, IMAGES[2]) == 0

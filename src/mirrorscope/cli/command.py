@@ -92,5 +92,5 @@ def _shell_type(annotation: Any) -> Any:
     if len(kinds) == 2 and get_origin(kinds[0]) is Literal and get_args(kinds[1]) == (kinds[0],):
         # Typer repeats the choices of an enum, but not those of a Literal.
         choices = StrEnum("Choice", {name: name for name in get_args(kinds[0])})  # type: ignore[misc]
-        return list[choices]  # type: ignore[valid-type]
+        return list[choices]
     return kinds[0] if len(kinds) == 1 else Path

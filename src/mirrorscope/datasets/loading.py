@@ -7,11 +7,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 from typing import Any, TypeAlias
 
-from mirrorscope.datasets import memory, registry
+from mirrorscope.datasets import registry
 from mirrorscope.datasets.formats import mask_files, mask_pairing, tables
 from mirrorscope.datasets.formats.yolo_config import read_config
 from mirrorscope.datasets.groups import Groups, with_groups
 from mirrorscope.datasets.matching import Candidates, Matcher
+from mirrorscope.datasets.memory.rows import with_objects
+from mirrorscope.datasets.memory.sources import read_in_memory, with_labels
 from mirrorscope.datasets.model import Dataset
 from mirrorscope.datasets.packed import read_as_folder
 from mirrorscope.datasets.splits import with_splits
@@ -60,30 +62,27 @@ def load_dataset(
     is_column = isinstance(labels, str) and not (Path(labels).exists() or set(labels) & set("./\\"))
     path = None if text is None or is_column else Path(text).expanduser()
     request = _Request(path, text if is_column else None, frozenset(known), strict)
-    if (held := memory.read(source, request.column)) is not None:
+    if (held := read_in_memory(source, request.column)) is not None:
         dataset, collection = held, Collection(held.samples, held.title, encoding=encoding)
         dataset = _labelled(collection, request) if path else dataset
     else:
-        if isinstance(source, str | Path) and Path(source).suffix.lower() in (
-            *YAML_SUFFIXES,
-            ".json",
-        ):
+        suffix = Path(source).suffix.lower() if isinstance(source, str | Path) else ""
+        if isinstance(source, str | Path) and suffix in (*YAML_SUFFIXES, ".json"):
             request = replace(request, path=path or Path(source))
             collection = _images_described_by(Path(source), encoding)
         else:
             collection = collect(source, encoding)
         dataset = _from_files(collection, request)
     if labels is not None and text is None:
-        dataset = memory.with_labels(dataset, labels)  # type: ignore[arg-type]
+        dataset = with_labels(dataset, labels)  # type: ignore[arg-type]
     return with_groups(replace(dataset, encoding=encoding), groups, collection)
 
 
 def _images_described_by(path: Path, encoding: str | None) -> Collection:
     folder = Path(absolute(path)).parent
     if path.suffix.lower() not in YAML_SUFFIXES:
-        return collect(
-            folder.parent if folder.name.casefold() == "annotations" else folder, encoding
-        )
+        above = folder.name.casefold() == "annotations"
+        return collect(folder.parent if above else folder, encoding)
     images = list(map(Path, read_config(path, encoding).images()))
     if all(image.is_relative_to(folder) for image in images):
         return collect(folder, encoding)
@@ -91,7 +90,7 @@ def _images_described_by(path: Path, encoding: str | None) -> Collection:
 
 
 def _from_files(collection: Collection, request: _Request) -> Dataset:
-    collection = replace(collection, samples=memory.with_objects(collection.samples))
+    collection = replace(collection, samples=with_objects(collection.samples))
     collection = mask_pairing.set_aside(collection, _masks_in(request.path, collection))
     if not any(isinstance(sample.content, Stored) for sample in collection.samples):
         dataset = _labelled(collection, request)
@@ -111,11 +110,7 @@ def _from_files(collection: Collection, request: _Request) -> Dataset:
 
 def _masks_in(folder: Path | None, collection: Collection) -> list[Sample]:
     """A folder that is named as the labels, and holds only images, is one of masks."""
-    if (
-        folder is None
-        or not folder.is_dir()
-        or any(registry.found_in(_candidates(collection, folder)))
-    ):
+    if not (folder and folder.is_dir()) or any(registry.found_in(_candidates(collection, folder))):
         return []
     files = [file for file in walk(folder) if has_image_suffix(file)]
     own = [Path(absolute(file)) for file in collection.paths() if file]
@@ -126,14 +121,11 @@ def _masks_in(folder: Path | None, collection: Collection) -> list[Sample]:
 
 def _mask_names(collection: Collection, named: Path | None) -> tuple[Path, str] | None:
     near = [*named.glob("*"), *named.absolute().parent.glob("*")] if named else []
-    for path in mask_files.names_files(near) or mask_files.names_files(
-        _candidates(collection).files
-    ):
-        return path, read_text(path, collection.encoding)
-    for path in mask_files.names_files(map(Path, collection.documents)):
-        return path, as_text(
-            collection.documents[path.as_posix()].read(), path, collection.encoding
-        )
+    if local := mask_files.names_files(near) or mask_files.names_files(collection.others):
+        return local[0], read_text(local[0], collection.encoding)
+    if packed := mask_files.names_files(map(Path, collection.documents)):
+        content = collection.documents[packed[0].as_posix()].read()
+        return packed[0], as_text(content, packed[0], collection.encoding)
     return None
 
 
@@ -194,7 +186,8 @@ def _read(
         try:
             dataset = one.read(Matcher(collection, files, request.known, request.column))
         except MirrorscopeError as error:
-            if failed is None or request.strict or isinstance(error, UsageError):
+            meant = request.strict and (collection.tables or not tables.is_only_a_guess(files[0]))
+            if failed is None or meant or isinstance(error, UsageError):
                 raise
             failed[files[0]] = Problem(files[0].name, f"not used for labels: {error}")
         else:

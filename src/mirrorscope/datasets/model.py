@@ -10,6 +10,9 @@ from mirrorscope.datasets.rules import Flip
 from mirrorscope.errors import Problem
 from mirrorscope.images.samples import Sample
 
+IN_MEMORY = "the data set"
+"""The `label_source` of labels that lie in no file."""
+
 Entries: TypeAlias = Mapping[Path, Mapping[int, Any]]
 """For each label file that describes many images, its flipped labels by the number of the copy."""
 

@@ -6,7 +6,7 @@ from typing import Any, cast
 
 from mirrorscope.datasets import annotations as model
 from mirrorscope.datasets import targets
-from mirrorscope.datasets.memory import class_names_of
+from mirrorscope.datasets.memory.pairs import class_names_of
 from mirrorscope.datasets.rules import Flip
 from mirrorscope.errors import UsageError, require_choice
 from mirrorscope.policy.apply import as_policy, flip_at_random, flips_of

@@ -79,6 +79,30 @@ def _lists_files(table: Path, encoding: str | None) -> bool:
 
 def read(matcher: Matcher) -> Dataset | None:
     """None if the tables only list files."""
+    rows, schemas = _read_all(matcher)
+    ids = {k: v for path, schema in schemas.items() for k, v in named_classes(schema, path).items()}
+    columns = Columns(
+        [{k: v for k, v in row.cells.items() if not _is_files(k, v, row)} for row in rows],
+        Conventions(ids_of=ids),
+        label=matcher.label_column,
+        known=matcher.known,
+        guess_label=not any(sample.label for sample in matcher.collection.samples),
+    )
+    paired = (_is_files(k, v, r) for r in rows[:100] for k, v in r.cells.items() if k != r.file)
+    splits = (split_in_name(table.stem) for table in matcher.files)
+    if not (columns.says_anything or any(paired) or any(splits)):
+        return None
+    _attach_as_they_fit(rows, columns, matcher)
+    with_objects = any(sample.objects is not None for sample in matcher.matched.values())
+    return matcher.dataset(
+        matcher.files[0].name,
+        save_shared=(partial(_save, list(matcher.files), schemas),),
+        labels_in_folders=not (columns.has_classes or with_objects),
+    )
+
+
+def _read_all(matcher: Matcher) -> tuple[list[_Row], dict[Path, Any]]:
+    """The rows, and the schemas of Parquet files."""
     rows: list[_Row] = []
     schemas: dict[Path, Any] = {}
     for table in matcher.files:
@@ -90,38 +114,27 @@ def read(matcher: Matcher) -> Dataset | None:
     if not rows and matcher.problems:
         fault = matcher.problems[0].reason
         raise MirrorscopeError(f"{matcher.files[0]}: {fault}. Give each row a file_name.")
-    ids = {k: v for path, schema in schemas.items() for k, v in named_classes(schema, path).items()}
-    columns = Columns(
-        [{k: v for k, v in row.cells.items() if not _is_files(k, v, row)} for row in rows],
-        Conventions(ids_of=ids),
-        label=matcher.label_column,
-        known=matcher.known,
-        guess_label=not any(sample.label for sample in matcher.collection.samples),
-    )
-    companions = any(
-        _is_files(k, v, r) for r in rows[:100] for k, v in r.cells.items() if k != r.file
-    )
-    if not (
-        columns.says_anything or companions or any(split_in_name(t.stem) for t in matcher.files)
-    ):
-        return None
+    return rows, schemas
+
+
+def _attach_as_they_fit(rows: list[_Row], columns: Columns, matcher: Matcher) -> None:
+    """Once as usual, and again if the boxes then turn out to have another layout."""
     noted = len(matcher.problems)
     _attach_all(rows, columns, matcher)
-    normalised = are_normalised(list(matcher.matched.values()))
-    if (layout := fitting_layout(list(matcher.matched.values()))) != "xywh":
+    samples = list(matcher.matched.values())
+    if (layout := fitting_layout(samples)) != "xywh":
         columns.with_layout(layout)
         matcher.matched, matcher.problems = {}, matcher.problems[:noted]
         _attach_all(rows, columns, matcher)
         if layout:
             matcher.note(matcher.files[0].name, f"its boxes fit the images only as {layout}")
-    if normalised:
+    if are_normalised(samples):
         matcher.matched = {n: replace(s, frame=(1, 1)) for n, s in matcher.matched.items()}
-    with_objects = any(sample.objects is not None for sample in matcher.matched.values())
-    return matcher.dataset(
-        matcher.files[0].name,
-        save_shared=(partial(_save, list(matcher.files), schemas),),
-        labels_in_folders=not (columns.has_classes or with_objects),
-    )
+
+
+def is_only_a_guess(file: Path) -> bool:
+    """A table such as train.csv may also be about something else than these images."""
+    return file.suffix.lower() in SUFFIXES and file.stem.casefold() not in ("labels", "metadata")
 
 
 def names_masks(dataset: Dataset) -> bool:

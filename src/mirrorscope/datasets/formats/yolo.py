@@ -83,57 +83,31 @@ def _config(matcher: Matcher) -> tuple[Config, dict[str, str]]:
 
 
 def read(matcher: Matcher) -> Dataset:
-    (config, split_of), finder = _config(matcher), FileFinder()
-    loose = {file.stem: file for file in matcher.files if file.suffix.lower() == ".txt"}
-    stems = [image.stem for image in matcher.collection.paths() if image]
-    loose = loose if len(set(stems)) == len(stems) else {}
-    found: dict[int, tuple[Path, _Rows | None]] = {}
-    for position, content in enumerate(matcher.collection.paths()):
-        if content is None:
-            continue
-        image = Path(absolute(content))
-        tries = [
-            finder.find(Path(), str(p)) for p in (_label_path(image), image.with_suffix(".txt"))
-        ]
-        tries += [Path(absolute(loose[image.stem]))] if image.stem in loose else []
-        if file := next(filter(Path.is_file, tries), None):
-            found[position] = file, _rows(file, matcher)
-        elif absolute(image) in split_of or (config.text and not split_of):
-            found[position] = tries[0], {}  # A listed image without a label file is background.
-    used = {file for file, _ in found.values() if file.is_file()}
-    if not used:
+    config, split_of = _config(matcher)
+    files = _label_files(matcher, config, split_of)
+    if not (used := set(filter(Path.is_file, files.values()))):
         raise MirrorscopeError(
             f"No label files found for {config.path}. Keep them in labels/, beside images/. "
             "For an archive, this file must be inside it too."
         )
-    for entry in config.missing:
-        matcher.note(config.path.name, f"{entry} was not found; correct that path")
+    rows = {n: _rows(file, matcher) if file in used else {} for n, file in files.items()}
     ids = ClassList.of(config.names, str(config.path)) if config.names else None
-    poses = not config.skeleton and _may_be_poses(
-        r for _, own in found.values() for r in (own or {}).values()
+    every_row = (row for own in rows.values() for row in (own or {}).values())
+    read_row = partial(
+        _row, ids=ids, config=config, poses=not config.skeleton and _may_be_poses(every_row)
     )
-    trains = "train" in split_of.values()
-    for position, (file, rows) in found.items():
-        trees, objects = [], [Annotation(None, None, file.name)] * (rows is None)
-        for number, cells in (rows or {}).items():
-            tree, fault = _row(cells, ids, config, poses=poses)
-            own = objects_in(tree, where := f"{file.name}, line {number}")[:1]
-            trees.append(tree)
-            objects += [
-                replace(own[0], fault=fault or own[0].fault)
-                if own
-                else Annotation(None, None, where, fault=fault)
-            ]
-        listed_as = absolute(Path(str(matcher.collection.samples[position].content)))
-        split = split_of.get(listed_as, "unlisted" if trains else None)
+    unlisted = "unlisted" if "train" in split_of.values() else None
+    for position, file in files.items():
+        sample = matcher.collection.samples[position]
+        split = split_of.get(absolute(Path(str(sample.content))), unlisted)
         if split == "train":  # The data file knows better than the folder's name.
-            matcher.matched[position] = replace(matcher.collection.samples[position], split=None)
-        record = {file: model.Encoded(trees, _encode)}
+            matcher.matched[position] = replace(sample, split=None)
+        lines = {f"{file.name}, line {n}": read_row(c) for n, c in (rows[position] or {}).items()}
+        objects = [_object(*line, where) for where, line in lines.items()]
+        objects += [Annotation(None, None, file.name)] * (rows[position] is None)
+        record = {file: model.Encoded([tree for tree, _ in lines.values()], _encode)}
         matcher.attach(position, record, objects, split=split, frame=(1.0, 1.0))
-    for folder in sorted({file.parent for file in used if "labels" in file.parts}):
-        for orphan in sorted(set(folder.glob("*.txt")) - used):
-            if not (orphan.name.startswith(".") or is_names_file(orphan)):
-                matcher.note(f"{folder.name}/{orphan.name}", "no such image")
+    _note_loose_ends(matcher, config, used)
     folders = [matcher.collection.common_folder(), *(file.parent for file in used)]
     return matcher.dataset(
         config.path.name if config.names else "YOLO files",
@@ -142,6 +116,36 @@ def read(matcher: Matcher) -> Dataset:
         save_shared=(partial(save_config, config),) if config.text else (),
         class_files=(config.path,) if config.names and not config.text else (),
     )
+
+
+def _label_files(matcher: Matcher, config: Config, split_of: dict[str, str]) -> dict[int, Path]:
+    """By the image's position. A listed image without one is background."""
+    images = {n: Path(absolute(path)) for n, path in enumerate(matcher.collection.paths()) if path}
+    unique = len({image.stem for image in images.values()}) == len(images)
+    by_stem = {file.stem: file for file in matcher.files if unique and file.suffix == ".txt"}
+    finder, files = FileFinder(), {}
+    for position, image in images.items():
+        places = [_label_path(image), image.with_suffix(".txt"), by_stem.get(image.stem)]
+        tries = (finder.find(Path(), absolute(place)) for place in places if place)
+        if file := next(filter(Path.is_file, tries), None):
+            files[position] = file
+        elif absolute(image) in split_of or (config.text and not split_of):
+            files[position] = _label_path(image)
+    return files
+
+
+def _note_loose_ends(matcher: Matcher, config: Config, used: set[Path]) -> None:
+    for entry in config.missing:
+        matcher.note(config.path.name, f"{entry} was not found; correct that path")
+    for folder in sorted({file.parent for file in used if "labels" in file.parts}):
+        for orphan in sorted(set(folder.glob("*.txt")) - used):
+            if not (orphan.name.startswith(".") or is_names_file(orphan)):
+                matcher.note(f"{folder.name}/{orphan.name}", "no such image")
+
+
+def _object(tree: Tree, fault: str | None, where: str) -> Annotation:
+    found = next(iter(objects_in(tree, where)), Annotation(None, None, where))
+    return replace(found, fault=fault or found.fault)
 
 
 def _rows(file: Path, matcher: Matcher) -> _Rows | None:

@@ -42,8 +42,8 @@ def details(summary: Summary, policy: FlipPolicy | None) -> str:
         untested = [name for name, verdict in summary.transforms.items() if verdict is None]
         if untested:
             return "There are too few independent images to test them."
-        why = "No copy under these" if safe else "It was not shown that no copy"
-        return f"{why} can be told from your real images. Labels would give a rule for each class."
+        seen = "look like your real images" if safe else "differ from your real images, or may"
+        return f"Such copies {seen}. Audit with labels to get a rule for each class."
     partly = [
         part.transform
         for part in parts_of(policy)

@@ -12,7 +12,7 @@ from mirrorscope.datasets import annotations as model
 from mirrorscope.datasets.captions import caption_file, names_a_direction
 from mirrorscope.datasets.flipping import flip_labels
 from mirrorscope.datasets.formats import webdataset
-from mirrorscope.datasets.model import Dataset, Destination
+from mirrorscope.datasets.model import IN_MEMORY, Dataset, Destination
 from mirrorscope.datasets.objects import OUT_OF_FRAME, placed, upright_turn
 from mirrorscope.datasets.rules import Flip, Forbidden, MissingPartner, Refusal, unknown_labels
 from mirrorscope.datasets.unknown import holds_coordinates
@@ -151,7 +151,7 @@ def _shared_files(
 def _check(dataset: Dataset, flips: Sequence[Flip], out: Path, *, needs_labels: bool) -> None:
     files = all(isinstance(sample.content, Path) for sample in dataset.samples)
     shards = all(isinstance(sample.content, TarMember) for sample in dataset.samples)
-    held = dataset.label_source == "the data set"
+    held = dataset.label_source == IN_MEMORY
     if held or not (files or (shards and dataset.label_source in (None, "class masks"))):
         raise UsageError(
             "Only local files and WebDataset shards can be exported. Unpack other archives first, "
