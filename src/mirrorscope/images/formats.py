@@ -59,6 +59,21 @@ def is_sample(path: Path) -> bool:
         return False
 
 
+def may_be_dicom(suffix: str) -> bool:
+    """DICOM files have any suffix or none, but seldom that of another format."""
+    return suffix.lower() == ".dcm" or suffix.lower() not in _IMAGE_SUFFIXES | _LABEL_SUFFIXES
+
+
+def is_dicom(path: Path) -> bool:
+    try:
+        if not (may_be_dicom(path.suffix) and path.is_file()) or path.name == "DICOMDIR":
+            return False
+        with path.open("rb") as file:
+            return sniff(file.read(HEADER_BYTES)) == "DICOM"
+    except OSError:
+        return False
+
+
 def why_not_an_image(header: bytes) -> str:
     if not header:
         return "empty file (0 bytes); copy or download it again"

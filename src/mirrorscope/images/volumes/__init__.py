@@ -1,0 +1,1 @@
+"""Medical volumes: finding them, reading them, and their anatomical axes."""

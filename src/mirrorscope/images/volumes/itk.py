@@ -1,0 +1,82 @@
+"""NRRD, MetaImage and DICOM series, through SimpleITK.
+
+ITK takes a volume without orientation to be LPS, so each format's header is asked first.
+"""
+
+import math
+import re
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mirrorscope.errors import ImageError
+from mirrorscope.images.volumes.grid import NO_ORIENTATION, Grid, check_shape
+
+_HEADER_BYTES = 2**16
+_NRRD = (rb"^space: *(left|right|RAS|LAS|LPS)", rb"^space directions:")
+_METAIMAGE = (rb"^\s*(TransformMatrix|Orientation|Rotation)\s*=",)
+_POSITION, _ORIENTATION = "0020|0032", "0020|0037"
+_UNEVEN = 0.25
+
+
+def read_itk(path: Path) -> tuple[Grid, NDArray[Any], int]:
+    """The grid, the last frame and the number of frames."""
+    is_nrrd = path.suffix.lower() in (".nrrd", ".nhdr")
+    reader = _header(path, "NrrdImageIO" if is_nrrd else "MetaImageIO")
+    size, channels = reader.GetSize(), reader.GetNumberOfComponents()
+    check_shape([*size, channels] if channels > 1 else size)
+    with path.open("rb") as file:
+        header = file.read(_HEADER_BYTES)
+    if not all(re.search(key, header, re.M | re.I) for key in (_NRRD if is_nrrd else _METAIMAGE)):
+        lacks = "anatomical space" if is_nrrd else "TransformMatrix"
+        raise ImageError(f"{NO_ORIENTATION} (no {lacks}); convert it again from the scan")
+    return Grid.of_itk(reader), _last_frame(reader.Execute()), channels * math.prod(size[3:])
+
+
+def read_series(folder: Path) -> tuple[Grid, NDArray[Any], int]:
+    """The slices of a folder, in the order of their positions."""
+    import SimpleITK
+
+    reader: Any = SimpleITK.ImageSeriesReader()
+    series = reader.GetGDCMSeriesIDs(str(folder))
+    if len(series) != 1:
+        raise ImageError(f"holds {len(series)} readable DICOM series; give each a folder")
+    files = reader.GetGDCMSeriesFileNames(str(folder), series[0])
+    first = _header(Path(files[0]), "GDCMImageIO")
+    check_shape([*first.GetSize()[:2], first.GetSize()[2] * len(files)])
+    if len(files) == 1:
+        raise ImageError("a DICOM file of several frames; convert it to NIfTI first")
+    positions = []
+    for header in (_header(Path(file), "GDCMImageIO") for file in files):
+        if not all(
+            header.HasMetaDataKey(tag) and header.GetMetaData(tag).strip()
+            for tag in (_POSITION, _ORIENTATION)
+        ):
+            raise ImageError(f"{NO_ORIENTATION} (no slice positions); export the series again")
+        positions.append(header.GetOrigin())
+    steps = np.linalg.norm(np.diff(positions, axis=0), axis=1)
+    if steps.min() == 0 or np.ptp(steps) > _UNEVEN * np.median(steps):
+        raise ImageError("its slices are unevenly spaced, repeated or missing; export it again")
+    reader.SetFileNames(files)
+    image = reader.Execute()
+    return Grid.of_itk(image), _last_frame(image), image.GetNumberOfComponentsPerPixel()
+
+
+def _header(path: Path, kind: str) -> Any:
+    import SimpleITK
+
+    reader: Any = SimpleITK.ImageFileReader()
+    reader.SetImageIO(kind)
+    reader.SetFileName(str(path))
+    reader.ReadImageInformation()
+    return reader
+
+
+def _last_frame(image: Any) -> NDArray[Any]:
+    import SimpleITK
+
+    voxels = SimpleITK.GetArrayViewFromImage(image)
+    voxels = voxels[..., -1] if image.GetNumberOfComponentsPerPixel() > 1 else voxels
+    return np.array(voxels[(-1,) * (voxels.ndim - 3)]).T
