@@ -58,13 +58,17 @@ class Row:
         return {name: self.cells[key] for key, name in plain if key}
 
 
-def read_table(path: Path, encoding: str | None = None) -> list[Row]:
-    """The rows below the first row that names a `file` column."""
+def readings(path: Path, encoding: str | None) -> Iterator[Iterator[tuple[int, list[str]]]]:
+    """The numbered rows of each sheet, or under each separator that a text file may have."""
     data = read_bytes(path)
     workbook = data.startswith(b"PK\x03\x04")
-    readings = _sheets(data, path) if workbook else _dialects(data, path, encoding)
+    return _sheets(data, path) if workbook else _dialects(data, path, encoding)
+
+
+def read_table(path: Path, encoding: str | None = None) -> list[Row]:
+    """The rows below the first row that names a `file` column."""
     best: tuple[list[str], Iterator[tuple[int, list[str]]]] | None = None
-    for records in readings:
+    for records in readings(path, encoding):
         header = _find_header(records)
         if header and (best is None or _known(header) > _known(best[0])):
             best = header, records

@@ -1,0 +1,1 @@
+"""Sets of medical volumes: their cases, and the names of their labels."""
