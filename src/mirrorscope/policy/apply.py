@@ -67,9 +67,9 @@ def flip_at_random(tree: Tree, flips: Sequence[Flip], frame: Frame, p: float) ->
         check_labels(tree, flips[0])  # First, so that a wrong label fails at once, not by chance.
     except Forbidden:
         flips = flips[1:]
-    if not flips or _coin() >= p:
+    if not flips or coin() >= p:
         return None
-    for flip in sorted(flips, key=lambda _: _coin()) if len(flips) > 1 else flips:
+    for flip in sorted(flips, key=lambda _: coin()) if len(flips) > 1 else flips:
         try:
             return flip_labels(tree, replace(flip, frame=frame))
         except Forbidden:
@@ -79,7 +79,7 @@ def flip_at_random(tree: Tree, flips: Sequence[Flip], frame: Frame, p: float) ->
     return None
 
 
-def _coin() -> float:
+def coin() -> float:
     """From PyTorch's generator where that is in use, as torchvision's own transforms draw."""
     torch = sys.modules.get("torch")
     return float(torch.rand(())) if torch else random.random()

@@ -9,6 +9,7 @@ from mirrorscope.datasets import targets
 from mirrorscope.datasets.memory.pairs import class_names_of
 from mirrorscope.datasets.rules import Flip
 from mirrorscope.errors import UsageError, require_choice
+from mirrorscope.policy.anatomy.augment import VolumeFlip, holds_volumes
 from mirrorscope.policy.apply import as_policy, flip_at_random, flips_of
 from mirrorscope.policy.rules import FlipPolicy
 from mirrorscope.storage.paths import PathLike
@@ -36,6 +37,9 @@ class PolicyFlip:
 
     With a policy for several transforms, it draws one of those that the sample's labels permit.
 
+    With a policy for volumes, it mirrors the patient's left and right in an image and its label
+    map: nibabel or SimpleITK images, a TorchIO subject, MONAI's MetaTensors, or plain arrays.
+
     A sample with a field that may be geometry, and is not understood, stays unflipped and draws
     a warning that names the field.
 
@@ -48,9 +52,12 @@ class PolicyFlip:
             the `bbox` of COCO and Hugging Face is "xywh".
         normalized: Whether plain boxes and keypoints run from 0 to 1, and not in pixels.
         fields: What a flip does to other fields, as for `export`: `{"yaw": "negate"}`.
+        axis: The left-right axis of volumes that come without an affine: 0, 1 or 2, not counting
+            channels.
     """
 
     _fields: Mapping[str, str] | None = None  # For pickles that lack it.
+    _axis: int | None = None
 
     def __init__(
         self,
@@ -61,6 +68,7 @@ class PolicyFlip:
         box_format: BoxFormat = _CORNERS,
         normalized: bool = False,
         fields: Mapping[str, str] | None = None,
+        axis: int | None = None,
     ) -> None:
         if not 0 <= p <= 1:
             raise UsageError(f"p must be from 0 to 1, not {p}.")
@@ -69,7 +77,7 @@ class PolicyFlip:
         self._p, self._box_format, self._normalized = p, box_format, normalized
         listed = () if classes is None else classes
         self._names = dict(listed if isinstance(listed, Mapping) else enumerate(listed))
-        self._flips = flips_of(self._policy, fields)
+        self._flips, self._axis = flips_of(self._policy, fields), axis
 
     def __repr__(self) -> str:
         return f"PolicyFlip({', '.join(flip.transform for flip in self._flips)}, p={self._p})"
@@ -88,8 +96,14 @@ class PolicyFlip:
             {*(self._fields or ()), *(self._policy.numeric or ())},
         )
 
+    @cached_property
+    def _volumes(self) -> VolumeFlip:
+        return VolumeFlip.of(self._policy, self._flips[0], self._names, self._p, self._axis)
+
     def __call__(self, *inputs: Any) -> Any:
         parts = inputs[0] if len(inputs) == 1 and isinstance(inputs[0], tuple | list) else inputs
+        if self._policy.numbers or self._axis is not None or holds_volumes(parts):
+            return self._volumes(parts)
         if len(parts) == 1 and isinstance(parts[0], Mapping):
             return self._batch(parts[0]) if _is_batch(parts[0]) else self._apply(parts[0])
         if len(parts) < 2:

@@ -116,7 +116,8 @@ class FlipPolicy:
     """What `transform` may do to each class: flip it, swap it with another, or neither.
 
     Under a quarter turn, swaps may form a cycle of four. An audit of several transforms puts the
-    policies of the further ones into `others`.
+    policies of the further ones into `others`. A policy for volumes mirrors the patient's left and
+    right, and has the `numbers` of its classes in the label maps.
     """
 
     transform: TransformName
@@ -126,6 +127,7 @@ class FlipPolicy:
     numeric: dict[str, NumericRule] | None = None
     rehearsal: Rehearsal | None = field(default=None, repr=False)
     others: "tuple[FlipPolicy, ...]" = field(default=(), repr=False)
+    numbers: dict[str, int] | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         for name, rule in self.classes.items():
