@@ -15,6 +15,7 @@ from mirrorscope.datasets.annotations import Tree, Typed, find
 from mirrorscope.datasets.fields import OBJECT_LISTS, short_name
 from mirrorscope.datasets.values import as_array, numbers
 from mirrorscope.errors import ImageError, Problem
+from mirrorscope.images.dicom import hanging_in
 from mirrorscope.images.encode import orientation_of
 from mirrorscope.images.samples import Annotation, Sample
 from mirrorscope.images.stored import Stored
@@ -128,13 +129,15 @@ def _same_shape(frame: tuple[float, float], width: int, height: int) -> bool:
 
 def placed(sample: Sample, width: int, height: int) -> tuple[list[Annotation], list[Problem]]:
     """A sample's usable objects in displayed pixels, and what is wrong with the others."""
-    frame = sample.frame or (width, height)
-    if (turn := upright_turn(sample, width, height)) is None:
+    hung = hanging_in(sample.content).upright  # A DICOM image's labels go by its stored pixels.
+    frame = sample.frame or hung.size((width, height))
+    if (turn := upright_turn(sample, *hung.size((width, height)))) is None:
         reason = (
             f"annotated as {frame[0]:g} x {frame[1]:g} but displayed as {width} x {height}; "
             "check its size and orientation"
         )
         return [], [Problem(sample.name, reason)]
+    turn = turn.then(hung)
     scale = np.array([width, height]) / turn.size(frame)
     usable, problems = [], []
     for annotation in sample.objects or ():

@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from mirrorscope.errors import ImageError
+from mirrorscope.images import dicom_plugin
+from mirrorscope.images.dicom import hanging_of
 from mirrorscope.images.limits import check_size
 from mirrorscope.images.tones import from_samples, to_8_bits
 
@@ -29,8 +31,8 @@ def enable_heic() -> None:
     pillow_heif.register_heif_opener()
 
 
-def read_dicom(file: BinaryIO) -> Image.Image:
-    """The first frame, through the file's own window where it has one."""
+def read_dicom(file: BinaryIO) -> tuple[Image.Image, int]:
+    """The first frame as stored, through the file's own window, and its EXIF orientation."""
     try:
         import pydicom
         from pydicom import pixels
@@ -40,15 +42,18 @@ def read_dicom(file: BinaryIO) -> Image.Image:
     if "Rows" not in header:
         raise ImageError("a DICOM file that holds no image; leave it out")
     check_size(header.Columns, header.Rows)
+    orientation = hanging_of(header).upright.exif_orientation
+    dicom_plugin.register()
     file.seek(0)
     values: NDArray[Any] = pixels.pixel_array(file, index=0)
     if header.PhotometricInterpretation == "PALETTE COLOR":
         values = pixels.apply_color_lut(values, header)
     if values.ndim == 3:
-        return from_samples(values)
+        return from_samples(values), orientation
     shown = pixels.apply_voi_lut(pixels.apply_modality_lut(values, header), header).astype(float)
     grey = np.rint((shown - shown.min()) * 255 / (np.ptp(shown) or 1)).astype(np.uint8)
-    return from_samples(255 - grey if header.PhotometricInterpretation == "MONOCHROME1" else grey)
+    inverted = header.PhotometricInterpretation == "MONOCHROME1"
+    return from_samples(255 - grey if inverted else grey), orientation
 
 
 def read_deep_tiff(file: BinaryIO) -> tuple[Image.Image, int] | None:

@@ -102,7 +102,8 @@ def _decode_file(file: BinaryIO, least_side: int | None) -> Picture:
     if kind is None:
         raise ImageError(formats.why_not_an_image(header))
     if kind == "DICOM":
-        return Picture.whole(to_srgb(codecs.read_dicom(file)))
+        pixels, orientation = codecs.read_dicom(file)
+        return Picture.whole(to_srgb(pixels)).oriented(orientation)
     if kind == "HEIF":
         codecs.enable_heic()
     if kind == "TIFF" and (deep := codecs.read_deep_tiff(file)):

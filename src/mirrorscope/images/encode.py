@@ -159,7 +159,11 @@ def _tiff(data: bytes, transform: Transform) -> _Written:
 
 
 def _dicom(data: bytes, transform: Transform) -> _Written:
+    """Labels of DICOM images go by the stored pixels, so it is those that are transformed."""
     shown = decode(Blob(data))  # It names the extra, and checks the size.
+    upright = shown.origin.transform
+    if upright.swaps_axes or upright.then(transform) is not transform.then(upright):
+        raise ImageError("stored transposed, turned or mirrored; store it upright first")
     import pydicom
 
     file = pydicom.dcmread(io.BytesIO(data))
@@ -168,8 +172,9 @@ def _dicom(data: bytes, transform: Transform) -> _Written:
     samples = transform.array(file.pixel_array, rows_axis=int(frames > 1)).copy()
     file.file_meta.TransferSyntaxUID = pydicom.uid.ExplicitVRLittleEndian
     file.set_pixel_data(samples, "RGB" if colours.startswith("YBR") else colours, file.BitsStored)
-    # These would state the original's sides.
-    for name in ("Laterality", "ImageLaterality", "PatientOrientation", "ImageOrientationPatient"):
+    # These would state the original's sides. A copy that is stored mirrored must still say so.
+    hanging = ("PatientOrientation", "ImageOrientationPatient") * (upright is Transform.IDENTITY)
+    for name in ("Laterality", "ImageLaterality", *hanging):
         file.pop(name, None)
     buffer = io.BytesIO()
     pydicom.dcmwrite(buffer, file, implicit_vr=False, little_endian=True)

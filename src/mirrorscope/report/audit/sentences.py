@@ -8,6 +8,7 @@ from mirrorscope.report.audit.snippets import Paths, snippet
 from mirrorscope.report.numbers import counted, listed, p_value, percent
 from mirrorscope.stats.permutation import MIN_GROUPS, Verdict, could_miss_much
 from mirrorscope.transforms import TransformName
+from mirrorscope.workflows.audit.orientation import STORED
 from mirrorscope.workflows.audit.processing import LEAST_SIDE
 from mirrorscope.workflows.audit.summary import Summary
 
@@ -259,6 +260,12 @@ def cautions(summary: Summary, policy: FlipPolicy | None) -> list[str]:
         notes.append(
             "Many images are near-duplicates that could not be grouped, so the rehearsal and the "
             "rules may look surer than they are. Say which belong together with --groups."
+        )
+    if turned := [d.file for d in summary.disagreeing if d.by[0].startswith(STORED)]:
+        notes.append(
+            f"{counted(len(turned), 'DICOM image is', 'DICOM images are')} stored transposed, "
+            f"mirrored or turned against the rest: {listed(turned, 3)}. The audit follows the "
+            "orientation tags, but a loader that takes the pixel array does not."
         )
     if summary.duplicates.flip_augmented:
         notes.append(

@@ -33,6 +33,7 @@ from mirrorscope.workflows.audit import rows
 from mirrorscope.workflows.audit.content import ContentFindings, probe_content
 from mirrorscope.workflows.audit.framing import Framing, compare_framing, resized_pass
 from mirrorscope.workflows.audit.labels import PolicyFindings, find_policy
+from mirrorscope.workflows.audit.orientation import stored_otherwise
 from mirrorscope.workflows.audit.processing import (
     ProcessingFindings,
     name_the_cause,
@@ -152,7 +153,8 @@ def run_audit(
             read,
             model.card.slope if model else 0,
             bool(verdicts["text"] and verdicts["text"].chiral),
-        ),
+        )
+        + stored_otherwise([image.sample for image in images], engine),
         held_back=sum(r.action in ("flip", "swap") and r.flip_safe is False for r in read),
         transforms=turns,
         safe_transforms=find_safe(policy, turns),
