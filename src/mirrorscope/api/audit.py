@@ -13,16 +13,20 @@ from mirrorscope.backbones.precision import NetworkPrecision
 from mirrorscope.chirality.model import CARD, Model, model_files
 from mirrorscope.datasets.loading import Groups, Labels, load_dataset
 from mirrorscope.datasets.model import Dataset
+from mirrorscope.datasets.volumes.loading import VolumeSet, load_volumes
 from mirrorscope.engine.runner import Engine
 from mirrorscope.engine.startup import EngineName, running_engine
 from mirrorscope.errors import MirrorscopeError, UsageError
 from mirrorscope.images.sources.collection import Source
 from mirrorscope.ocr.subsets import Subset
+from mirrorscope.policy.apply import as_policy
 from mirrorscope.policy.overrides import Overrides
 from mirrorscope.policy.rules import FlipPolicy, OneSided, encode_policy, parts_of, policy_file
 from mirrorscope.report.audit.page import audit_page
 from mirrorscope.report.audit.sentences import verdict_lines
 from mirrorscope.report.audit.snippets import Paths
+from mirrorscope.report.audit.volumes.page import volumes_page
+from mirrorscope.report.audit.volumes.sentences import volume_lines
 from mirrorscope.storage.atomic import write_files
 from mirrorscope.storage.documents import read_document, read_stored
 from mirrorscope.storage.paths import PathLike, optional_path
@@ -35,6 +39,7 @@ from mirrorscope.workflows.audit.settings import (
     named_transforms,
 )
 from mirrorscope.workflows.audit.summary import Duplicate, ImageRow, Summary
+from mirrorscope.workflows.audit.volumes import refuse_image_options, run_volume_audit
 
 
 @dataclass(frozen=True)
@@ -51,6 +56,8 @@ class AuditResult(FolderResult):
     _paths: Paths = field(default=Paths(), repr=False, compare=False, kw_only=True)
 
     def __str__(self) -> str:
+        if self.summary.volumes and self.policy:
+            return "\n".join(volume_lines(self.summary, self.policy, self._paths.policy))
         return "\n".join(verdict_lines(self.summary, self.policy, self._paths))
 
     def _files(self, path: Path, *, with_policy: bool = True) -> dict[Path, bytes]:
@@ -131,10 +138,12 @@ def audit(
 
     Args:
         source: A folder, glob or CSV list; a list of files, PIL images, RGB arrays or tensors; a
-            torchvision or Hugging Face data set; or a pandas or Polars frame.
+            torchvision or Hugging Face data set; or a pandas or Polars frame. Or medical volumes:
+            a file, a folder, or an nnU-Net or Decathlon data set.
         out: A folder to save the result to. Rules that you set in its policy.json are kept.
         labels: A label file or a folder of them, a column's name, or one label per image. By
-            default labels are looked for in the source, and its folders come last.
+            default labels are looked for in the source, and its folders come last. For volumes,
+            their label maps.
         groups: Which images belong together: a table of `file,group`, a column's name, a regular
             expression on the file name, or one group per image.
         encoding: That of the label files, if it is not UTF-8.
@@ -176,6 +185,10 @@ def audit(
         one_sided=one_sided or AuditSettings.one_sided,
     )
     settings.check()
+    if volumes := load_volumes(source, labels, encoding):
+        refuse_image_options(settings, groups, engine)
+        starting = running_engine(workers, progress)
+        return _audit_volumes(volumes, settings, out, starting, check, inherit=one_sided is None)
     dataset = load_dataset(
         source, labels, groups=groups, encoding=encoding, strict=check is not None
     )
@@ -216,6 +229,33 @@ def audit_dataset(
         found.model,
         _paths=paths,
     )
+    return _written(result, out, check)
+
+
+def _audit_volumes(
+    volumes: VolumeSet,
+    settings: AuditSettings,
+    out: PathLike | None,
+    engine: AbstractContextManager[Engine],
+    check: FlipPolicy | PathLike | None,
+    *,
+    inherit: bool,
+) -> AuditResult:
+    saved = None if check is None else as_policy(check)
+    AuditResult._check_writable(out, volumes.description.file)
+    overrides = _overrides_in(out, settings) | (Overrides.of(saved) if saved else Overrides())
+    settings = replace(settings, one_sided=overrides.one_sided) if inherit else settings
+    with engine as running:
+        found = run_volume_audit(volumes, settings, running, saved, overrides)
+    paths = Paths(None if out is None else Path(out, "policy.json"))
+    page = volumes_page(found)
+    result = AuditResult(found.summary, page, found.policy, found.images, (), _paths=paths)
+    return _written(result, out, check)
+
+
+def _written(
+    result: AuditResult, out: PathLike | None, check: FlipPolicy | PathLike | None
+) -> AuditResult:
     if out is not None:
         # The policy being checked is never replaced by the one that it is checked against.
         checked = None if check is None or isinstance(check, FlipPolicy) else policy_file(check)

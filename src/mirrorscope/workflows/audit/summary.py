@@ -7,6 +7,7 @@ from mirrorscope.errors import Problem
 from mirrorscope.policy.rules import Action
 from mirrorscope.stats.permutation import Verdict
 from mirrorscope.workflows.audit.settings import AuditSettings
+from mirrorscope.workflows.audit.volume_summary import VolumeSummary
 
 
 @dataclass(frozen=True)
@@ -73,7 +74,10 @@ class DuplicateCounts:
 
 @dataclass(frozen=True)
 class Disagreement:
-    """An image that runs the other way from its collection, by "text", "content" or both."""
+    """An image that runs the other way from its collection, by "text", "content" or both.
+
+    A volume does so by its "sides", and a DICOM image by being "stored mirrored" or the like.
+    """
 
     file: str
     by: tuple[str, ...]
@@ -108,6 +112,7 @@ class Summary:
     held_back: int = 0
     transforms: dict[str, Verdict | None] = field(default_factory=dict)
     safe_transforms: tuple[str, ...] | None = None
+    volumes: VolumeSummary | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,0 +1,1 @@
+"""The words, code and page of an audit of volumes."""

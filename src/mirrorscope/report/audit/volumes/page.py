@@ -1,0 +1,91 @@
+"""The report of an audit of volumes."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from mirrorscope.errors import ImageError, Problem
+from mirrorscope.report.audit.sentences import check_lines
+from mirrorscope.report.audit.volumes import sentences, snippets
+from mirrorscope.report.audit.volumes.slices import (
+    AXIAL,
+    CORONAL,
+    SAGITTAL,
+    Colour,
+    colours,
+    slices_of,
+)
+from mirrorscope.report.pages import render
+from mirrorscope.storage.formats import FORMATS
+from mirrorscope.workflows.audit.volumes import Measured, VolumeAudit
+
+_MOST_EXCHANGED = 3
+
+
+def volumes_page(audit: VolumeAudit) -> str:
+    summary, policy, volumes = audit.summary, audit.policy, audit.summary.volumes
+    assert volumes is not None
+    pairs, palette = sentences.pairs(volumes, policy), colours(volumes)
+    swap = {volumes.labels[a].number: volumes.labels[b].number for a, b in pairs}
+    exchanged = {case.file for case in volumes.exchanged}
+    typical = max(
+        audit.measured,
+        key=lambda m: (m.file not in exchanged, not m.mismatch, len(m.anatomy.structures)),
+    )
+    wrong = [one for one in audit.measured if one.file in exchanged][:_MOST_EXCHANGED]
+    code = {}
+    if sentences.route(volumes, policy) != "off":
+        if not (volumes.separate_masks and pairs):
+            code = {
+                "TorchIO": snippets.torchio(volumes, pairs),
+                "MONAI": snippets.monai(volumes, pairs),
+            }
+        code["PolicyFlip"] = snippets.policy_flip(volumes, Path("policy.json"))
+    return render(
+        "volumes.html",
+        format=FORMATS["audit"],
+        summary=summary,
+        volumes=volumes,
+        policy=policy,
+        say=sentences,
+        cautions=check_lines(summary)[:20] + sentences.cautions(volumes, policy),
+        pairs=pairs,
+        palette=palette,
+        code=code,
+        leave_out=snippets.LEAVE_OUT,
+        typical=typical.file,
+        mirrors=_mirrors(typical, palette, swap | {b: a for a, b in swap.items()}),
+        exchanged=[Problem(c.file, sentences.exchange_reason(c)) for c in volumes.exchanged],
+        exchanged_slices={one.file: _axial(one, palette) for one in wrong},
+        oblique=[Problem(file, f"{tilt:g} degrees") for file, tilt in volumes.oblique.items()],
+        skipped=[row for row in audit.images if row.error],
+    )
+
+
+def _mirrors(
+    one: Measured, palette: Mapping[int, Colour], swap: Mapping[int, int]
+) -> dict[str, list[dict[str, str]]]:
+    """For each anatomical axis, rows of pictures by their captions."""
+    try:
+        slices = slices_of(one.case)
+    except ImageError:  # The file has gone since it was measured.
+        return {}
+
+    def row(plane: int, name: str, flip: int, swapped: bool = False) -> dict[str, str]:
+        shown = slices[plane]
+        pictures = {name: shown.picture(palette), "Mirrored": shown.picture(palette, flip)}
+        return pictures | (
+            {"Mirrored, pairs swapped": shown.picture(palette, flip, swap)} if swapped else {}
+        )
+
+    return {
+        "left-right": [row(AXIAL, "Axial", 0, bool(swap)), row(CORONAL, "Coronal", 0, bool(swap))],
+        "front-back": [row(SAGITTAL, "Sagittal", 0)],
+        "head-foot": [row(CORONAL, "Coronal", 1)],
+    }
+
+
+def _axial(one: Measured, palette: Mapping[int, Colour]) -> str | None:
+    with suppress(ImageError):
+        return slices_of(one.case)[AXIAL].picture(palette)
+    return None

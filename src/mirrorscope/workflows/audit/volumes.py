@@ -1,0 +1,193 @@
+"""Audit a set of volumes. Each case is read once, and only its measurements are kept."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from statistics import median
+
+from mirrorscope.datasets.volumes.cases import Case
+from mirrorscope.datasets.volumes.loading import VolumeSet
+from mirrorscope.engine.runner import Engine, available_cores
+from mirrorscope.errors import ImageError, MirrorscopeError, Problem, UsageError
+from mirrorscope.images.volumes.files import read_image
+from mirrorscope.images.volumes.grid import Grid
+from mirrorscope.policy.anatomy.derive import AnatomyFindings, derive
+from mirrorscope.policy.anatomy.measure import Anatomy, measure, middle_of_body
+from mirrorscope.policy.anatomy.nnunet import nnunet_axes
+from mirrorscope.policy.check import contradictions
+from mirrorscope.policy.overrides import Overrides
+from mirrorscope.policy.rules import FlipPolicy, action_for
+from mirrorscope.storage.documents import installed_versions
+from mirrorscope.workflows.audit import summary as stored
+from mirrorscope.workflows.audit.settings import AuditSettings
+from mirrorscope.workflows.audit.volume_summary import ExchangedCase, VolumeSummary
+
+# Each thread holds a volume, which may take gigabytes.
+_MOST_THREADS = 4
+_OBLIQUE_DEGREES = 1.0
+
+
+@dataclass(frozen=True)
+class Measured:
+    """`grid` is the label map's, and `mismatch` says how an image's differs from it."""
+
+    file: str
+    case: Case
+    grid: Grid
+    anatomy: Anatomy
+    mismatch: str | None
+
+
+@dataclass(frozen=True)
+class VolumeAudit:
+    summary: stored.Summary
+    policy: FlipPolicy
+    images: tuple[stored.ImageRow, ...]
+    measured: tuple[Measured, ...]
+
+
+def refuse_image_options(settings: AuditSettings, groups: object, engine: str) -> None:
+    """Those that would change the answer if they were ignored. The network's options do not."""
+    given = {
+        f"--transform {settings.transform}": settings.transform != "hflip",
+        "--subset": settings.subset != "all",
+        "--groups": groups is not None,
+        f"--engine {engine}": engine != "local",
+    }
+    if option := next((option for option, is_given in given.items() if is_given), None):
+        raise UsageError(
+            f"{option} does not apply to volumes, whose audit covers all three mirrors of every "
+            "case on this machine. Leave it out."
+        )
+
+
+def run_volume_audit(
+    volumes: VolumeSet,
+    settings: AuditSettings,
+    engine: Engine,
+    saved: FlipPolicy | None,
+    overrides: Overrides,
+) -> VolumeAudit:
+    engine = replace(engine, workers=engine.workers or min(_MOST_THREADS, available_cores()))
+    results = list(engine.map("Reading volumes", partial(_measure, volumes), volumes.cases))
+    measured = [result for result in results if isinstance(result, Measured)]
+    errors = [
+        Problem(volumes.files[case.path], str(result))
+        for case, result in zip(volumes.cases, results, strict=True)
+        if isinstance(result, ImageError)
+    ]
+    if not measured:
+        raise MirrorscopeError(
+            f"No case can be used, of {len(errors):,}. {errors[0].file}: {errors[0].reason}."
+        )
+    lone = "no label map has its name; name the two alike, or leave it out"
+    errors += [Problem(volumes.files[path], lone) for path in volumes.unlabelled]
+
+    found = derive([m.anatomy for m in measured], volumes.description.names, settings.one_sided)
+    own = FlipPolicy(
+        "hflip",
+        found.rules,
+        {"one_sided": settings.one_sided},
+        installed_versions("nibabel", "SimpleITK"),
+        numbers={name: label.number for name, label in found.labels.items()},
+    )
+    policy = replace(own, classes=overrides.over_classes(found.rules))
+    names = {label.number: name for name, label in found.labels.items()}
+    anatomy = _volume_summary(volumes, measured, found, names)
+    named_in = volumes.description.file
+    summary = stored.Summary(
+        title=volumes.title,
+        settings=settings,
+        versions=own.versions,
+        images=stored.ImageCounts(len(measured), len(errors), len(measured), 0, crowded=False),
+        chirality=stored.Chirality(),
+        classes={n: stored.ClassSummary(s.cases, s.cases, None) for n, s in found.labels.items()},
+        splits={},
+        median_symmetry=round(median(found.symmetry), 6),
+        lettering=stored.TextCounts(0, 0, 0, 0),
+        duplicates=stored.DuplicateCounts(0, 0, 0, flip_augmented=False),
+        label_source=f"label maps, named by {named_in.name}" if named_in else "label maps",
+        label_problems=(*anatomy.mismatched, *_without_image(measured, volumes)),
+        contradictions=_contradictions(saved, own) if saved else None,
+        disagreeing=tuple(stored.Disagreement(case.file, ("sides",)) for case in anatomy.exchanged),
+        volumes=anatomy,
+    )
+    rows = [
+        stored.ImageRow(
+            one.file,
+            symmetry=round(symmetry, 6),
+            action=(action := action_for(policy, map(names.get, one.anatomy.structures))),
+            flip_safe=action != "never",
+        )
+        for one, symmetry in zip(measured, found.symmetry, strict=True)
+    ]
+    rows += [stored.ImageRow(error.file, error=error.reason) for error in errors]
+    rows.sort(key=lambda row: row.file)
+    return VolumeAudit(summary, policy, tuple(rows), tuple(measured))
+
+
+def _measure(volumes: VolumeSet, case: Case) -> Measured:
+    """The images first, so that none is in memory beside the labels."""
+    images = []
+    for path in case.images:
+        try:
+            image = read_image(path)
+        except ImageError as error:
+            raise ImageError(f"its image {volumes.files[path]}: {error}") from None
+        images.append((volumes.files[path], image.grid, middle_of_body(image.voxels)))
+        del image
+    labels = case.read_labels()
+    middles = (middle for _, grid, middle in images if grid.coincides(labels.grid))
+    mismatches = (
+        f"the label map and its image {name} differ in {difference}"
+        for name, grid, _ in images
+        if (difference := labels.grid.difference(grid))
+    )
+    anatomy = measure(labels.voxels, labels.spacing, next(middles, None))
+    return Measured(volumes.files[case.path], case, labels.grid, anatomy, next(mismatches, None))
+
+
+def _volume_summary(
+    volumes: VolumeSet,
+    measured: Sequence[Measured],
+    found: AnatomyFindings,
+    names: Mapping[int, str],
+) -> VolumeSummary:
+    grids = [one.grid for one in measured]
+    return VolumeSummary(
+        labels=found.labels,
+        mirrors=found.mirrors,
+        exchanged=tuple(
+            ExchangedCase(measured[n].file, tuple(names[k] for k in one.labels), one.whole)
+            for n, one in found.exchanges.items()
+        ),
+        mismatched=tuple(Problem(one.file, one.mismatch) for one in measured if one.mismatch),
+        orientations=dict(Counter(grid.codes for grid in grids).most_common()),
+        oblique={
+            one.file: round(one.grid.obliquity, 1)
+            for one in measured
+            if one.grid.obliquity >= _OBLIQUE_DEGREES
+        },
+        nnunet=nnunet_axes(grids, reoriented=volumes.description.reoriented),
+        with_images=sum(bool(one.case.images) for one in measured),
+        separate_masks=measured[0].case.masks is not None,
+    )
+
+
+def _without_image(measured: Sequence[Measured], volumes: VolumeSet) -> list[Problem]:
+    if not (volumes.unlabelled or any(case.images for case in volumes.cases)):
+        return []
+    reason = "no image has its name, so its geometry was not checked"
+    return [Problem(one.file, reason) for one in measured if not one.case.images]
+
+
+def _contradictions(saved: FlipPolicy, found: FlipPolicy) -> tuple[str, ...]:
+    """A label map holds numbers, so a class whose number has changed would be swapped wrongly."""
+    then = saved.numbers or {}
+    renumbered = (
+        f"{name}: the policy has it as label {then[name]}, but the data as {number}."
+        for name, number in (found.numbers or {}).items()
+        if then.get(name, number) != number
+    )
+    return (*contradictions(saved, found), *renumbered)
