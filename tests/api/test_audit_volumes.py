@@ -44,6 +44,7 @@ def test_an_audit_says_what_to_do_and_which_cases_are_wrong(flawed):
     result, out = flawed
     assert str(result).startswith("Mirror left to right only if you also swap")
     assert "-tr nnUNetTrainer_onlyMirror01" in str(result)
+    assert "SimpleITKIOWithReorient" in str(result)
     assert swaps(result)["kidney_left"] == "kidney_right"
     assert len(swaps(result)) == 4
     stored = json.loads((out / "summary.json").read_text(encoding="utf-8"))

@@ -76,8 +76,8 @@ def test_masks_of_one_structure_each_make_a_case(tmp_path, name):
 
 
 def test_numbered_binary_maps_are_cases(tmp_path):
-    for case in (1, 2):
-        store(tmp_path / f"spleen_{case}.nii", (LABELS == 2).astype(np.uint8))
+    for name in ("healthy_1", "sick_1"):
+        store(tmp_path / f"{name}.nii", (LABELS == 2).astype(np.uint8))
     assert len(matched(tmp_path, "", "")) == 2
 
 

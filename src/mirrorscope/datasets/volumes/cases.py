@@ -8,9 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
-from mirrorscope.datasets.sides import words
+from mirrorscope.datasets.sides import other_side, words
 from mirrorscope.errors import ImageError
-from mirrorscope.images.samples import label_text
+from mirrorscope.images.samples import label_text, table_name
 from mirrorscope.images.sources.folders import split_named
 from mirrorscope.images.volumes.files import Volume, read_label_map, stem_of
 
@@ -43,13 +43,13 @@ class Case:
                 if merged and not merged.grid.coincides(mask.grid):
                     raise ImageError("not on the grid of the case's other masks; resample it")
             except ImageError as error:
-                raise ImageError(f"its mask {file.name}: {error}") from None
+                raise ImageError(f"its mask {table_name(file.name)}: {error}") from None
             if merged is None:
                 merged = Volume(mask.grid, np.zeros_like(mask.voxels, np.uint16))
             # Where masks overlap the smaller one wins, so that a lung hides none of its lobes.
-            inside = np.nonzero(mask.voxels)
-            sizes[number], earlier = len(inside[0]), merged.voxels[inside]
-            merged.voxels[inside] = np.where(sizes[earlier] > sizes[number], number, earlier)
+            inside = mask.voxels > 0
+            sizes[number], earlier = np.count_nonzero(inside), merged.voxels[inside]
+            merged.voxels[inside] = np.where((sizes > sizes[number])[earlier], number, earlier)
         assert merged is not None
         return merged
 
@@ -78,14 +78,16 @@ def _by_name(file: Path) -> tuple[Path, str]:
     return file.parent.parent / file.name, file.parent.name
 
 
-def cases_of(maps: Sequence[Path], images: Sequence[Path]) -> tuple[list[Case], dict[int, str]]:
+def cases_of(maps: Sequence[Path]) -> tuple[list[Case], dict[int, str]]:
     """A case per map, unless they are masks of one structure each. Those are numbered by name."""
-    own_images = {stem_of(image) for image in images}
     for split in (_by_prefix, _by_name, _by_folder):
         bundles = _bundles(maps, split)
         structures = sorted({name for masks in bundles.values() for name in masks})
-        largest = max(bundles.values(), key=len)
-        if own_images.isdisjoint(structures) and _are_masks_of_one_case(largest):
+        # Cases on one grid may differ in a word too, as healthy_01 and tumour_01 do.
+        numbered = all(_numbers(_key(name)) and other_side(name) == name for name in structures)
+        if numbered and len(structures) == len(maps):
+            continue
+        if _are_masks_of_one_case(max(bundles.values(), key=len)):
             numbers = {name: number for number, name in enumerate(structures, 1)}
             return [
                 Case(path, {numbers[name]: file for name, file in masks.items()})

@@ -23,6 +23,7 @@ from mirrorscope.storage.paths import absolute
 
 # So that telling a million photos from volumes does not list them twice.
 _PHOTOS_THAT_SETTLE_IT = 200
+_PREVIEWS = 5
 
 
 @dataclass(frozen=True)
@@ -113,9 +114,12 @@ def _place(given: object, *, whole: bool = False) -> _Place | None:
 def _holds_volumes(place: _Place) -> bool:
     """A stray volume among pictures or DICOM images does not make them a set of volumes."""
     volumes = list(filter(is_volume_file, place.files))
-    if any(map(place.says_labels, volumes)):
-        return True
-    return bool(volumes) and len(volumes) > sum(map(formats.is_sample, place.files))
+    if not volumes:
+        return False
+    others = list(filter(formats.is_sample, place.files))
+    if any(map(place.says_labels, volumes)):  # Beside their DICOM slices, or a few previews.
+        return sum(not formats.is_dicom(file) for file in others) < _PREVIEWS * len(volumes)
+    return len(volumes) > len(others)
 
 
 def _load(
@@ -131,7 +135,7 @@ def _load(
     listed = {} if named else {Path(absolute(m)): v for m, v in description.listed.items()}
     if not (maps or listed):
         raise MirrorscopeError(
-            f"{place.root} holds volumes, and none is named as labels. Add --labels MAPS. If these "
+            "The source holds volumes, and none is named as labels. Add --labels MAPS. If these "
             "are the label maps, give them as both the source and --labels."
         )
     # nnU-Net's test images have no labels by design.
@@ -141,9 +145,12 @@ def _load(
     if listed:
         cases = [Case(m, None, tuple(Path(absolute(i)) for i in own)) for m, own in listed.items()]
     else:
-        cases, structures = cases_of(maps, images)
-        description = Description(names=structures) if structures else description
-        matched = match_images([home.stem(c.path) for c in cases], list(map(place.stem, images)))
+        stems, cases = list(map(place.stem, images)), [Case(path) for path in maps]
+        matched = match_images(list(map(home.stem, maps)), stems)
+        if 2 * len(matched) <= len(maps):  # The masks of one case would share its image.
+            cases, structures = cases_of(maps)
+            description = Description(names=structures) if structures else description
+            matched = match_images([home.stem(case.path) for case in cases], stems)
         matched = {0: [0]} if len(cases) == len(images) == 1 else matched
         cases = [
             replace(case, images=tuple(images[i] for i in matched.get(n, ())))

@@ -1,8 +1,10 @@
 """Tell volumes from other files, and read one whatever its format."""
 
 import re
+import threading
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -20,6 +22,8 @@ from mirrorscope.images.volumes.nifti import read_nifti
 _NIBABEL = r"\.nii(\.gz|\.bz2)?|\.mg[hz]|\.hdr"
 _SUFFIX = re.compile(rf"(({_NIBABEL})|\.nrrd|\.nhdr|\.mh[ad])$", re.IGNORECASE)
 _WHOLE_NUMBER = 1e-3
+# ITK's NRRD library keeps its errors in a global, and its readers promise no thread safety.
+_in_itk = threading.Lock()
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,7 +85,8 @@ def _read(path: Path) -> tuple[Volume, int]:
         raise ImageError("not a volume that mirrorscope reads; convert it to NIfTI")
     read = read_series if path.is_dir() else read_nifti if suffix and suffix[2] else read_itk
     try:
-        grid, voxels, frames = read(path)
+        with nullcontext() if read is read_nifti else _in_itk:
+            grid, voxels, frames = read(path)
     except MirrorscopeError:
         raise
     except MemoryError:

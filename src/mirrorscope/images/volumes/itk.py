@@ -40,7 +40,7 @@ def read_series(folder: Path) -> tuple[Grid, NDArray[Any], int]:
     import SimpleITK
 
     reader: Any = SimpleITK.ImageSeriesReader()
-    series = reader.GetGDCMSeriesIDs(str(folder))
+    series = reader.GetGDCMSeriesIDs(_text(folder))
     if len(series) != 1:
         raise ImageError(f"holds {len(series)} readable DICOM series; give each a folder")
     files = reader.GetGDCMSeriesFileNames(str(folder), series[0])
@@ -64,12 +64,20 @@ def read_series(folder: Path) -> tuple[Grid, NDArray[Any], int]:
     return Grid.of_itk(image), _last_frame(image), image.GetNumberOfComponentsPerPixel()
 
 
+def _text(path: Path) -> str:
+    """SimpleITK aborts the whole process on a name that is not Unicode."""
+    try:
+        return str(path).encode().decode()
+    except UnicodeError:
+        raise ImageError("its path is not valid Unicode; rename it") from None
+
+
 def _header(path: Path, kind: str) -> Any:
     import SimpleITK
 
     reader: Any = SimpleITK.ImageFileReader()
     reader.SetImageIO(kind)
-    reader.SetFileName(str(path))
+    reader.SetFileName(_text(path))
     reader.ReadImageInformation()
     return reader
 

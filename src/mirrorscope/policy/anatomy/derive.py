@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from statistics import fmean
 from typing import Literal, TypeAlias
 
+from mirrorscope.datasets.rules import is_background
 from mirrorscope.images.volumes.grid import AXES
 from mirrorscope.policy.anatomy import sides
 from mirrorscope.policy.anatomy.measure import Anatomy
@@ -17,6 +18,7 @@ Place: TypeAlias = Literal["left", "right", "midline", "either side", "absent"]
 
 _PLACES: dict[int | None, Place] = {LEFT: "left", RIGHT: "right", 0: "midline", None: "either side"}
 _LANDS = 0.1
+_NO_STRUCTURE = Rule("flip", reason="It marks no structure.", finding="safe")
 
 
 @dataclass(frozen=True)
@@ -60,6 +62,8 @@ def derive(
 ) -> AnatomyFindings:
     """`names` are distinct. A label without one is called by its number."""
     partners = find_pairs(cases, names)
+    ignored = {number for number, name in names.items() if is_background(name)}
+    partners = {a: b for a, b in partners.items() if not ignored & {a, b}}
     placed = [sides.sides_in(case, partners) for case in cases]
     exchanges = sides.exchanges(placed, partners, names)
     of_pairs = sides.sides_of_pairs(sides.tally(placed), partners, names)
@@ -77,12 +81,12 @@ def derive(
         )
         labels[name] = label = LabelSummary(
             number,
-            _PLACES[side] if dice else "absent",
+            _PLACES[side] if dice or partner else "absent",
             called[partner] if partner else None,
             len(dice),
             round(fmean(dice), 4) if dice else None,
         )
-        rule = _rule(label, named_side(name), one_sided)
+        rule = _NO_STRUCTURE if number in ignored else _rule(label, named_side(name), one_sided)
         rules[name] = replace(
             rule,
             warnings=_warnings(label, named_side(name)),

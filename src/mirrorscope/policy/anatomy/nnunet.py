@@ -19,12 +19,14 @@ _ROUNDING = 1e-5
 class NnUNetAxes:
     """`left_right` is counted after the plans' `transpose_forward`, and None if it is not one axis.
 
-    That is so if the files are stored in `mixed` orders, or if rounding decides the plans.
+    That is so if the files are stored in `mixed` orders, or if rounding decides the plans. If
+    `opposed`, it runs to the left in some files and to the right in others.
     """
 
     left_right: int | None
     transpose_forward: tuple[int, ...]
     mixed: bool
+    opposed: bool
 
 
 def nnunet_axes(grids: Sequence[Grid], *, reoriented: bool) -> NnUNetAxes:
@@ -40,6 +42,6 @@ def nnunet_axes(grids: Sequence[Grid], *, reoriented: bool) -> NnUNetAxes:
     gaps = 1 - spacing / spacing[coarsest]
     rivals = np.flatnonzero((gaps > 0) & (gaps < _ROUNDING)).tolist()
     places = {forward(first).index(2 - axis) for first in (coarsest, *rivals) for axis in stored}
-    return NnUNetAxes(
-        places.pop() if len(places) == 1 else None, forward(coarsest), len(stored) > 1
-    )
+    opposed = not reoriented and len({"L" in grid.codes for grid in grids}) > 1
+    axis = places.pop() if len(places) == 1 else None
+    return NnUNetAxes(axis, forward(coarsest), len(stored) > 1, opposed)

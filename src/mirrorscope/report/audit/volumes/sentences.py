@@ -89,13 +89,15 @@ def nnunet_advice(volumes: VolumeSummary, policy: FlipPolicy) -> list[str]:
         )
     elif axes.mixed:
         trainer = "NoMirroring"
-        why = (
-            "Left-right is not the same array axis in every file. To mirror the other two, set "
-            '"overwrite_image_reader_writer": "SimpleITKIOWithReorient" in dataset.json and audit '
-            "again."
-        )
+        why = "Left-right is not the same array axis in every file."
     else:
         trainer, why = "NoMirroring", "Rounding in the spacing decides which axis is left-right."
+    if axes.mixed or axes.opposed:
+        why += (
+            " Its default reader keeps each file's own order, in which left and right lie "
+            'differently. So first set "overwrite_image_reader_writer": "SimpleITKIOWithReorient" '
+            "in dataset.json, and audit again."
+        )
     return [
         f"Train with -tr nnUNetTrainer{trainer}.",
         why,
