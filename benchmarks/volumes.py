@@ -52,6 +52,8 @@ def brains(root: Path) -> None:
     source, random = data_set("volumes/brains"), np.random.default_rng(0)
     files = sorted(source.glob("*.nii.gz"))
     score("brains", source, BRAIN_PAIRS)
+    for file in files:
+        score(f"{file.name} alone", file, BRAIN_PAIRS)
     table = np.array([0, *random.permutation(999) + 1], np.int16)
     mixed, orders = folder(root, "mixed"), list(permutations(range(3)))
     for number, file in enumerate(files):
@@ -96,6 +98,11 @@ def atlases(root: Path) -> None:
         truth = named_pairs({int(row[0]): row[1] for row in rows if row}, "_L$", "_R")
         # Written again with the sform alone, since the JHU file's qform is in conflict with it.
         score(f"{atlas}, without names", rewrite(ATLASES / f"{atlas}.nii.gz", root), truth)
+    if (macaque := ATLASES / "inia19-NeuroMaps.nii.gz").exists():
+        # It comes without names. A label and that label plus 1,000 are taken to be partners.
+        held = set(np.unique(nibabel.load(macaque).dataobj).astype(int).tolist()) - {0}
+        truth = {frozenset((n, n + 1000)) for n in held if n + 1000 in held}
+        score("inia19", rewrite(macaque, root), truth)
 
 
 def scaling(root: Path) -> None:

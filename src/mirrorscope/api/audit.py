@@ -25,7 +25,6 @@ from mirrorscope.policy.rules import FlipPolicy, OneSided, encode_policy, parts_
 from mirrorscope.report.audit.page import audit_page
 from mirrorscope.report.audit.sentences import verdict_lines
 from mirrorscope.report.audit.snippets import Paths
-from mirrorscope.report.audit.volumes.page import volumes_page
 from mirrorscope.report.audit.volumes.sentences import volume_lines
 from mirrorscope.storage.atomic import write_files
 from mirrorscope.storage.documents import read_document, read_stored
@@ -39,7 +38,6 @@ from mirrorscope.workflows.audit.settings import (
     named_transforms,
 )
 from mirrorscope.workflows.audit.summary import Duplicate, ImageRow, Summary
-from mirrorscope.workflows.audit.volumes import refuse_image_options, run_volume_audit
 
 
 @dataclass(frozen=True)
@@ -186,7 +184,7 @@ def audit(
     )
     settings.check()
     if volumes := load_volumes(source, labels, encoding):
-        refuse_image_options(settings, groups, engine)
+        _refuse_image_options(settings, groups, engine)
         starting = running_engine(workers, progress)
         return _audit_volumes(volumes, settings, out, starting, check, inherit=one_sided is None)
     dataset = load_dataset(
@@ -232,6 +230,21 @@ def audit_dataset(
     return _written(result, out, check)
 
 
+def _refuse_image_options(settings: AuditSettings, groups: object, engine: str) -> None:
+    """Those that would change the answer if they were ignored. The network's options do not."""
+    given = {
+        f"--transform {settings.transform}": settings.transform != "hflip",
+        "--subset": settings.subset != "all",
+        "--groups": groups is not None,
+        f"--engine {engine}": engine != "local",
+    }
+    if option := next((option for option, is_given in given.items() if is_given), None):
+        raise UsageError(
+            f"{option} does not apply to volumes, whose audit covers all three mirrors of every "
+            "case on this machine. Leave it out."
+        )
+
+
 def _audit_volumes(
     volumes: VolumeSet,
     settings: AuditSettings,
@@ -241,6 +254,10 @@ def _audit_volumes(
     *,
     inherit: bool,
 ) -> AuditResult:
+    # Imported here, so that an audit of images does not wait for them.
+    from mirrorscope.report.audit.volumes.page import volumes_page
+    from mirrorscope.workflows.audit.volumes import run_volume_audit
+
     saved = None if check is None else as_policy(check)
     AuditResult._check_writable(out, volumes.description.file)
     overrides = _overrides_in(out, settings) | (Overrides.of(saved) if saved else Overrides())

@@ -19,6 +19,7 @@ from mirrorscope.storage.text import read_text
 
 DATASET_JSON = "dataset.json"
 _TABLES = ("names", "classes", "class_names", "label_names", "dseg")
+_GROUPED = re.compile(r"\d{1,3}([,.'\s]\d{3})+")
 _NUMBER_WORDS = {"number", "index", "id", "value", "no", "idx"}
 
 
@@ -96,7 +97,7 @@ def _table(file: Path, encoding: str | None) -> list[tuple[int, str]]:
     found: list[tuple[int, str]] = []
     for records in readings(file, encoding):
         try:
-            found = max(found, _named_rows([cells for _, cells in records]), key=len)
+            found = max(found, _named_rows([cells for _, cells in records], file), key=len)
         except csv.Error:
             continue
     if not found:
@@ -104,7 +105,7 @@ def _table(file: Path, encoding: str | None) -> list[tuple[int, str]]:
     return found
 
 
-def _named_rows(rows: Sequence[list[str]]) -> list[tuple[int, str]]:
+def _named_rows(rows: Sequence[list[str]], file: Path) -> list[tuple[int, str]]:
     """By the header's columns if there is one, or else each row's first number and first text."""
     columns: Sequence[int] | None = None
     found: list[tuple[int, str]] = []
@@ -119,6 +120,8 @@ def _named_rows(rows: Sequence[list[str]]) -> list[tuple[int, str]]:
         texts = [cell for cell in cells if cell.strip() and number(cell) is None]
         if values and texts:
             found.append((values[0], texts[0]))
+        elif len(cells) > 1 and (unclear := next(filter(_GROUPED.fullmatch, cells), None)):
+            raise MirrorscopeError(f"{file} has the label {unclear!r}. Write it in digits alone.")
     return found
 
 

@@ -4,7 +4,6 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean
-from typing import Literal, TypeAlias
 
 from mirrorscope.datasets.rules import is_background
 from mirrorscope.images.volumes.grid import AXES
@@ -12,38 +11,12 @@ from mirrorscope.policy.anatomy import sides
 from mirrorscope.policy.anatomy.measure import Anatomy
 from mirrorscope.policy.anatomy.names import LEFT, RIGHT, named_side
 from mirrorscope.policy.anatomy.pairs import find_pairs
+from mirrorscope.policy.anatomy.summaries import LabelSummary, MirrorSummary, Place
 from mirrorscope.policy.rules import Evidence, OneSided, Rule, spelled
-
-Place: TypeAlias = Literal["left", "right", "midline", "either side", "absent"]
 
 _PLACES: dict[int | None, Place] = {LEFT: "left", RIGHT: "right", 0: "midline", None: "either side"}
 _LANDS = 0.1
 _NO_STRUCTURE = Rule("flip", reason="It marks no structure.", finding="safe")
-
-
-@dataclass(frozen=True)
-class LabelSummary:
-    """`dice` is with the reflection of its partner, or else with its own, over its `cases`."""
-
-    number: int
-    place: Place
-    partner: str | None
-    cases: int
-    dice: float | None
-
-
-@dataclass(frozen=True)
-class MirrorSummary:
-    """How many labels a mirror puts onto themselves, onto another label, or onto none.
-
-    `dice` is the mean over the labels of the overlap with whichever label each meets best.
-    """
-
-    axis: str
-    onto_itself: int
-    onto_another: int
-    onto_none: int
-    dice: float
 
 
 @dataclass(frozen=True)

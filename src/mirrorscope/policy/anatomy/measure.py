@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 import numpy as np
-from scipy import ndimage, optimize
+from scipy import ndimage
 
 from mirrorscope.arrays import Bools, Floats, Ints
 from mirrorscope.errors import ImageError
@@ -180,6 +180,8 @@ def _midsagittal_plane(cloud: _Cloud, middle: float) -> tuple[Floats, float]:
 
     The centroid would not do: a liver pulls it to the right, and heads are seldom straight.
     """
+    from scipy import optimize  # Slow to import, and an audit of images has no use for it.
+
     width = float(np.ptp(cloud.points[:, 0])) or 1.0
 
     def plane(shift_and_tilts: Floats) -> tuple[Floats, float]:

@@ -21,6 +21,8 @@ _MOST_PLACE, _MOST_NAMED_PLACE, _MOST_SIZE, _MOST_SHAPE = 0.2, 0.75, 0.8, 1.15
 _SOME_DICE, _GOOD_DICE, _SURE_DICE = 0.4, 0.6, 0.85
 _LIKE_SHAPE = 0.6
 _MOST_OFF_MIDDLE = 0.2
+# More cases bring more candidates, so comparing each in all of them would grow faster than the set.
+_MOST_COMPARED = 32
 
 
 @dataclass(frozen=True)
@@ -121,11 +123,11 @@ def _candidates(cases: Sequence[Anatomy]) -> list[tuple[int, int]]:
 def compare(cases: Sequence[Anatomy], first: int, second: int) -> Match | None:
     """None if no case holds both."""
     figures: dict[str, list[float]] = defaultdict(list)
-    for case in cases:
-        if first in case.structures and second in case.structures:
-            figures["dice"].append(case.dice(first, second))
-            for name, value in _differences(case.structures[first], case.structures[second]):
-                figures[name].append(value)
+    both = [case for case in cases if first in case.structures and second in case.structures]
+    for case in both[:: len(both) // _MOST_COMPARED + 1]:
+        figures["dice"].append(case.dice(first, second))
+        for name, value in _differences(case.structures[first], case.structures[second]):
+            figures[name].append(value)
     return Match(**{k: float(np.median(v)) for k, v in figures.items()}) if figures else None
 
 

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from mirrorscope.errors import Problem
-from mirrorscope.policy.anatomy.derive import LabelSummary, MirrorSummary
 from mirrorscope.policy.anatomy.nnunet import NnUNetAxes
+from mirrorscope.policy.anatomy.summaries import LabelSummary, MirrorSummary
 
 
 @dataclass(frozen=True)

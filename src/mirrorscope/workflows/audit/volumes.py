@@ -9,7 +9,7 @@ from statistics import median
 from mirrorscope.datasets.volumes.cases import Case
 from mirrorscope.datasets.volumes.loading import VolumeSet
 from mirrorscope.engine.runner import Engine, available_cores
-from mirrorscope.errors import ImageError, MirrorscopeError, Problem, UsageError
+from mirrorscope.errors import ImageError, MirrorscopeError, Problem
 from mirrorscope.images.volumes.files import read_image
 from mirrorscope.images.volumes.grid import Grid
 from mirrorscope.policy.anatomy.derive import AnatomyFindings, derive
@@ -45,21 +45,6 @@ class VolumeAudit:
     policy: FlipPolicy
     images: tuple[stored.ImageRow, ...]
     measured: tuple[Measured, ...]
-
-
-def refuse_image_options(settings: AuditSettings, groups: object, engine: str) -> None:
-    """Those that would change the answer if they were ignored. The network's options do not."""
-    given = {
-        f"--transform {settings.transform}": settings.transform != "hflip",
-        "--subset": settings.subset != "all",
-        "--groups": groups is not None,
-        f"--engine {engine}": engine != "local",
-    }
-    if option := next((option for option, is_given in given.items() if is_given), None):
-        raise UsageError(
-            f"{option} does not apply to volumes, whose audit covers all three mirrors of every "
-            "case on this machine. Leave it out."
-        )
 
 
 def run_volume_audit(

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
 
-from mirrorscope.policy.anatomy.derive import MirrorSummary
+from mirrorscope.policy.anatomy.summaries import MirrorSummary
 from mirrorscope.policy.rules import FlipPolicy
 from mirrorscope.report.audit.sentences import check_lines
 from mirrorscope.report.audit.volumes import snippets
