@@ -85,6 +85,16 @@ def test_a_check_fails_for_new_or_renumbered_labels_and_own_rules_are_kept(tmp_p
     assert str(again).startswith("Do not mirror")
 
 
+def test_a_policy_of_separate_masks_does_not_guess_a_label_maps_numbers(tmp_path):
+    for name in PAIRED:
+        store(tmp_path / f"{name}.nii", (body() == ORGANS[name][0]).astype(np.uint8))
+    policy, sample = mirrorscope.audit(tmp_path, labels=tmp_path).policy, {"seg": nifti(body())}
+    with pytest.raises(MirrorscopeError, match="classes="):
+        PolicyFlip(policy)(sample)
+    flipped = PolicyFlip(policy, p=1, classes=[None, *PAIRED])(sample)
+    np.testing.assert_array_equal(flipped["seg"].dataobj, SWAP[body()[::-1]])
+
+
 def test_no_patient_is_named(tmp_path):
     store_series(tmp_path / "scans/1", scan(body()), patient="Zebedee")
     image = nifti(body(), "LPS")

@@ -102,7 +102,7 @@ class PolicyFlip:
 
     def __call__(self, *inputs: Any) -> Any:
         parts = inputs[0] if len(inputs) == 1 and isinstance(inputs[0], tuple | list) else inputs
-        if self._policy.numbers or self._axis is not None or holds_volumes(parts):
+        if self._policy.numbers is not None or self._axis is not None or holds_volumes(parts):
             return self._volumes(parts)
         if len(parts) == 1 and isinstance(parts[0], Mapping):
             return self._batch(parts[0]) if _is_batch(parts[0]) else self._apply(parts[0])

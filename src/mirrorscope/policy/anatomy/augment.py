@@ -51,7 +51,7 @@ class VolumeFlip:
                 )
         own = {int(name): name for name in policy.classes if name.isdecimal()}
         own |= {number: name for name, number in (policy.numbers or {}).items()}
-        source = "classes=" if names else "the policy; audit data that hold every label"
+        source = "the policy; audit data that hold every label" if own and not names else "classes="
         return cls(flip, ClassList.of({0: None, **(names or own)}, source), p, axis)
 
     def __call__(self, parts: Sequence[Any]) -> Any:

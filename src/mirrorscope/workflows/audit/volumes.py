@@ -70,16 +70,17 @@ def run_volume_audit(
     errors += [Problem(volumes.files[path], lone) for path in volumes.unlabelled]
 
     found = derive([m.anatomy for m in measured], volumes.description.names, settings.one_sided)
+    names = {label.number: name for name, label in found.labels.items()}
+    anatomy = _volume_summary(volumes, measured, found, names)
     own = FlipPolicy(
         "hflip",
         found.rules,
         {"one_sided": settings.one_sided},
         installed_versions("nibabel", "SimpleITK"),
-        numbers={name: label.number for name, label in found.labels.items()},
+        # Separate masks have only the audit's numbers, which no label map of the user's shares.
+        numbers={} if anatomy.separate_masks else {name: n for n, name in names.items()},
     )
     policy = replace(own, classes=overrides.over_classes(found.rules))
-    names = {label.number: name for name, label in found.labels.items()}
-    anatomy = _volume_summary(volumes, measured, found, names)
     named_in = volumes.description.file
     summary = stored.Summary(
         title=volumes.title,
