@@ -110,7 +110,7 @@ def test_no_patient_is_named(tmp_path):
 def test_options_for_images_and_a_missing_extra_are_named(tmp_path, monkeypatch):
     maps = store(tmp_path / "a.nii", body())
     with pytest.raises(MirrorscopeError, match="does not apply to volumes"):
-        mirrorscope.audit(maps, labels=maps, transform="vflip")
+        mirrorscope.audit(maps, labels=maps, transform="all")
     monkeypatch.setitem(sys.modules, "nibabel", None)
     with pytest.raises(MirrorscopeError, match="'volumes' extra"):
         mirrorscope.audit(maps, labels=maps)

@@ -233,7 +233,7 @@ def audit_dataset(
 def _refuse_image_options(settings: AuditSettings, groups: object, engine: str) -> None:
     """Those that would change the answer if they were ignored. The network's options do not."""
     given = {
-        f"--transform {settings.transform}": settings.transform != "hflip",
+        "--transform": settings.all_transforms() != ["hflip"],
         "--subset": settings.subset != "all",
         "--groups": groups is not None,
         f"--engine {engine}": engine != "local",
