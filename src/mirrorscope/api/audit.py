@@ -208,10 +208,7 @@ def audit_dataset(
     """With `inherit`, an earlier policy's `one_sided` takes the place of the settings'."""
     saved = None if check is None else _policy_to_check(check, dataset, settings)
     AuditResult._check_writable(out, *dataset.label_files)
-    overrides = {one: Overrides(transform=one) for one in settings.all_transforms()}
-    for part in (part for own in (_policy_in(out), saved) if own for part in parts_of(own)):
-        if part.transform in overrides:
-            overrides[Transform(part.transform)] |= Overrides.of(part)
+    overrides = _overrides(settings, out, saved)
     inherited = overrides[Transform(settings.transform)].one_sided
     settings = replace(settings, one_sided=inherited) if inherit else settings
     paths = replace(Paths.of(dataset), policy=None if out is None else Path(out, "policy.json"))
@@ -260,7 +257,7 @@ def _audit_volumes(
 
     saved = None if check is None else as_policy(check)
     AuditResult._check_writable(out, volumes.description.file)
-    overrides = _overrides_in(out, settings) | (Overrides.of(saved) if saved else Overrides())
+    overrides = _overrides(settings, out, saved)[Transform.HFLIP]
     settings = replace(settings, one_sided=overrides.one_sided) if inherit else settings
     with engine as running:
         found = run_volume_audit(volumes, settings, running, saved, overrides)
@@ -279,6 +276,17 @@ def _written(
         in_place = checked is not None and checked.resolve() == Path(out, "policy.json").resolve()
         write_files(result._files(Path(out), with_policy=not in_place))
     return result
+
+
+def _overrides(
+    settings: AuditSettings, out: PathLike | None, saved: FlipPolicy | None
+) -> dict[Transform, Overrides]:
+    """What the user set in the policy in `out` and in the one being checked."""
+    overrides = {one: Overrides(transform=one) for one in settings.all_transforms()}
+    for part in (part for own in (_policy_in(out), saved) if own for part in parts_of(own)):
+        if part.transform in overrides:
+            overrides[Transform(part.transform)] |= Overrides.of(part)
+    return overrides
 
 
 def _policy_in(out: PathLike | None) -> FlipPolicy | None:
