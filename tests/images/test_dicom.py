@@ -7,15 +7,16 @@ import pytest
 from pydicom import uid
 from pydicom.encaps import encapsulate
 
+from mirrorscope import export
 from mirrorscope.datasets.objects import placed
 from mirrorscope.engine.runner import Engine
-from mirrorscope.errors import ImageError
 from mirrorscope.images.decode import decode
-from mirrorscope.images.encode import encode_reflection
 from mirrorscope.images.samples import Annotation, Sample
 from mirrorscope.images.stored import Blob
 from mirrorscope.transforms import Transform
 from mirrorscope.workflows.audit.orientation import stored_otherwise
+from tests.datasets.drawn import write
+from tests.helpers import arrows_policy, read_rows
 
 PIXELS = np.add.outer(60 * np.arange(24), np.arange(32) ** 2).astype(np.uint16)
 
@@ -68,11 +69,16 @@ def test_images_stored_otherwise_than_the_rest_are_reported():
     ]
 
 
-def test_a_copy_shows_the_reflection_or_is_refused():
-    copy = encode_reflection(axial(Transform.HFLIP), Transform.HFLIP)
-    np.testing.assert_array_equal(shown(Blob(copy.content)), shown(dicom())[:, ::-1])
-    with pytest.raises(ImageError, match="stored transposed"):
-        encode_reflection(axial(Transform.TRANSPOSE), Transform.HFLIP)
+@pytest.mark.parametrize("stored", [Transform.HFLIP, Transform.TRANSPOSE])
+def test_a_copy_shows_the_reflection_and_keeps_its_box(tmp_path, stored):
+    table = "file,label,xmin,ymin,xmax,ymax\na.dcm,up,1,2,5,8"
+    write(tmp_path / "set", {"a.dcm": axial(stored).data, "labels.csv": table})
+    export(tmp_path / "set", policy=arrows_policy(), out=tmp_path / "out")
+    copy = tmp_path / "out/a_hflip.dcm"
+    np.testing.assert_array_equal(shown(copy), shown(dicom())[:, ::-1])
+    left, top, right, bottom = map(int, [*read_rows(tmp_path / "out/labels.csv")[0].values()][2:])
+    before, after = (pydicom.dcmread(file).pixel_array for file in (tmp_path / "set/a.dcm", copy))
+    assert sorted(after[top:bottom, left:right].ravel()) == sorted(before[2:8, 1:5].ravel())
 
 
 def lossless_jpeg(pixels):

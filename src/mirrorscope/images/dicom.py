@@ -23,6 +23,10 @@ class Hanging:
     plane: str | None = None
     upright: Transform = Transform.IDENTITY
 
+    def stored(self, transform: Transform) -> Transform:
+        """What must be done to the stored pixels for the usual view to be transformed."""
+        return self.upright.then(transform).then(self.upright.inverse)
+
 
 def hanging_of(header: Any) -> Hanging:
     """Mammograms are left alone, since the two breasts are hung back to back on purpose."""

@@ -12,6 +12,7 @@ from PIL import Image, ImageSequence
 from mirrorscope.errors import ImageError
 from mirrorscope.images import codecs, formats
 from mirrorscope.images.decode import decode, explained
+from mirrorscope.images.dicom import Hanging
 from mirrorscope.images.limits import check_size
 from mirrorscope.images.metadata import pending_orientation, tiff_origin
 from mirrorscope.images.stored import Blob, Stored
@@ -162,8 +163,7 @@ def _dicom(data: bytes, transform: Transform) -> _Written:
     """Labels of DICOM images go by the stored pixels, so it is those that are transformed."""
     shown = decode(Blob(data))  # It names the extra, and checks the size.
     upright = shown.origin.transform
-    if upright.swaps_axes or upright.then(transform) is not transform.then(upright):
-        raise ImageError("stored transposed, turned or mirrored; store it upright first")
+    transform = Hanging(upright=upright).stored(transform)
     import pydicom
 
     file = pydicom.dcmread(io.BytesIO(data))

@@ -221,8 +221,9 @@ def policy_file(path: PathLike) -> Path:
 
 def encode_policy(policy: FlipPolicy) -> bytes:
     # A reader of format 1 would flip images and leave their numbers as they are.
-    # It would know no quarter turn either. It ignores `others`, and so only flips less.
-    plain = not changed_columns(policy) and policy.transform in get_args(FlipName)
+    # It knows no quarter turn or volume either. It ignores `others`, and so only flips less.
+    flat = policy.numbers is None and policy.transform in get_args(FlipName)
+    plain = flat and not changed_columns(policy)
     return encode_record(_KIND, policy, **({"format": 1} if plain else {}))
 
 

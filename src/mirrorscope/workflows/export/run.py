@@ -18,6 +18,7 @@ from mirrorscope.datasets.rules import Flip, Forbidden, MissingPartner, Refusal,
 from mirrorscope.datasets.unknown import holds_coordinates
 from mirrorscope.engine.runner import Engine
 from mirrorscope.errors import ImageError, MirrorscopeError, Problem, UsageError
+from mirrorscope.images.dicom import hanging_in
 from mirrorscope.images.encode import encode_reflection
 from mirrorscope.images.samples import Sample
 from mirrorscope.images.sources.archives import TarMember
@@ -210,7 +211,9 @@ def _caption(file: Path) -> model.Typed:
 def _copy(sample: Sample, place: Placement, flip: Flip) -> _Copy | Refusal:
     reflection = encode_reflection(sample.content, flip.transform)  # type: ignore[arg-type]
     image = place.image(reflection.suffix)
-    if (upright := upright_turn(sample, *reflection.size)) is None:
+    hanging = hanging_in(sample.content)  # A DICOM image's labels go by its stored pixels.
+    size = hanging.upright.size(reflection.size)
+    if (upright := upright_turn(sample, *size)) is None:
         raise ImageError("its annotations were made for another size or orientation")
     for problem in placed(sample, *reflection.size)[1]:
         if problem.reason.endswith(OUT_OF_FRAME):
@@ -220,8 +223,8 @@ def _copy(sample: Sample, place: Placement, flip: Flip) -> _Copy | Refusal:
         record[caption] = _caption(caption)
     own = replace(
         flip,
-        frame=sample.frame or reflection.size,
-        upright=upright,
+        frame=sample.frame or size,
+        upright=upright.then(hanging.stored(flip.transform)).then(flip.transform.inverse),
         rename=lambda name: place.respelled(name, image),
     )
     unknown_fields: set[str] = set()
