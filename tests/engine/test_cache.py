@@ -148,7 +148,7 @@ def test_a_repeated_audit_fits_nothing_and_writes_the_same(
             "chirality.scan.find_copies",
             "chirality.probe.fit_probe",
             "chirality.cues.discovery.cluster_cues",
-            "policy.derive.ClassGeometry",
+            "policy.derive.compress",
         ):
             patched.setattr(f"mirrorscope.{step}", None)
         mirrorscope.audit(letters, text="off", out=tmp_path / "again")

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from PIL import Image, ImageDraw
+from PIL import ImageDraw
 
 from benchmarks import drawn_sets
 from mirrorscope import FlipPolicy, audit
@@ -135,7 +135,7 @@ def test_a_single_character_is_mostly_lettering_unless_it_is_symmetric():
 
     assert min(map(lettered, ["R", "4", "EXIT"])) >= 2
     assert max(map(lettered, ["H", "←"])) <= 1
-    assert not is_lettered(Image.new("RGB", (64, 64)), (0, 0, 64, 64), Transform.HFLIP)
+    assert not is_lettered(scene(0, (64, 64)), (0, 0, 64, 64), Transform.HFLIP)
 
 
 def test_doubtful_groups_get_no_significance_claim(monkeypatch):
