@@ -6,7 +6,7 @@ import pytest
 from mirrorscope import FlipPolicy, MirrorscopeError
 from mirrorscope.policy.check import contradictions
 from mirrorscope.policy.overrides import Overrides
-from mirrorscope.policy.rules import NumericRule, Rule, spelled
+from mirrorscope.policy.rules import Evidence, NumericRule, Rule, spelled
 from mirrorscope.policy.scores import Comparison, Rehearsal, Score
 from tests.helpers import arrows_policy
 
@@ -80,6 +80,8 @@ def rehearsed(gain, flipped, other):
         (0.05, 0.5, audited("never", "one-sided"), 0.5),
         (0, 0.95, audited("never", "one-sided"), 0.5),
         (0, 0.5, audited("never", "one-sided"), 0),
+        (0, 0.5, audited("never", "one-sided", evidence=Evidence(9, 9, lettered=False)), 0.5),
+        (0, 0.5, audited("never", "one-sided", evidence=Evidence(9, 9, lettered=True)), 0),
         (-0.05, 0.95, audited("never", "one-sided"), 0),
         (0.05, 0.95, audited("never", "changes-label"), 0),
         (0.05, 0.95, replace(audited("flip", "safe"), action="never"), 0),

@@ -26,6 +26,8 @@ SetBy: TypeAlias = Literal["audit", "user", "user-option"]
 _KIND = "policy"
 # Where the rehearsal ties, blanket flips stand in for a policy that flips this much anyway.
 _NEARLY_ALL = 0.9
+# Or this much, if they surely cost less than this accuracy and mirror no writing.
+_MOST, _NEGLIGIBLE = 0.5, 0.02
 _TRAINER_OPTIONS = {
     "ultralytics": {"hflip": "fliplr", "vflip": "flipud"},
     "timm": {"hflip": "hflip", "vflip": "vflip"},
@@ -34,11 +36,12 @@ _TRAINER_OPTIONS = {
 
 @dataclass(frozen=True)
 class Evidence:
-    """Held-out figures for one class; the last five are None if it was too small to measure.
+    """Held-out figures for one class; only the counts if it was too small to measure.
 
     `shift` is how far a reflection moves the class, where 1 is the gap to its nearest neighbour.
     `recognised` and `keeps_label` are the fractions of its images and of their reflections that a
     classifier of real images assigns to it. `lands_in` is the class that the reflections go to.
+    `lettered` is None unless it was looked for.
     """
 
     examples: int
@@ -48,6 +51,7 @@ class Evidence:
     recognised: float | None = None
     keeps_label: float | None = None
     lands_in: str | None = None
+    lettered: bool | None = None
 
 
 @dataclass(frozen=True)
@@ -255,8 +259,12 @@ def allows_blanket(policy: FlipPolicy) -> bool:
         return False
     if any(rule.finding in ("swaps", "changes-label") for rule in rules):
         return False
-    gain, flipped = policy.rehearsal.overall.blanket_over_none.sign, policy.rehearsal.flipped
-    return (gain > 0 and flipped > 0) or (gain == 0 and flipped >= _NEARLY_ALL)
+    gain, flipped = policy.rehearsal.overall.blanket_over_none, policy.rehearsal.flipped
+    if gain.sign:
+        return gain.sign > 0 and flipped > 0
+    held = (rule.evidence for rule in rules if rule.action != "flip")
+    unlettered = all(evidence and evidence.lettered is False for evidence in held)
+    return flipped >= _NEARLY_ALL or (flipped >= _MOST and unlettered and gain.low > -_NEGLIGIBLE)
 
 
 def require_known(policy: FlipPolicy, labels: Iterable[str]) -> None:

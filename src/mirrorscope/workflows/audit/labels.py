@@ -30,7 +30,7 @@ from mirrorscope.workflows.audit.examples import gather, regroup
 from mirrorscope.workflows.audit.settings import AuditSettings
 
 _MOST_NUMBERED = 1500
-_READ_A_CLASS = 8
+_READ_A_CLASS, _MOST_READ_CLASSES = 8, 20
 
 
 @dataclass(frozen=True)
@@ -128,13 +128,26 @@ def _judge(
         settings.alpha, settings.one_sided, fixed, is_lettered, len(transform.powers) > 2
     )
     derived = derive_rules(dataset.classes(), examples, describer, decider, regroup)
-    rules = dict(derived.rules)
+    rules = _with_lettering(dict(derived.rules), is_lettered)
     if settings.one_sided != "flip" and not fixed:
         rules = unless_harmful(rules, derived.rehearsal)
     for name, warning in name_warnings(derived.rules, transform).items():
         rules[name] = replace(rules[name], warnings=(warning,))
     rules = with_pairings(rules, dataset.skeletons, examples, transform)
     return _Judged(derived, rules, *_judge_columns(numbered[:_MOST_NUMBERED], describer, overrides))
+
+
+def _with_lettering(rules: dict[str, Rule], is_lettered: Callable[[str], bool]) -> dict[str, Rule]:
+    """Reads the classes for lettering where only a few one-sided ones forbid blanket flips."""
+    held = {name: rule for name, rule in rules.items() if rule.action != "flip"}
+    few = len(held) <= min(len(rules) / 2, _MOST_READ_CLASSES)
+    if not few or any(rule.finding != "one-sided" for rule in held.values()):
+        return rules
+    return rules | {
+        name: replace(rule, evidence=replace(rule.evidence, lettered=is_lettered(name)))
+        for name, rule in held.items()
+        if rule.evidence
+    }
 
 
 def _is_lettered(examples: Sequence[Example], describer: Describer, name: str) -> bool:
