@@ -158,7 +158,7 @@ def test_the_rehearsal_shows_what_blanket_flips_cost_and_whom():
 
 def test_the_rehearsed_policy_never_sees_the_fold_that_scores_it(monkeypatch):
     seen, data = [], made_up(ORDINARY, 20)
-    monkeypatch.setattr(decide, "find", lambda d, a: seen.append(set(d.groups)) or find(d, a))
+    monkeypatch.setattr(decide, "find", lambda d, a, **_: seen.append(set(d.groups)) or find(d, a))
     Decider().rehearse(data)
     assert seen == [set(data.groups[data.folds != fold]) for fold in range(5)]
 

@@ -31,6 +31,8 @@ WORDS: dict[TransformName, Words] = {
     "antitranspose": Words("Mirroring about the other diagonal", "mirror image", "left-right"),
 }
 
+_FEW_SAMPLED = 100
+
 
 def chiral_classes(summary: Summary) -> list[str]:
     return [name for name, c in summary.classes.items() if c.content and c.content.chiral]
@@ -83,6 +85,8 @@ def evidence(summary: Summary) -> str:
             "their times say which belong together. A significance test would raise false alarms, "
             "so none was made. Say which belong together with --groups."
         )
+    if content is None and summary.images.sampled < min(summary.images.read, _FEW_SAMPLED):
+        return f"Only {counted(summary.images.sampled, 'image')} were sampled. Raise --sample."
     if content is None:
         return (
             f"The {counted(summary.images.sampled, 'image')} tested are copies or near-duplicates "
