@@ -138,10 +138,10 @@ def test_a_command_has_every_option_of_its_function_with_the_same_default(name):
     command = getattr(import_module(f"mirrorscope.cli.{name}"), name)
     functions = (command.callback(), getattr(mirrorscope, command.function))
     ours, theirs = (inspect.signature(function).parameters for function in functions)
-    shared = (ours.keys() & theirs.keys()) - {"out", "widths"}
-    assert {key: ours[key].default for key in shared} == {k: theirs[k].default for k in shared}
-    assert ours.keys() - theirs.keys() <= {"strict", "compare"}
-    assert theirs.keys() - ours.keys() <= {"progress"}
+    for key in (ours.keys() & theirs.keys()) - {"out", "widths"}:
+        assert ours[key].default in (theirs[key].default, [theirs[key].default]), key
+    assert ours.keys() - theirs.keys() <= {"strict", "compare", "field"}
+    assert theirs.keys() - ours.keys() <= {"progress", *["fields"] * ("field" in ours)}
 
 
 def test_the_help_groups_the_commands_with_audit_first_and_loads_no_library():

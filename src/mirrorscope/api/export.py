@@ -67,7 +67,7 @@ def export(
     if flip_safe:
         if isinstance(policy, FlipPolicy):
             raise UsageError("flip_safe is in an audit's table. Pass that folder as the policy.")
-        folder = Path(policy).parent if Path(policy).is_file() else Path(policy)
+        folder = Path(policy).parent if Path(policy).suffix == ".json" else Path(policy)
         audit = AuditResult.load(folder)
         safe = {row.file: row.flip_safe for row in audit.images}
         policy = policy if audit.policy else FlipPolicy(audit.summary.settings.transform, {})
