@@ -28,9 +28,9 @@ def yolo_set(folder, task):
     return folder
 
 
-def train(task, data, tmp_path, hook=False, **more):
+def train(task, data, tmp_path, hook=None, **more):
     model = YOLO(f"yolo11n{MODELS[task]}.yaml")
-    more |= {"trainer": ultralytics_trainer(model, arrows_policy(), p=1)} if hook else {}
+    more |= {"trainer": ultralytics_trainer(model, arrows_policy(hook), p=1)} if hook else {}
     model.train(
         data=data,
         epochs=1,
@@ -82,7 +82,7 @@ def test_image_lists_train_from_any_folder(tmp_path):
 @pytest.mark.parametrize("task", TASKS)
 def test_the_hook_flips_each_image_before_mosaic(tmp_path, task):
     trainer = train(
-        task, yolo_set(tmp_path / "set", task) / "data.yaml", tmp_path, True, copy_paste=0.5
+        task, yolo_set(tmp_path / "set", task) / "data.yaml", tmp_path, "hflip", copy_paste=0.5
     )
     assert (trainer.args.fliplr, trainer.args.copy_paste) == (0, 0)
     dataset = pickle.loads(pickle.dumps(trainer.train_loader.dataset))
@@ -100,8 +100,16 @@ def test_the_hook_flips_each_image_before_mosaic(tmp_path, task):
     assert held_out.get_image_and_label(0)["cls"].tolist() == held_out.labels[0]["cls"].tolist()
 
 
+def test_the_hook_turns_oblong_images(tmp_path):
+    data = yolo_set(tmp_path / "set", "detect") / "data.yaml"
+    dataset = train("detect", data, tmp_path, "rot90").train_loader.dataset
+    label, turned = dataset.get_image_and_label(0), DRAWINGS[0].image.rotate(90, expand=True)
+    assert label["resized_shape"] == label["img"].shape[:2] == dataset.load_image(0)[2][::-1]
+    assert_on_the_shapes(turned, DRAWINGS[0], label["cls"], label["instances"].bboxes, 0.01)
+
+
 def test_the_hook_swaps_the_classes_of_a_classifier(tmp_path):
     names = [(split, name) for split in ("train", "val") for name in ("R", "left", "right", "up")]
     write(tmp_path / "set", {f"{split}/{name}/a.png": DRAWINGS[0].image for split, name in names})
-    dataset = train("classify", tmp_path / "set", tmp_path, True).train_loader.dataset
+    dataset = train("classify", tmp_path / "set", tmp_path, "hflip").train_loader.dataset
     assert [dataset[n]["cls"] for n in range(4)] == [0, 2, 1, 3]

@@ -10,7 +10,7 @@ import numpy as np
 from mirrorscope.arrays import Floats, Ints
 from mirrorscope.policy.decide import Decider, Decision
 from mirrorscope.policy.describer import Describer
-from mirrorscope.policy.examples import Example, context_of, within_budget
+from mirrorscope.policy.examples import MOST_A_CLASS, Example, context_of, within_budget
 from mirrorscope.policy.families import families
 from mirrorscope.policy.findings import MIN_GROUPS, ClassFinding, Findings, Sidedness
 from mirrorscope.policy.labelled import COMPONENTS, UNTAGGED, Labelled
@@ -44,6 +44,7 @@ def derive_rules(
     describer: Describer,
     decider: Decider,
     regroup: Regroup,
+    most_a_class: int = MOST_A_CLASS,
 ) -> Derived:
     """A rule for each of `classes`. `examples` come in random order, since the first are used."""
     counts, groups = Counter(e.label for e in examples), _group_counts(examples)
@@ -52,7 +53,7 @@ def derive_rules(
         typical[example.label] = [*typical[example.label], example][:_SHOWN]
     rules, decisions, outcomes = {}, [], []
     for family in _families(_in_large_classes(examples), describer):
-        read, features = describer(within_budget(family))
+        read, features = describer(within_budget(family, most_a_class))
         numbers = regroup(read, features).tolist()
         read = [replace(e, group=number) for e, number in zip(read, numbers, strict=True)]
         readable = _group_counts(read)

@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import islice
 
 import numpy as np
 
@@ -36,7 +35,7 @@ class Describer:
     transform: Transform
     seed: int
     others: tuple[Transform, ...] = ()
-    _remembered: dict[tuple[Sample, Box], Floats] = field(default_factory=dict)
+    _remembered: dict[tuple[Sample, Box], dict[Transform, Floats]] = field(default_factory=dict)
 
     @property
     def views(self) -> tuple[Transform, ...]:
@@ -44,24 +43,24 @@ class Describer:
 
     def __call__(self, examples: Sequence[Example]) -> tuple[list[Example], Floats]:
         """Those that could be read, and their features (examples, 2, D)."""
-        return self._features(examples, [0, self.views.index(self.transform)])
+        return self.under([Transform.IDENTITY, self.transform], examples)
 
-    def all_views(self, examples: Sequence[Example]) -> tuple[list[Example], Floats]:
-        return self._features(examples, list(range(len(self.views))))
-
-    def _features(
-        self, examples: Sequence[Example], views: list[int]
+    def under(
+        self, wanted: Sequence[Transform], examples: Sequence[Example]
     ) -> tuple[list[Example], Floats]:
+        """The same for any of its `views`."""
+        views = self.views
+        found = {key: own for key, own in self._remembered.items() if own.keys() >= set(views)}
         by_image: dict[Sample, dict[Box, Example]] = defaultdict(dict)
         for example in examples:
-            if (example.sample, example.region) not in self._remembered:
+            if (example.sample, example.region) not in found:
                 by_image[example.sample][example.region] = example
-        found = self._remembered | self._run([list(own.values()) for own in by_image.values()])
-        again = len(self.views) > 2 or self.transform.swaps_axes
-        wanted = (pair for pair in found.items() if again or pair[0][0].targets)
-        self._remembered.update(islice(wanted, _MOST_REMEMBERED))
+        for key, rows in self._run([list(own.values()) for own in by_image.values()]).items():
+            found[key] = dict(zip(views, rows, strict=True))
+            if (self.others or key[0].targets) and len(self._remembered) < _MOST_REMEMBERED:
+                self._remembered[key] = found[key]
         read = [example for example in examples if (example.sample, example.region) in found]
-        return read, np.array([found[example.sample, example.region][views] for example in read])
+        return read, np.array([[found[e.sample, e.region][view] for view in wanted] for e in read])
 
     def _run(self, batches: list[list[Example]]) -> dict[tuple[Sample, Box], Floats]:
         function = partial(describe, network=self.network, views=self.views, seed=self.seed)

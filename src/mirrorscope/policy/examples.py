@@ -20,7 +20,8 @@ _SIDE = 128
 _GRID = 4
 _MOST_FEATURES_A_POOL = 2048
 _JITTER = 0.1
-_BUDGET, _GROUPS_A_CLASS, _EXAMPLES_A_GROUP = 12_000, (24, 200), 8
+MOST_A_CLASS = 200
+_BUDGET, _LEAST_A_CLASS, _EXAMPLES_A_GROUP = 12_000, 24, 8
 _PLACELESS = 896
 
 
@@ -81,9 +82,9 @@ def with_margin(box: Box, size: tuple[int, int]) -> Box:
     )
 
 
-def within_budget(examples: Sequence[Example]) -> list[Example]:
+def within_budget(examples: Sequence[Example], most_a_class: int = MOST_A_CLASS) -> list[Example]:
     """The first examples of each class, spread over as many groups as the budget allows."""
-    most_groups = np.clip(_BUDGET // len({e.label for e in examples}), *_GROUPS_A_CLASS)
+    most_groups = np.clip(_BUDGET // len({e.label for e in examples}), _LEAST_A_CLASS, most_a_class)
     taken: dict[str, Counter[int]] = defaultdict(Counter)
     totals: Counter[str] = Counter()
     chosen: dict[Example, None] = {}

@@ -15,7 +15,7 @@ from mirrorscope.policy.closure import closed
 from mirrorscope.policy.decide import Decider
 from mirrorscope.policy.derive import Derived, derive_rules
 from mirrorscope.policy.describer import Describer
-from mirrorscope.policy.examples import Example, reversed_axes
+from mirrorscope.policy.examples import MOST_A_CLASS, Example, reversed_axes
 from mirrorscope.policy.keypoints import with_pairings
 from mirrorscope.policy.labelled import STRONG_COMPONENTS
 from mirrorscope.policy.names import name_warnings
@@ -29,6 +29,7 @@ from mirrorscope.transforms import Transform, TransformName
 from mirrorscope.workflows.audit.examples import gather, regroup
 from mirrorscope.workflows.audit.settings import AuditSettings
 
+_FURTHER_A_CLASS = 100
 _MOST_NUMBERED = 1500
 _READ_A_CLASS, _MOST_READ_CLASSES = 8, 20
 
@@ -63,17 +64,15 @@ def find_policy(
     if not dataset.classes() and not any(image.sample.targets for image in scan.images):
         return PolicyFindings()
     examples, numbered, problems = gather(scan, settings.seed)
-    judged = {
-        one: _judge(
-            dataset,
-            examples,
-            numbered,
-            replace(describer(), transform=one),
-            settings,
-            overrides[one],
-        )
-        for one in settings.all_transforms()
+    first, *others = settings.all_transforms()
+    judge = partial(_judge, dataset, examples, numbered, settings)
+    # The further transforms go first. Their examples get every view, and serve the first one too.
+    further = {
+        one: judge(replace(describer(), transform=one), overrides[one], _FURTHER_A_CLASS)
+        for one in others
     }
+    alone = replace(describer(), others=()) if others else describer()
+    judged = {first: judge(alone, overrides[first], MOST_A_CLASS), **further}
     moving = {
         n
         for own in judged.values()
@@ -105,10 +104,10 @@ def find_policy(
         policies.append(replace(policy, rehearsal=rehearsal))
     about = asdict(settings) | {"others": list(settings.others)}
     policy, own = (
-        replace(first, settings=about, versions=describer().network.versions(), others=tuple(rest))
-        for first, *rest in (policies, owns)
+        replace(main, settings=about, versions=describer().network.versions(), others=tuple(rest))
+        for main, *rest in (policies, owns)
     )
-    typical = next(iter(judged.values())).derived.typical
+    typical = judged[first].derived.typical
     return PolicyFindings(policy, typical, tuple(problems), own)
 
 
@@ -116,9 +115,10 @@ def _judge(
     dataset: Dataset,
     examples: Sequence[Example],
     numbered: Sequence[Example],
-    describer: Describer,
     settings: AuditSettings,
+    describer: Describer,
     overrides: Overrides,
+    most_a_class: int,
 ) -> _Judged:
     transform = describer.transform
     users = overrides.over_classes({})
@@ -127,7 +127,7 @@ def _judge(
     decider = Decider(
         settings.alpha, settings.one_sided, fixed, is_lettered, len(transform.powers) > 2
     )
-    derived = derive_rules(dataset.classes(), examples, describer, decider, regroup)
+    derived = derive_rules(dataset.classes(), examples, describer, decider, regroup, most_a_class)
     rules = _with_lettering(dict(derived.rules), is_lettered)
     if settings.one_sided != "flip" and not fixed:
         rules = unless_harmful(rules, derived.rehearsal)

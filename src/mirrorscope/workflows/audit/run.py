@@ -169,8 +169,10 @@ def run_audit(
 
 def _describer(scan: Scan, settings: AuditSettings, engine: Engine) -> Describer:
     network = load_backbone(settings.backbone, LAYERS, scan.settings.weights, settings.device)
-    transforms = settings.all_transforms()
-    return Describer(network, engine, transforms[0], settings.seed, tuple(transforms))
+    first, *others = settings.all_transforms()
+    # These views are asked for again, by the other transforms or by the test of the whole set.
+    shared = (first, *others) if others or first.swaps_axes else ()
+    return Describer(network, engine, first, settings.seed, shared)
 
 
 def _top_cues(

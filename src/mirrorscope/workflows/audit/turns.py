@@ -14,7 +14,7 @@ from mirrorscope.transforms import Transform, largest_closed
 from mirrorscope.workflows.audit.examples import whole_images
 from mirrorscope.workflows.audit.settings import AuditSettings
 
-_MOST_IMAGES = 1500
+_MOST_IMAGES = 1000
 
 
 def most_turned(settings: AuditSettings) -> int:
@@ -29,9 +29,8 @@ def probe_turns(
     tested = {one: min(one, one.inverse) for one in asked}
     verdicts: dict[Transform, Verdict | None] = dict.fromkeys(tested.values())
     if asked and not scan.grouping.doubtful:
-        read, views = describer.all_views(
-            whole_images(scan, settings.seed)[: most_turned(settings)]
-        )
+        examples = whole_images(scan, settings.seed)[: most_turned(settings)]
+        read, views = describer.under(describer.views, examples)
         positions = scan.positions
         blocks = scan.grouping.blocks[[positions[example.sample] for example in read]]
         groups = np.array([example.group for example in read])
