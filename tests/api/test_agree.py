@@ -70,6 +70,7 @@ def test_the_saved_mapping_predicts_ratings(agreed, folder):
 
 
 @pytest.mark.parametrize("width", [360, 1280])
+@pytest.mark.slow
 def test_the_report_shows_its_plots_offline(browser, agreed, width):
     page, requests = browser.new_page(viewport={"width": width, "height": 800}), []
     page.on("request", lambda request: requests.append(request.url))

@@ -75,6 +75,7 @@ def test_each_transform_is_judged_by_itself(transform, chiral):
     assert ("could have been missed" in str(result)) is not chiral
 
 
+@pytest.mark.slow
 def test_a_large_set_is_sampled_and_says_so():
     result = audit(drawn("R", 30), sample=12, text="off")
     assert (result.summary.images.read, result.summary.chirality.content.images) == (30, 12)
@@ -82,6 +83,7 @@ def test_a_large_set_is_sampled_and_says_so():
     assert "random sample of 12 of the 30" in result.report_html
 
 
+@pytest.mark.slow
 def test_copies_of_one_picture_get_no_verdict():
     result = audit([scene(0, (64, 64))] * 10)
     assert result.summary.chirality.content is None

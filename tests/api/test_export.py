@@ -69,6 +69,7 @@ def test_class_folders_swap_and_keep_depth_captions_and_the_test_split_out(photo
     assert (out / "train/up/tagged_hflip.txt").read_text() == "a portrait"
 
 
+@pytest.mark.slow
 def test_a_column_that_may_be_geometry_is_refused_by_name_until_it_is_settled(photo, source, out):
     save(photo, source / "a.png")
     (source / "metadata.csv").write_text("file_name;Label;angle;age\na.png;left;0,5;7\n")

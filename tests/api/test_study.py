@@ -62,6 +62,7 @@ def click_scale(page, share):
         page.mouse.click(box["x"] + share * box["width"], box["y"] + 20)
 
 
+@pytest.mark.slow
 def test_a_rater_goes_through_with_a_reload_on_the_way(browser, tmp_path):
     with study(images(tmp_path, 4), out=tmp_path / "out", port=0) as live:
         assert live.url.startswith("http://127.0.0.1:")
@@ -92,6 +93,7 @@ def test_a_rater_goes_through_with_a_reload_on_the_way(browser, tmp_path):
     assert sorted(row["file"] for row in rows) == [f"{number}.png" for number in range(4)]
 
 
+@pytest.mark.slow
 def test_there_is_a_rest_after_100_trials_and_an_outage_loses_nothing(browser, tmp_path):
     folder = images(tmp_path, 102)
     with study(folder, out=tmp_path / "out", port=0) as live:

@@ -125,6 +125,7 @@ def test_two_processes_train_one_model_and_count_each_test_image_once(few, tmp_p
 
 
 @pytest.mark.usefixtures("no_onnx")
+@pytest.mark.slow
 def test_faults_are_named_and_the_checkpoint_survives_them(few, tmp_path, monkeypatch):
     out = tmp_path / "out"
     options = {**TOY, "epochs": 1, "out": out, "resume": True}

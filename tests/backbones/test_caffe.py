@@ -80,6 +80,7 @@ def assert_equals_pytorch(name, tensors, weights, photo):
 @pytest.mark.parametrize(
     ("name", "file"), [("caffenet", "w.npz"), ("caffenet", "w.onnx"), ("alexnet", "w.safetensors")]
 )
+@pytest.mark.slow
 def test_all_five_layers_equal_pytorch_from_any_file(photo, tensors, tmp_path, name, file):
     np.savez(tmp_path / "w.npz", **tensors)
     save_file({k.replace("_", "."): v for k, v in tensors.items()}, tmp_path / "w.safetensors")

@@ -57,6 +57,7 @@ def test_check_fails_only_on_a_contradiction_and_keeps_the_saved_policy(audited,
     assert mirrorscope.FlipPolicy.load(tmp_path) == wrong
 
 
+@pytest.mark.slow
 def test_export_says_what_it_wrote_and_left_out(audited, letters, tmp_path):
     done = run("export", letters, "--policy", audited[1], "--out", tmp_path / "flipped")
     assert done.returncode == 0
@@ -87,6 +88,7 @@ def test_a_skipped_file_fails_only_a_strict_run(folder):
         ("audit photos --out report --alpha 2", 2, "alpha must be"),
     ],
 )
+@pytest.mark.slow
 def test_bad_input_gets_one_line_and_writes_nothing(folder, arguments, code, message):
     done = run(*arguments.split(), cwd=folder)
     (line,) = done.stderr.splitlines()

@@ -5,6 +5,7 @@ from scipy import stats
 from mirrorscope.stats import correlation
 
 
+@pytest.mark.slow
 def test_cross_validation_removes_the_gain_from_picking_the_best():
     random = np.random.default_rng(0)
     draws = [(random.random((80, 40)), random.random(40)) for _ in range(10)]

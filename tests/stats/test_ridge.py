@@ -42,6 +42,7 @@ def test_a_large_group_weighs_no_more_than_a_single_image():
     assert permutation_test(PairedProbe(differences, groups), alpha=0.05, seed=0).accuracy == 0.9
 
 
+@pytest.mark.slow
 def test_near_duplicates_raise_false_alarms_unless_grouped():
     random, groups = np.random.default_rng(0), np.repeat(np.arange(30), 3)
     grouped, alone = [], []

@@ -22,6 +22,7 @@ def test_the_formula_on_a_worked_example():
 
 
 @given(st.integers(0, 999), st.integers(30, 300), st.sampled_from(get_args(Axis)))
+@pytest.mark.slow
 def test_a_reflection_scores_the_same_and_a_symmetric_image_one(seed, width, axis):
     image = np.asarray(scene(seed, (width, 90)))
     mirrored = Transform.of_axis(axis).array(image)

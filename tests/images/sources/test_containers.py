@@ -80,6 +80,7 @@ def test_a_container_gives_the_scores_and_labels_of_its_folder(packed, source):
     assert samples[0].split == SOURCES[source][1]
 
 
+@pytest.mark.slow
 def test_an_s3_bucket_gives_the_same(packed, monkeypatch):
     import boto3
     from moto.server import ThreadedMotoServer

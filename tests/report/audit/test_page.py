@@ -7,6 +7,7 @@ from tests.helpers import save
 
 
 @pytest.mark.parametrize("width", [360, 1280])
+@pytest.mark.slow
 def test_the_report_is_whole_offline_and_fits_the_screen(browser, audited, width):
     result, out = audited
     page = browser.new_page(viewport={"width": width, "height": 800})

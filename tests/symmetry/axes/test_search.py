@@ -8,6 +8,7 @@ from tests.helpers import planted, read_rows, run, save, scene
 
 
 @pytest.mark.parametrize("degrees", [0, 7, 38, -53, 90])
+@pytest.mark.slow
 def test_a_planted_axis_comes_first_with_its_angle_and_extent(degrees):
     image, ends = planted(degrees)
     first, *others = find_axes(image).rows

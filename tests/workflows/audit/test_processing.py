@@ -12,6 +12,7 @@ def jpegs(tmp_path_factory):
     return [save(scene(n, (100, 100)), folder / f"{n}.jpg") for n in range(40)]
 
 
+@pytest.mark.slow
 def test_jpeg_makes_processing_chiral_but_not_content(jpegs, browser, tmp_path):
     result = mirrorscope.audit(jpegs, text="off", out=tmp_path)
     found = result.summary.chirality
@@ -24,6 +25,7 @@ def test_jpeg_makes_processing_chiral_but_not_content(jpegs, browser, tmp_path):
     assert page.locator("#processing img").count() == 6
 
 
+@pytest.mark.slow
 def test_mirroring_after_decoding_leaves_neither(jpegs):
     images = [Image.open(path).copy() for path in jpegs]
     images[::2] = map(ImageOps.mirror, images[::2])
@@ -31,6 +33,7 @@ def test_mirroring_after_decoding_leaves_neither(jpegs):
     assert (found.processing.chiral, found.content.chiral) == (False, False)
 
 
+@pytest.mark.slow
 def test_a_line_along_one_edge_is_named_as_such():
     images = [np.array(scene(n, (100, 100))) for n in range(40)]
     for image in images:
