@@ -18,12 +18,17 @@ _DECLARED_ENCODING = re.compile(rb"""\s*<\?xml[^>]*encoding=["'](?!utf)([\w.-]+)
 _NAMES_FILES = {"classes", "class_names", "classnames", "labels", "labelmap", "names"}
 
 
+def peek(path: Path) -> bytes:
+    """To tell a format by. A file that cannot be read looks like none."""
+    try:
+        return read_bytes(path)
+    except MirrorscopeError:
+        return b""
+
+
 def holds(path: Path, *keys: bytes) -> bool:
     """Whether all of these stand in a file, which spares parsing files of other formats."""
-    try:
-        content = read_bytes(path)
-    except MirrorscopeError:
-        return False
+    content = peek(path)
     content = (content.replace(b"\0", b"") if b"\0" in content[:4] else content).lower()
     return all(key in content for key in keys)
 

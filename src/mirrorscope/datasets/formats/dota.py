@@ -6,12 +6,11 @@ from typing import Any
 
 from mirrorscope.datasets import annotations as model
 from mirrorscope.datasets.annotations import Tree
+from mirrorscope.datasets.documents import peek
 from mirrorscope.datasets.matching import Candidates, Matcher
 from mirrorscope.datasets.model import Dataset
 from mirrorscope.datasets.objects import objects_in
-from mirrorscope.errors import MirrorscopeError
 from mirrorscope.images.samples import Annotation
-from mirrorscope.storage.text import read_bytes
 
 NAME = "DOTA"
 _ROW = re.compile(r"\s*((?:-?[\d.,]+(?:e[-+]?\d+)?\s+){8})(\S.*?)(\s+\d)?\s*")
@@ -21,14 +20,11 @@ _NAMED_ROW = re.compile(rb"^\s*(-?[\d.,]+[ \t]+){8}[^\s\d.,+-]", re.MULTILINE)
 def find(candidates: Candidates) -> list[Path]:
     files = candidates.per_image(".txt")
     in_own_folder = [file for file in files if "labeltxt" in str(file.parent).lower()]
-    return in_own_folder or (files if any(map(has_named_rows, files[:20])) else [])
+    return in_own_folder or (files if any(map(_has_named_rows, files[:20])) else [])
 
 
-def has_named_rows(path: Path) -> bool:
-    try:
-        return bool(_NAMED_ROW.search(read_bytes(path).replace(b"\0", b"")))
-    except MirrorscopeError:
-        return False
+def _has_named_rows(path: Path) -> bool:
+    return bool(_NAMED_ROW.search(peek(path).replace(b"\0", b"")))
 
 
 def read(matcher: Matcher) -> Dataset:

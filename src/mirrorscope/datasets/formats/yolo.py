@@ -12,7 +12,7 @@ import numpy as np
 
 from mirrorscope.datasets import annotations as model
 from mirrorscope.datasets.annotations import ClassList, Tree
-from mirrorscope.datasets.documents import class_names, for_training, is_names_file
+from mirrorscope.datasets.documents import class_names, for_training, is_names_file, peek
 from mirrorscope.datasets.formats.yolo_config import Config, is_config, read_config, save_config
 from mirrorscope.datasets.geometry import missing_keypoints
 from mirrorscope.datasets.matching import Candidates, Matcher
@@ -23,7 +23,6 @@ from mirrorscope.errors import MirrorscopeError
 from mirrorscope.images.formats import YAML_SUFFIXES
 from mirrorscope.images.samples import Annotation
 from mirrorscope.storage.paths import FileFinder, absolute
-from mirrorscope.storage.text import read_bytes
 
 NAME = "YOLO"
 _ROWS = re.compile(
@@ -56,10 +55,7 @@ def find(candidates: Candidates) -> list[Path]:
 
 
 def _starts_with_a_row(path: Path) -> bool:
-    try:
-        return bool(_ROWS.match(read_bytes(path).replace(b"\0", b"")))
-    except MirrorscopeError:
-        return False
+    return bool(_ROWS.match(peek(path).replace(b"\0", b"")))
 
 
 def _label_path(image: Path) -> Path:
