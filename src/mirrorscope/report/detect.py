@@ -10,6 +10,7 @@ from typing import Any
 
 from mirrorscope.chirality.evidence.verdicts import DetectRow, DetectSettings, ImageEvidence
 from mirrorscope.errors import ImageError, Problem
+from mirrorscope.images.identity import short_id
 from mirrorscope.images.samples import Sample
 from mirrorscope.images.sources.collection import Collection
 from mirrorscope.report.pages import render
@@ -38,24 +39,33 @@ def review_page(
         key=lambda e: (-(e[1].p_mirrored or 0) if e[1].verdict != "mirrored" else -2, e[2].log_odds)
     )
     shown = sorted(judged[:MOST_PHOTOS], key=lambda e: abs((e[1].p_mirrored or 0) - 0.5))
-    unshown = [row for _, row, _ in judged[MOST_PHOTOS:] if row.verdict == "mirrored"]
+    unshown = [entry for entry in judged[MOST_PHOTOS:] if entry[1].verdict == "mirrored"]
     script = files(__package__).joinpath("templates/detect.js").read_text(encoding="utf-8")
     return render(
         "detect.html",
         format=FORMATS["detection"],
         summary=SimpleNamespace(title=collection.title, settings=settings, versions=versions),
-        counts=Counter(row.verdict for _, row, _ in judged),
+        counts=Counter(row.verdict for row in rows),
+        total=len(rows),
         warnings=warnings,
         photos=[_photo(*entry) for entry in shown],
         table=[
-            [r.file, r.verdict, r.p_mirrored]
-            for r in (*(e[1] for e in shown), *unshown[:MOST_UNSHOWN])
+            [row.file, row.verdict, row.p_mirrored, decision_key(sample)]
+            for sample, row, _ in (*shown, *unshown[:MOST_UNSHOWN])
         ],
         cut_off=max(0, len(unshown) - MOST_UNSHOWN),
         skipped=[Problem(row.file, row.error) for row in rows if row.error],
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
+
+
+def decision_key(sample: Sample) -> str:
+    """What a person's verdict is kept under: a file that has changed needs a new one."""
+    try:
+        return f"{short_id(sample.content):016x}/{sample.name}"
+    except ImageError:
+        return f"/{sample.name}"
 
 
 def _photo(sample: Sample, row: DetectRow, found: ImageEvidence) -> dict[str, Any]:
