@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 from mirrorscope import MirrorscopeError, agree, study
+from tests.app.accessibility import serious_findings
 from tests.helpers import read_rows, save, scene
 
 RECORD_FIXATIONS = """() => {
@@ -46,8 +47,8 @@ def rate(url, rater, count, rating=lambda image: image / 200):
     return trial
 
 
-def sign_in(browser, url, rater):
-    page = browser.new_page()
+def sign_in(browser, url, rater, **device):
+    page = browser.new_page(**device)
     page.goto(url)
     page.evaluate(RECORD_FIXATIONS)
     page.fill("#rater", rater)
@@ -58,7 +59,7 @@ def sign_in(browser, url, rater):
 def click_scale(page, share):
     page.wait_for_selector("#trial", state="visible")
     box = page.locator("#scale").bounding_box()
-    with page.expect_response("**/api/answer"):
+    with page.expect_response("**/api/answer?*"):
         page.mouse.click(box["x"] + share * box["width"], box["y"] + 20)
 
 
@@ -73,15 +74,17 @@ def test_a_rater_goes_through_with_a_reload_on_the_way(browser, tmp_path):
         page.wait_for_selector("#trial", state="visible")
         assert all(295 < shown < 1500 for shown in page.evaluate("fixations"))
         assert page.evaluate("fixations.length") == 3
+        assert page.inner_text("#remaining") == "2 of 4 left"
+        assert serious_findings(page) == []
         assert page.inner_text("#trial").split("\n")[0] == "How symmetric is this image?"
         assert page.evaluate("getComputedStyle(document.body).backgroundColor") == "rgb(0, 0, 0)"
-        pending = page.get_attribute("#stage img", "src")
+        pending = page.get_attribute("#stage img", "data-number")
         page.reload()
         page.wait_for_selector("text=Welcome back, <b>=P1")
         page.click("#continue")
         page.wait_for_selector("#trial", state="visible")
-        assert page.get_attribute("#stage img", "src") == pending
-        with page.expect_response("**/api/answer"):
+        assert page.get_attribute("#stage img", "data-number") == pending
+        with page.expect_response("**/api/answer?*"):
             for key in ("Enter", "ArrowRight", "Enter"):
                 page.keyboard.press(key)
         click_scale(page, 0.01)
@@ -110,6 +113,82 @@ def test_there_is_a_rest_after_100_trials_and_an_outage_loses_nothing(browser, t
         page.click("#continue")
         page.wait_for_selector("#trial", state="visible")
     assert len(read_rows(live.ratings)) == 101
+
+
+@pytest.mark.slow
+def test_two_people_with_one_code_are_told_and_can_take_another(browser, tmp_path):
+    with study(images(tmp_path, 2), out=tmp_path / "out", port=0) as live:
+        first = sign_in(browser, live.url, "P1")
+        first.wait_for_selector("#trial", state="visible")
+        second = sign_in(browser, live.url, "P1")
+        second.wait_for_selector("text=This code is in use")
+        second.click("#continue")
+        click_scale(first, 0.25)
+        click_scale(second, 0.75)
+        second.wait_for_selector("text=Your last answer was not saved")
+        click_scale(first, 0.25)
+        second.fill("#rater", "P1")
+        second.click("text=Start")
+        second.wait_for_selector("text=All images have been rated with the code P1")
+        second.fill("#rater", "P3")
+        second.click("text=Start")
+        second.click("#trial >> text=Not you?")
+        second.fill("#rater", "P2")
+        second.click("text=Start")
+        click_scale(second, 0.75)
+    answers = [(row["rater"], round(float(row["rating"]), 2)) for row in read_rows(live.ratings)]
+    assert answers == [("P1", 0.25), ("P1", 0.25), ("P2", 0.75)]
+
+
+@pytest.mark.slow
+def test_a_tab_left_open_writes_nothing_into_the_next_study(browser, tmp_path):
+    folder = images(tmp_path, 2)
+    with study(folder, out=tmp_path / "first", port=0) as live:
+        pages = [sign_in(browser, live.url, rater) for rater in "ab"]
+        for page in pages:
+            page.wait_for_selector("#trial", state="visible")
+    with study(folder, out=tmp_path / "next", port=urlsplit(live.url).port) as live:
+        click_scale(pages[0], 0.5)
+        pages[1].reload()
+        for page in pages:
+            page.wait_for_selector("text=The study that you joined has ended")
+        assert [rate(live.url, rater, 0)["known"] for rater in "ab"] == [False, False]
+    assert read_rows(live.ratings) == []
+
+
+def test_a_finger_drags_the_slider(browser, tmp_path):
+    with study(images(tmp_path, 1), out=tmp_path / "out", port=0) as live:
+        phone = {"viewport": {"width": 360, "height": 640}, "has_touch": True, "is_mobile": True}
+        page = sign_in(browser, live.url, "a", **phone)
+        page.wait_for_selector("#trial", state="visible")
+        box, screen = page.locator("#scale").bounding_box(), page.context.new_cdp_session(page)
+        for kind, share in (("touchStart", 0.1), ("touchMove", 0.4), ("touchMove", 0.8)):
+            finger = {"x": box["x"] + share * box["width"], "y": box["y"] + 20}
+            screen.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": [finger]})
+        screen.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+        page.wait_for_selector("text=Thank you")
+    assert float(read_rows(live.ratings)[0]["rating"]) == pytest.approx(0.8, abs=0.01)
+
+
+def test_neither_invisible_characters_nor_a_save_that_hangs_is_a_dead_end(browser, tmp_path):
+    with study(images(tmp_path, 1), out=tmp_path / "out", port=0) as live:
+        page = sign_in(browser, live.url, "\u200b")
+        page.wait_for_selector("text=That code cannot be used")
+        page.clock.install()
+        page.fill("#rater", "\ufeffP\u200b1\u00ad")
+        page.click("text=Start")
+        page.wait_for_selector("#trial", state="visible")
+        held = []
+        page.route("**/api/answer?*", lambda route: held.append(route), times=1)
+        with page.expect_request("**/api/answer?*"):
+            page.click("#scale")
+        page.wait_for_timeout(50)
+        held[0].fetch()  # The server gets the answer, and its reply never arrives.
+        page.clock.fast_forward(16_000)
+        page.wait_for_selector("text=not responding")
+        page.click("#continue")
+        page.wait_for_selector("text=Thank you")
+    assert [row["rater"] for row in read_rows(live.ratings)] == ["P1"]
 
 
 @pytest.mark.slow
@@ -143,7 +222,8 @@ def test_a_killed_command_resumes_but_not_with_other_images(tmp_path):
         finally:
             server.kill()
     with study(folder, out=tmp_path / "out", port=0) as live:
-        assert rate(live.url, "a", 0) == pending
+        assert rate(live.url, "a", 0)["image"] == pending["image"]
+        assert rate(live.url, "a", 0)["position"] == pending["position"] == 3
         with pytest.raises(MirrorscopeError, match="another --port"):
             study(folder, out=tmp_path / "other", port=urlsplit(live.url).port)
     (folder / "4.png").unlink()

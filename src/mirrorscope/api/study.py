@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
+from mirrorscope.engine.server import check_port
 from mirrorscope.engine.startup import running_engine
-from mirrorscope.errors import UsageError
 from mirrorscope.images.sources.collection import Source, collect
 from mirrorscope.storage.atomic import check_writable
 from mirrorscope.storage.paths import PathLike
@@ -31,8 +31,7 @@ def study(
         seed: Decides, with each rater's code, the order of their images.
         progress: Whether to draw a progress bar on a terminal while the images are checked.
     """
-    if not 0 <= port <= 65535:
-        raise UsageError(f"port must be from 0 to 65535, not {port}.")
+    check_port(port)
     collection = collect(source)
     check_writable([Path(out, DATABASE), Path(out, TABLE)], inputs=collection.tables)
     with running_engine(None, progress) as engine:

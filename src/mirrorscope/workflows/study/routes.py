@@ -23,6 +23,12 @@ def create_app(store: Store, samples: Sequence[Sample], hosts: list[str] | None)
     app = Flask(__name__)
     app.config.update(MAX_CONTENT_LENGTH=4096, TRUSTED_HOSTS=hosts)
 
+    @app.before_request
+    def require_this_study() -> None:
+        """A tab that was left open names the study that it joined."""
+        if request.args.get("study", store.id) != store.id:
+            abort(410)
+
     @app.get("/")
     def page() -> Response:
         return app.send_static_file("index.html")
@@ -30,8 +36,8 @@ def create_app(store: Store, samples: Sequence[Sample], hosts: list[str] | None)
     @app.post("/api/start")
     def start() -> dict[str, Any]:
         rater = _rater()
-        store.enrol(rater)
-        return asdict(store.next_trial(rater))
+        known = not store.enrol(rater)
+        return asdict(store.next_trial(rater)) | {"rater": rater, "known": known, "study": store.id}
 
     @app.post("/api/answer")
     def answer() -> dict[str, Any]:
@@ -41,14 +47,14 @@ def create_app(store: Store, samples: Sequence[Sample], hosts: list[str] | None)
             _number("response_ms", _LONGEST_RESPONSE_MS),
         )
         store.enrol(rater)
-        if store.record(rater, int(position), rating, int(response_ms)):
+        if saved := store.record(rater, int(position), rating, int(response_ms)):
             try:
                 store.export()
             except (
                 MirrorscopeError
             ) as error:  # A spreadsheet may hold the file. The answer is safe.
                 logging.getLogger("mirrorscope").warning("%s", error)
-        return asdict(store.next_trial(rater))
+        return asdict(store.next_trial(rater)) | {"saved": saved}
 
     @app.get("/images/<int:number>")
     def image(number: int) -> Response:
@@ -69,7 +75,7 @@ def create_app(store: Store, samples: Sequence[Sample], hosts: list[str] | None)
 
     @app.after_request
     def guarded(response: Response) -> Response:
-        response.headers["Content-Security-Policy"] = "default-src 'self'; img-src 'self' data:"
+        response.headers["Content-Security-Policy"] = "default-src 'self'; img-src data: blob:"
         response.headers["Cache-Control"] = "no-store"
         return response
 
@@ -82,14 +88,13 @@ def _field(name: str) -> Any:
 
 
 def _rater() -> str:
-    name = _field("rater")
-    if (
-        not isinstance(name, str)
-        or not 0 < len(label_text(name)) <= _LONGEST_NAME
-        or not label_text(name).isprintable()
-    ):
+    """Without the invisible characters that come with a code pasted from a message."""
+    typed = _field("rater")
+    name = label_text(typed) if isinstance(typed, str) else ""
+    name = label_text("".join(filter(str.isprintable, name)))
+    if not 0 < len(name) <= _LONGEST_NAME:
         abort(400, f"rater must be a name of 1 to {_LONGEST_NAME} characters")
-    return label_text(name)
+    return name
 
 
 def _number(name: str, most: float) -> float:

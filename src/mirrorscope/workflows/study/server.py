@@ -1,17 +1,13 @@
-"""Serve a study in a background thread."""
+"""A study that is being served."""
 
-import logging
-import threading
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
-from waitress import wasyncore
-from waitress.server import create_server
-
-from mirrorscope.errors import MirrorscopeError, Problem, one_line
+from mirrorscope.engine.server import Server
+from mirrorscope.errors import Problem
 
 
-class Study:
+class Study(Server):
     """A rating experiment that is being served at `url`. `skipped` lists the files not shown."""
 
     def __init__(
@@ -24,43 +20,4 @@ class Study:
         skipped: tuple[Problem, ...],
     ) -> None:
         self.ratings, self.images, self.skipped = ratings, images, skipped
-        self._channels: dict[int, Any] = {}
-        logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # A short queue is normal.
-        try:
-            server: Any = create_server(app, self._channels, host=host, port=port, threads=8)
-        except (OSError, ValueError) as error:
-            wasyncore.close_all(self._channels)
-            raise MirrorscopeError(
-                f"Cannot listen on {host}:{port}: {one_line(error)}. "
-                "Choose another --port or --host."
-            ) from None
-        self._server = server
-        # A name such as localhost may give several sockets.
-        several = getattr(self._server, "effective_listen", None)
-        port = several[0][1] if several else self._server.effective_port
-        self.url = f"http://{f'[{host}]' if ':' in host else host}:{port}/"
-        self._closing = threading.Event()
-        self._thread = threading.Thread(target=self._serve, daemon=True)
-        self._thread.start()
-
-    def _serve(self) -> None:
-        while not self._closing.is_set():
-            wasyncore.loop(timeout=0.2, map=self._channels, count=1)
-        self._server.task_dispatcher.shutdown()
-        wasyncore.close_all(self._channels)
-
-    def wait(self) -> None:
-        """Serve until Ctrl-C, or until another thread calls `close`."""
-        while not self._closing.wait(0.5):
-            pass
-
-    def close(self) -> None:
-        """Stop serving. Every answer is stored already."""
-        self._closing.set()
-        self._thread.join()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
+        super().__init__(app, host, port, "--port or --host")

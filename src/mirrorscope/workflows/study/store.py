@@ -1,6 +1,7 @@
 """A study's images, raters and answers in SQLite, with `ratings.csv` kept beside them."""
 
 import random
+import secrets
 import sqlite3
 import threading
 from collections.abc import Iterator, Sequence
@@ -48,7 +49,10 @@ class Trial:
 
 
 class Store:
-    """Images are numbered by their place in `files`, which must be the same after a restart."""
+    """Images are numbered by their place in `files`, which must be the same after a restart.
+
+    `id` stays the same too, and tells this study from any other that is served at its address.
+    """
 
     def __init__(self, folder: Path, files: Sequence[str], seed: int) -> None:
         self._folder, self._count, self._seed = folder, len(files), seed
@@ -69,6 +73,13 @@ class Store:
             if not database.execute("SELECT 1 FROM trials").fetchone():
                 database.execute("DELETE FROM images")
                 database.executemany("INSERT INTO images VALUES (?, ?)", enumerate(files))
+            # Not in the schema, since a study that an earlier release began must get one too.
+            database.execute("CREATE TABLE IF NOT EXISTS study (id TEXT NOT NULL)")
+            database.execute(
+                "INSERT INTO study SELECT ? WHERE NOT EXISTS (SELECT 1 FROM study)",
+                (secrets.token_hex(8),),
+            )
+            self.id: str = database.execute("SELECT id FROM study").fetchone()[0]
             stored = [file for (file,) in database.execute("SELECT file FROM images ORDER BY id")]
         if changed := sorted(set(stored) ^ set(files)):
             raise MirrorscopeError(
@@ -78,14 +89,15 @@ class Store:
             )
         self.export()
 
-    def enrol(self, rater: str) -> None:
-        """Gives a new rater an order of their own. A known one keeps theirs."""
+    def enrol(self, rater: str) -> bool:
+        """Gives a new rater an order of their own. A known one keeps theirs, and gives False."""
         order = random.Random(f"{self._seed}/{rater}").sample(range(self._count), self._count)
         with self._transaction() as database:
-            database.executemany(
+            added = database.executemany(
                 "INSERT OR IGNORE INTO trials (rater, position, image) VALUES (?, ?, ?)",
                 [(rater, position, image) for position, image in enumerate(order)],
             )
+            return added.rowcount > 0
 
     def next_trial(self, rater: str) -> Trial:
         with self._transaction() as database:
@@ -98,15 +110,24 @@ class Store:
         return Trial(position, self._count, image)
 
     def record(self, rater: str, position: int, rating: float, response_ms: int) -> bool:
-        """False unless that is the rater's next trial, so a repeated request changes nothing."""
+        """Whether this very answer is now stored.
+
+        Only a rater's next trial takes one. So a repeated request changes nothing, and another
+        person with the same code overwrites nothing.
+        """
+        answer = (rating, response_ms, rater, position)
         with self._transaction() as database:
-            changed = database.execute(
+            database.execute(
                 "UPDATE trials SET rating = ?1, response_ms = ?2, answered_at = datetime('now') "
                 "WHERE rater = ?3 AND position = ?4 AND position = "
                 "(SELECT min(position) FROM trials WHERE rater = ?3 AND rating IS NULL)",
-                (rating, response_ms, rater, position),
-            ).rowcount
-        return changed == 1
+                answer,
+            )
+            stored = database.execute(
+                "SELECT 1 FROM trials WHERE (rating, response_ms, rater, position) = (?, ?, ?, ?)",
+                answer,
+            )
+            return stored.fetchone() is not None
 
     def export(self) -> None:
         with self._exporting:
