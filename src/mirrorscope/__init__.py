@@ -3,11 +3,15 @@
 The names below are the public interface. Everything in the subpackages may change.
 """
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from mirrorscope._version import __version__
 from mirrorscope.errors import MirrorscopeError, UsageError
+
+# ONNX Runtime reads this when it is imported, and worker processes inherit it.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 if TYPE_CHECKING:
     from mirrorscope.api.agree import AgreementResult, agree

@@ -198,3 +198,18 @@ def test_a_generators_images_are_copied_if_they_are_flip_safe(source, out, tmp_p
     result = export(source, policy=tmp_path / "report", out=out, flip_safe=True)
     assert result.left_out == {"that are not flip_safe": 1, "with a direction in the caption": 1}
     assert (result.written, (out / "1_hflip.txt").read_text()) == (7, captions[1])
+
+
+@pytest.mark.parametrize("linked", ["out", "source", "class"])
+def test_no_link_leads_an_export_into_its_source(photo, tmp_path, linked):
+    save(photo, tmp_path / "real/left/a.png")
+    save(photo, tmp_path / "real/up/b.png")
+    (tmp_path / "link").symlink_to(tmp_path / "real")
+    (tmp_path / "farm").mkdir()
+    for name in ("left", "up"):
+        (tmp_path / "farm" / name).symlink_to(tmp_path / "real" / name)
+    source, out = {"out": ("real", "link"), "source": ("link", "real"), "class": ("farm", "real")}[
+        linked
+    ]
+    with pytest.raises(UsageError, match="inside the source"):
+        export(tmp_path / source, policy=arrows_policy(), out=tmp_path / out / "left/new")

@@ -1,4 +1,6 @@
+import os
 import shutil
+import sys
 
 import pytest
 
@@ -44,3 +46,30 @@ def test_nothing_is_overwritten_without_force_and_no_original_with_it(scans):
         mirrorscope.unmirror(
             scans / "t.csv", source=scans / "scans", out=scans / "scans", force=True
         )
+
+
+def test_a_repeated_run_finishes_an_earlier_one(scans):
+    options = {"source": scans / "scans", "out": scans / "scans/fixed"}
+    first = mirrorscope.unmirror(scans / "t.csv", **options)
+    (scans / "scans/fixed/a.jpg").unlink()
+    assert mirrorscope.unmirror(scans / "t.csv", **options) == first
+    assert (scans / "scans/fixed/a.jpg").is_file()
+
+
+def test_no_link_leads_a_new_copy_into_the_source(scans):
+    (scans / "fixed").mkdir()
+    (scans / "fixed/=box").symlink_to(scans / "scans")
+    rows = mirrorscope.unmirror(scans / "t.csv", source=scans / "scans", out=scans / "fixed").rows
+    assert "into the source" in rows[1].error
+    assert not (scans / "scans/b.png").exists()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems allow no such name")
+@pytest.mark.parametrize("listed", [rb"b\udcf6x/caf\udce9.jpg", b"b\xf6x/caf\xe9.jpg"])
+def test_a_name_that_is_not_utf8_is_found_as_detect_or_ls_writes_it(photo, tmp_path, listed):
+    name = os.fsdecode(b"b\xf6x/caf\xe9.jpg")
+    save(photo, tmp_path / "scans" / name)
+    (tmp_path / "t.csv").write_bytes(b"file,verdict\n" + listed + b",mirrored\n")
+    result = mirrorscope.unmirror(tmp_path / "t.csv", source=tmp_path / "scans", out=tmp_path / "o")
+    assert [(row.file, row.error) for row in result.rows] == [(r"b\udcf6x/caf\udce9.jpg", None)]
+    assert (tmp_path / "o" / name).is_file()

@@ -47,6 +47,7 @@ def agree(
     *,
     ratings: PathLike,
     out: PathLike | None = None,
+    force: bool = False,
     axis: Axis = SymmetrySettings.axis,
     preset: Preset = "default",
     backbone: str | None = None,
@@ -62,14 +63,14 @@ def agree(
 
     `ratings` is a table of `file,rater,rating`, of `file,rating`, or of `file` and a column per
     rater. `out` is a folder to save the result to, and `seed` decides the folds and the halves of
-    the raters. The other options are those of `score_symmetry`, and name the setting that is
-    reported beside the sweep.
+    the raters. The other options are those of `score_symmetry`; the network's name the setting
+    that is reported beside the sweep.
     """
     settings = choose_settings(axis, preset, backbone, layer, size, grid)
     require_at_least("seed", seed, 0)
     collection = collect(source)
     table = read_ratings(Path(ratings), collection)
-    AgreementResult._check_writable(out, Path(ratings), *collection.tables)
+    AgreementResult._check_writable(out, Path(ratings), *collection.tables, force=force)
     with running_engine(workers, progress) as engine:
         found = compare(table, collection.title, settings, optional_path(weights), engine, seed)
     return AgreementResult(

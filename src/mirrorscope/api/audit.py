@@ -10,7 +10,7 @@ from typing import Any
 
 from mirrorscope.api.results import FolderResult
 from mirrorscope.backbones.precision import NetworkPrecision
-from mirrorscope.chirality.model import CARD, Model, model_files
+from mirrorscope.chirality.model import CARD, GRAPH, TENSORS, Model, model_files
 from mirrorscope.datasets.loading import Groups, Labels, load_dataset
 from mirrorscope.datasets.model import Dataset
 from mirrorscope.datasets.volumes.loading import VolumeSet, load_volumes
@@ -44,7 +44,8 @@ from mirrorscope.workflows.audit.summary import Duplicate, ImageRow, Summary
 class AuditResult(FolderResult):
     """An audit's files as objects. `print` gives the verdict, and a notebook shows the report."""
 
-    _KIND, _OTHER_FILES = "audit", ("policy.json",)
+    _KIND, _SET_ASIDE = "audit", ("policy.json",)
+    _OTHER_FILES = (*_SET_ASIDE, f"model/{GRAPH}", f"model/{TENSORS}")
 
     summary: Summary
     policy: FlipPolicy | None = field(repr=False)
@@ -111,6 +112,7 @@ def audit(
     source: Source,
     *,
     out: PathLike | None = None,
+    force: bool = False,
     labels: Labels | None = None,
     groups: Groups | None = None,
     encoding: str | None = None,
@@ -139,6 +141,7 @@ def audit(
             torchvision or Hugging Face data set; or a pandas or Polars frame. Or medical volumes:
             a file, a folder, or an nnU-Net or Decathlon data set.
         out: A folder to save the result to. Rules that you set in its policy.json are kept.
+        force: Whether to replace files in the output's place that mirrorscope did not write.
         labels: A label file or a folder of them, a column's name, or one label per image. By
             default labels are looked for in the source, and its folders come last. For volumes,
             their label maps.
@@ -186,13 +189,16 @@ def audit(
     if volumes := load_volumes(source, labels, encoding):
         _refuse_image_options(settings, groups, engine)
         starting = running_engine(workers, progress)
+        AuditResult._check_writable(out, volumes.description.file, force=force)
         return _audit_volumes(volumes, settings, out, starting, check, inherit=one_sided is None)
     dataset = load_dataset(
         source, labels, groups=groups, encoding=encoding, strict=check is not None
     )
     starting = running_engine(workers, progress, engine, address)
     inherit = one_sided is None
-    return audit_dataset(dataset, settings, out, weights, starting, check, inherit=inherit)
+    return audit_dataset(
+        dataset, settings, out, weights, starting, check, inherit=inherit, force=force
+    )
 
 
 def audit_dataset(
@@ -204,10 +210,11 @@ def audit_dataset(
     check: FlipPolicy | PathLike | None = None,
     *,
     inherit: bool = False,
+    force: bool = False,
 ) -> AuditResult:
     """With `inherit`, an earlier policy's `one_sided` takes the place of the settings'."""
     saved = None if check is None else _policy_to_check(check, dataset, settings)
-    AuditResult._check_writable(out, *dataset.label_files)
+    AuditResult._check_writable(out, *dataset.label_files, force=force)
     overrides = _overrides(settings, out, saved)
     inherited = overrides[Transform(settings.transform)].one_sided
     settings = replace(settings, one_sided=inherited) if inherit else settings
@@ -256,7 +263,6 @@ def _audit_volumes(
     from mirrorscope.workflows.audit.volumes import run_volume_audit
 
     saved = None if check is None else as_policy(check)
-    AuditResult._check_writable(out, volumes.description.file)
     overrides = _overrides(settings, out, saved)[Transform.HFLIP]
     settings = replace(settings, one_sided=overrides.one_sided) if inherit else settings
     with engine as running:

@@ -31,6 +31,7 @@ def find_axes(
     weights: PathLike | None = None,
     precision: NetworkPrecision = "auto",
     out: PathLike | None = None,
+    force: bool = False,
     draw: PathLike | None = None,
     engine: EngineName = "local",
     address: str | None = None,
@@ -46,6 +47,7 @@ def find_axes(
         precision: "auto" looks for tilted axes in 8-bit integers, and does the rest in floats.
             "int8" and "full" use one kind throughout.
         out: A `.csv`, `.json` or `.parquet` file to save the result to.
+        force: Whether to replace files in the output's place that mirrorscope did not write.
         draw: A new folder for pictures with the axes drawn in.
         engine: "local", or with the ray extra "ray".
         address: The Ray cluster to join; by default a local one is started.
@@ -55,7 +57,7 @@ def find_axes(
     require_at_least("top", top, 1)
     check_precision(precision, "resnet18")
     collection = collect(source)
-    AxesResult._check_writable(out, *collection.tables)
+    AxesResult._check_writable(out, *collection.tables, force=force)
     networks = load_networks(optional_path(weights), precision)
     settings: dict[str, int | str] = {"top": top, "precision": precision}
     versions = networks.fine.versions()

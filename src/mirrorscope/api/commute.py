@@ -38,6 +38,7 @@ def commute(
     process: Process,
     *,
     out: PathLike | None = None,
+    force: bool = False,
     transform: Transformation = CommuteSettings.transform,
     sizes: Iterable[int] | None = None,
     phases: int = CommuteSettings.phases,
@@ -50,6 +51,7 @@ def commute(
         process: Text such as "demosaic+jpeg:quality=90" or "my_module:prepare", or a function
             from an RGB array to an image.
         out: A folder to save the result to.
+        force: Whether to replace files in the output's place that mirrorscope did not write.
         transform: "hflip", "vflip", "rot180" or "translate".
         sizes: The widths and heights to try; by default 96 to 128, or more if the process needs it.
         phases: The longest period that the glide test looks for.
@@ -60,6 +62,6 @@ def commute(
     asked = () if sizes is None else tuple(map(int, sizes))
     settings = CommuteSettings(pipeline.name, transform, asked, phases, shift, seed)
     settings.check()
-    CommuteResult._check_writable(out)
+    CommuteResult._check_writable(out, force=force)
     summary, test = run_commute(pipeline, settings)
     return CommuteResult(summary, report.commute_page(summary, test))._saved(out)

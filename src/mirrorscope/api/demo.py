@@ -10,10 +10,16 @@ from mirrorscope.workflows.audit.settings import AuditSettings
 
 
 def demo(
-    *, out: PathLike | None = None, weights: PathLike | None = None, progress: bool = False
+    *,
+    out: PathLike | None = None,
+    force: bool = False,
+    weights: PathLike | None = None,
+    progress: bool = False,
 ) -> AuditResult:
     """Audit a few hundred drawn arrows, letters and digits. The options are those of `audit`."""
     drawn = draw_classes(DEMO_CLASSES, per_class=40)
     samples = [Sample(name, image, label=name.split("/")[0]) for name, image in drawn]
     engine = running_engine(None, progress)
-    return audit_dataset(Dataset(samples, "drawn signs"), AuditSettings(), out, weights, engine)
+    return audit_dataset(
+        Dataset(samples, "drawn signs"), AuditSettings(), out, weights, engine, force=force
+    )

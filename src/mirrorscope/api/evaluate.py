@@ -40,6 +40,7 @@ def evaluate(
     source: Source | Mapping[str, Source],
     *,
     out: PathLike | None = None,
+    force: bool = False,
     labels: PathLike | None = None,
     subset: Subset = EvaluateSettings.subset,
     sample: int = EvaluateSettings.sample,
@@ -57,6 +58,7 @@ def evaluate(
         model: A model, or the folder of a training run or an audit; or a list of these.
         source: The images, as for `audit`; or several collections by name.
         out: A folder to save the result to.
+        force: Whether to replace files in the output's place that mirrorscope did not write.
         labels: For one collection, a table whose `group` column marks related images.
         subset: Use "all" images, only those with "text", or only those with "no-text".
         sample: The most images to take from each collection; 0 for all.
@@ -80,7 +82,9 @@ def evaluate(
         ]
     else:
         raise UsageError("Give at least one collection, and with --labels only one.")
-    EvaluateResult._check_writable(out, *(file for one in datasets for file in one.label_files))
+    EvaluateResult._check_writable(
+        out, *(file for one in datasets for file in one.label_files), force=force
+    )
     with running_engine(workers, progress, engine, address) as running:
         summary, rows = evaluate_models(models, datasets, settings, running)
     return EvaluateResult(summary, report.evaluate_page(summary), rows)._saved(out)

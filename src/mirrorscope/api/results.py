@@ -1,6 +1,5 @@
 """How results are saved and loaded: as one table, or as a folder with a report."""
 
-import json
 from dataclasses import asdict, dataclass, field, is_dataclass, replace
 from pathlib import Path
 from typing import Any, ClassVar, Self, get_args, get_origin, get_type_hints
@@ -9,6 +8,7 @@ from mirrorscope.errors import UsageError
 from mirrorscope.storage import tables
 from mirrorscope.storage.atomic import check_writable, write_files
 from mirrorscope.storage.documents import as_record, encode_record, load_record, read_stored
+from mirrorscope.storage.ownership import check_replaceable, kind_of
 from mirrorscope.storage.paths import PathLike
 
 
@@ -33,8 +33,9 @@ class TableResult(Result):
 
     rows: tuple[Any, ...]
 
-    def save(self, path: PathLike) -> None:
-        """Write a `.csv`, `.json` or `.parquet` file."""
+    def save(self, path: PathLike, *, force: bool = False) -> None:
+        """Write a `.csv`, `.json` or `.parquet` file. Replacing one of your own takes `force`."""
+        self._check_writable(path, force=force)
         self._saved(path)
 
     @classmethod
@@ -44,10 +45,14 @@ class TableResult(Result):
         return as_record(cls, {**about, "rows": rows}, Path(path))
 
     @classmethod
-    def _check_writable(cls, path: PathLike | None, *inputs: Path | None) -> None:
+    def _check_writable(
+        cls, path: PathLike | None, *inputs: Path | None, force: bool = False
+    ) -> None:
         if path is not None:
             tables.check_suffix(Path(path))
             check_writable([Path(path)], inputs=inputs)
+            if not force:
+                check_replaceable([Path(path)], [tables.csv_header(_row_types(cls)["rows"])])
 
     def _files(self, path: Path) -> dict[Path, bytes]:
         about, row_type = asdict(replace(self, rows=())), _row_types(type(self))["rows"]
@@ -70,12 +75,14 @@ class FolderResult(Result):
     """Each field that is a tuple of rows is stored as NAME.csv. A notebook shows the report."""
 
     _OTHER_FILES: ClassVar[tuple[str, ...]] = ()
+    _SET_ASIDE: ClassVar[tuple[str, ...]] = ()  # Those that are copied before they are replaced.
 
     summary: Any
     report_html: str = field(repr=False)
 
-    def save(self, folder: PathLike) -> None:
-        """Write the report, the summary and any tables into a folder."""
+    def save(self, folder: PathLike, *, force: bool = False) -> None:
+        """Write the report, the summary and any tables. Replacing your own files takes `force`."""
+        self._check_writable(folder, force=force)
         self._saved(folder)
 
     @classmethod
@@ -89,21 +96,28 @@ class FolderResult(Result):
         return cls(summary, report, **rows, **others)
 
     @classmethod
-    def _check_writable(cls, folder: PathLike | None, *inputs: Path | None) -> None:
-        if folder is not None:
-            cls._check_own_folder(Path(folder))
-            names = ["report.html", "summary.json", *cls._OTHER_FILES]
-            names += [f"{name}.csv" for name in _row_types(cls)]
-            check_writable([Path(folder, name) for name in names], inputs=inputs)
+    def _check_writable(
+        cls, folder: PathLike | None, *inputs: Path | None, force: bool = False
+    ) -> None:
+        if folder is None:
+            return
+        folder, rows = Path(folder), _row_types(cls)
+        names = ["summary.json", *(f"{name}.csv" for name in rows)]
+        others = ["report.html", *cls._OTHER_FILES]
+        check_writable([folder / name for name in (*names, *others)], inputs=inputs)
+        cls._check_own_folder(folder)
+        if force:
+            return
+        # Weights carry no mark, so these files speak for all beside them but the tables.
+        if not any(kind_of(folder / name) for name in ("summary.json", "plan.json", "model.json")):
+            names += [name for name in others if name not in cls._SET_ASIDE]
+        headers = [tables.csv_header(row) for row in rows.values()]
+        check_replaceable([folder / name for name in names], headers)
 
     @classmethod
     def _check_own_folder(cls, folder: Path) -> None:
         """Refuse to write one command's summary over another's."""
-        try:
-            found = json.loads((folder / "summary.json").read_bytes())["kind"]
-        except (OSError, ValueError, LookupError, TypeError):
-            return
-        if found != cls._KIND:
+        if (found := kind_of(folder / "summary.json")) not in (None, cls._KIND):
             raise UsageError(
                 f"{folder} holds the results of another command ({found}). Choose another --out."
             )

@@ -56,6 +56,7 @@ def score_symmetry(
     device: str = "cpu",
     precision: NetworkPrecision = "auto",
     out: PathLike | None = None,
+    force: bool = False,
     maps: PathLike | None = None,
     engine: EngineName = "local",
     address: str | None = None,
@@ -83,6 +84,7 @@ def score_symmetry(
         precision: "full" for floats, or "int8" for more speed and an error of about 0.003.
             "auto" uses int8 for images of 4 megapixels or more, at the default setting.
         out: A `.csv`, `.json` or `.parquet` file to save the result to.
+        force: Whether to replace files in the output's place that mirrorscope did not write.
         maps: A new folder for pictures of where each image's symmetry breaks.
         engine: "local", or with the ray extra "ray".
         address: The Ray cluster to join; by default a local one is started.
@@ -95,7 +97,7 @@ def score_symmetry(
     )
     part = Part.choose(box, about, settings.axis)
     collection = collect(source)
-    SymmetryResult._check_writable(out, *collection.tables, optional_path(mapping))
+    SymmetryResult._check_writable(out, *collection.tables, optional_path(mapping), force=force)
     scorer = Scorer(settings, optional_path(weights), part, device)
     if curve and curve.versions.get("weights") != scorer.versions["weights"]:
         raise MirrorscopeError(

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from mirrorscope.api.results import FolderResult
-from mirrorscope.chirality.model import Model, model_files
+from mirrorscope.chirality.model import CARD, GRAPH, TENSORS, Model, model_files
 from mirrorscope.chirality.preprocessing import Mode
 from mirrorscope.chirality.training.settings import (
     Batches,
@@ -35,7 +35,7 @@ class TrainResult(FolderResult):
     """A trained model with its test figures. `print` gives them in words."""
 
     _KIND = "training"
-    _OTHER_FILES = ("metrics.csv",)
+    _OTHER_FILES = ("metrics.csv", "plan.json", CARD, GRAPH, TENSORS)
 
     summary: TrainSummary
     images: tuple[SplitRow, ...] = field(repr=False)
@@ -59,6 +59,7 @@ def train(
     source: Source,
     *,
     out: PathLike,
+    force: bool = False,
     labels: PathLike | None = None,
     preset: Preset = "auto",
     backbone: str | None = None,
@@ -87,6 +88,7 @@ def train(
     Args:
         source: Images that are the right way round, as for `audit`.
         out: The folder for the checkpoint, the model and the report.
+        force: Whether to replace files in the output's place that mirrorscope did not write.
         labels: A table whose `group` column keeps related images in one split.
         preset: "auto" suits the machine; "photos" and "faces" are the paper's. It fills in the
             options that are None.
@@ -136,7 +138,7 @@ def train(
     if weights and settings.start == "scratch":
         raise UsageError("Training from scratch takes no weights. Leave out one of the two.")
     dataset = load_dataset(source, labels)
-    TrainResult._check_writable(out, *dataset.label_files)
+    TrainResult._check_writable(out, *dataset.label_files, force=force)
     with (
         joined_process_group(chosen) as processes,
         running_engine(workers, progress and processes.is_main) as engine,
@@ -154,6 +156,6 @@ def train(
             found.summary, report.train_page(found.summary), found.images, found.model
         )
         if processes.is_main:
-            result.save(out)
+            result._saved(out)
         processes.wait()
     return result

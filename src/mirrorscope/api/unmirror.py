@@ -7,6 +7,7 @@ from mirrorscope.api.detect import DetectResult
 from mirrorscope.api.results import TableResult
 from mirrorscope.engine.startup import running_engine
 from mirrorscope.errors import UsageError
+from mirrorscope.storage.atomic import real_path
 from mirrorscope.storage.documents import installed_versions
 from mirrorscope.storage.paths import PathLike
 from mirrorscope.workflows.unmirror import SourceFolder, UnmirrorRow, correct_files, read_verdicts
@@ -41,13 +42,13 @@ def unmirror(
         table: The result of `detect`, or a file with the columns `file` and `verdict`.
         source: The folder that holds the files. A row that points outside it is refused.
         out: The folder for the copies, which keep their names and subfolders.
-        force: Whether to overwrite copies that exist.
+        force: Whether to replace other files that are in the copies' places.
         dry_run: Check everything, and write nothing.
         workers: The number of threads; by default one per core.
         progress: Whether to draw a progress bar on a terminal.
     """
     folder, target = SourceFolder(Path(source)), Path(out)
-    if folder.path.resolve().is_relative_to(target.resolve()):
+    if real_path(folder.path).is_relative_to(real_path(target)):
         raise UsageError(f"Copies in {out} could replace originals. Choose a separate folder.")
     if isinstance(table, DetectResult):
         verdicts = [(row.file, str(row.verdict or "")) for row in table.rows]

@@ -33,6 +33,9 @@ class Argument(Option):
     """A positional one."""
 
 
+_FORCE = Option("Replace files in the output's place that mirrorscope did not write.")
+
+
 @dataclass(frozen=True)
 class Command:
     function: str
@@ -46,7 +49,10 @@ class Command:
         def callback(**given: Any) -> None:
             self.run(**given)
 
-        own = {name: _parameter(name, o, library.get(name)) for name, o in self.options.items()}
+        options = dict(self.options)
+        if "force" in library:
+            options.setdefault("force", _FORCE)
+        own = {name: _parameter(name, o, library.get(name)) for name, o in options.items()}
         vars(callback)["__signature__"] = inspect.Signature(list(own.values()))
         callback.__annotations__ = {name: parameter.annotation for name, parameter in own.items()}
         return callback

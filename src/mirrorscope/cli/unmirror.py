@@ -13,7 +13,6 @@ from mirrorscope.cli.output import say, show_table
     table=Argument("A table of file,verdict from detect or its review page."),
     source=Option("The folder that holds the files.", "FOLDER"),
     out=Option("The folder for the corrected copies.", "DIR"),
-    force=Option("Overwrite copies that exist."),
     dry_run=Option("List what would be done."),
     strict=options.STRICT,
     workers=options.WORKERS,

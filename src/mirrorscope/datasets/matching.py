@@ -13,7 +13,7 @@ from mirrorscope.errors import MirrorscopeError, Problem, one_line
 from mirrorscope.images.samples import Annotation, Sample, table_name
 from mirrorscope.images.sources.collection import Collection
 from mirrorscope.images.sources.folders import held_out_first
-from mirrorscope.storage.paths import FileIndex, absolute, with_slashes
+from mirrorscope.storage.paths import FileIndex, with_slashes
 from mirrorscope.storage.text import read_text
 
 _DEEPEST_INDEX = 3
@@ -88,19 +88,11 @@ class Matcher:
                 raise MirrorscopeError(message) from None
             self.note(path.name, f"not valid {name}: {fault}")
 
-    def candidates(self, written: str, bases: Sequence[Path]) -> list[int]:
+    def candidates(self, written: str, bases: Sequence[Path]) -> Sequence[int]:
         """Of several images with that name, those below the first base that holds any."""
         everywhere = [*bases, self.collection.root or Path(), Path()]
-        found = self._in_memory.get(table_name(with_slashes(written))) or self._index.matches(
-            written, everywhere
-        )
-        for base in bases if len(found) > 1 else ():
-            paths = {
-                n: Path(absolute(Path(str(self.collection.samples[n].content)))) for n in found
-            }
-            if below := [n for n in found if paths[n].is_relative_to(absolute(base))]:
-                return below
-        return found
+        held = self._in_memory and self._in_memory.get(table_name(with_slashes(written)))
+        return held or self._index.matches(written, everywhere, prefer=bases)
 
     def find(self, written: str, bases: Sequence[Path], where: str) -> int | None:
         """The position of the image that an entry names. Anything else is noted."""

@@ -1,33 +1,56 @@
 """Write files so that a reader sees the old content or the new, never a part."""
 
+import errno
 import os
-import secrets
 import shutil
-import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from mirrorscope.errors import MirrorscopeError, UsageError, one_line
+from mirrorscope.storage.staging import clear_leftovers, is_staging, move_up, staging_in
 
 
-def _unwritable(path: Path, reason: str) -> MirrorscopeError:
-    return MirrorscopeError(f"Cannot write to {path}: {reason}. Choose another output path.")
+def _unwritable(path: Path, cause: str | OSError) -> MirrorscopeError:
+    full = isinstance(cause, OSError) and cause.errno in (errno.ENOSPC, errno.EDQUOT)
+    return MirrorscopeError(
+        f"Cannot write to {path}: {cause if isinstance(cause, str) else one_line(cause)}. "
+        f"{'Free some space, or choose' if full else 'Choose'} another output path."
+    )
+
+
+def real_path(path: Path) -> Path:
+    """With every link followed, whether or not its target exists."""
+    return Path(os.path.realpath(path))
+
+
+def _try_out(folder: Path, names: Iterable[str] = ()) -> None:
+    """Make the folder and the files under another name, which meets whatever would stop them."""
+    folder = real_path(folder)
+    nearest = next(above for above in (folder, *folder.parents) if os.path.lexists(above))
+    for place in {nearest, folder.parent}:
+        clear_leftovers(place)
+    with staging_in(nearest) as staged:
+        (staged / folder.relative_to(nearest)).mkdir(parents=True, exist_ok=True)
+        for name in names:
+            (staged / folder.relative_to(nearest) / name).write_bytes(b"0")
 
 
 def check_writable(targets: Iterable[Path], *, inputs: Iterable[Path | None] = ()) -> None:
-    """Fail before a long run if a target cannot be written, or is one of the run's inputs."""
+    """Fail before a long run if a target cannot be written, or is one of the run's inputs.
+
+    This also clears what a killed run left there.
+    """
     existing = []
     for target in targets:
         try:
-            if target.is_dir():
-                raise _unwritable(target, "it is a folder")
+            _try_out(target.parent, [target.name])
+            if target.exists() and not target.is_file():
+                raise _unwritable(target, "it is a folder" if target.is_dir() else "it is no file")
             if target.exists():
                 existing.append(target)
-            nearest = next(folder for folder in target.absolute().parents if folder.exists())
-            tempfile.TemporaryFile(dir=nearest).close()
         except OSError as error:
-            raise _unwritable(target.parent, one_line(error)) from None
+            raise _unwritable(target, error) from None
     for source in filter(None, inputs):
         for target in existing:
             with suppress(OSError):
@@ -35,49 +58,93 @@ def check_writable(targets: Iterable[Path], *, inputs: Iterable[Path | None] = (
                     raise UsageError(f"{target} is an input of this run. Choose another output.")
 
 
+def check_folder(folder: Path, *, empty: bool = False) -> None:
+    """As `check_writable`, for a folder whose files are not yet known."""
+    try:
+        _try_out(folder, ["file"])
+        if empty and folder.exists() and not all(is_staging(p.name) for p in folder.iterdir()):
+            raise _unwritable(folder, "it is not empty")
+    except OSError as error:
+        raise _unwritable(folder, error) from None
+
+
+def _write_through(path: Path, content: bytes) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("xb") as file:
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def _replace(staged: Path, path: Path) -> None:
+    try:
+        staged.replace(path)
+    except OSError as error:
+        if error.errno != errno.EBUSY:
+            raise
+        shutil.copyfile(staged, path)  # A file that is mounted into a container keeps its place.
+
+
 def write_file(path: Path, content: bytes) -> None:
     write_files({path: content})
 
 
 def write_files(contents: Mapping[Path, bytes]) -> None:
-    """Replace several files, in the order given, once all of them are safely on disk."""
-    staged: dict[Path, Path] = {}
+    """Replace several files, in the order given, once all of them are safely on disk.
+
+    If their folder is new, they all appear at once.
+    """
+    path = top = Path(os.path.commonpath([path.absolute().parent for path in contents]))
     try:
-        for path, content in contents.items():
-            path.parent.mkdir(parents=True, exist_ok=True)
-            staged[path] = path.with_name(f".{secrets.token_hex(8)}.partial")
-            with staged[path].open("xb") as file:
-                file.write(content)
-                file.flush()
-                os.fsync(file.fileno())
-        for path, temporary in staged.items():
-            temporary.replace(path)
+        if len(contents) > 1 and not top.exists():
+            with _appearing(real_path(top)) as staged:
+                for path, content in contents.items():
+                    _write_through(staged / path.absolute().relative_to(top), content)
+            return
+        with ExitStack() as stack:
+            places: dict[Path, Path] = {}
+            for path, content in contents.items():
+                if path.parent not in places:
+                    real_path(path.parent).mkdir(parents=True, exist_ok=True)
+                    places[path.parent] = stack.enter_context(staging_in(path.parent))
+                _write_through(places[path.parent] / path.name, content)
+            for path in contents:
+                _replace(places[path.parent] / path.name, path)
     except OSError as error:
-        raise _unwritable(path, one_line(error)) from None
-    finally:
-        for temporary in staged.values():
-            with suppress(OSError):
-                temporary.unlink()
+        raise _unwritable(path, error) from None
 
 
 @contextmanager
-def new_folder(folder: Path) -> Iterator[Callable[[Path, bytes], None]]:
-    """Gives a function that writes below `folder`, which appears only once all is written."""
-    staging = folder.absolute().with_name(f".{secrets.token_hex(8)}.partial")
+def _appearing(folder: Path, last: str = "") -> Iterator[Path]:
+    """A folder that exists is filled from inside, since it may be a mount point or in use."""
+    if folder.exists():
+        with staging_in(folder) as staged:
+            yield staged
+            move_up(staged, last)
+        return
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with staging_in(folder.parent) as staged:
+        yield staged
+        staged.rename(folder)
 
-    def write(relative: Path, content: bytes) -> None:
-        (staging / relative).parent.mkdir(parents=True, exist_ok=True)
-        (staging / relative).write_bytes(content)
 
+@contextmanager
+def new_folder(folder: Path, last: str = "") -> Iterator[Callable[[Path, bytes], None]]:
+    """Gives a function that writes below `folder`, where nothing appears until all is written.
+
+    The file named `last` appears after all others.
+    """
+    check_folder(folder, empty=True)
     try:
-        if folder.exists() and any(folder.iterdir()):
-            raise _unwritable(folder, "it is not empty")
-        staging.mkdir(parents=True)
-        yield write
-        if folder.exists():
-            folder.rmdir()
-        staging.rename(folder)
+        with _appearing(real_path(folder), last) as staged:
+
+            def write(relative: Path, content: bytes) -> None:
+                try:
+                    (staged / relative).parent.mkdir(parents=True, exist_ok=True)
+                    (staged / relative).write_bytes(content)
+                except OSError as error:
+                    raise _unwritable(folder / relative, error) from None
+
+            yield write
     except OSError as error:
-        raise _unwritable(folder, one_line(error)) from None
-    finally:
-        shutil.rmtree(staging, ignore_errors=True)
+        raise _unwritable(folder, error) from None

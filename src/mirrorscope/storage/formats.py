@@ -25,3 +25,24 @@ FORMATS = {
     "symmetry": 1,
     "training": 1,
 }
+
+# A CSV has no format number, so its header tells it from a user's file. These are the released
+# headers, and any that leave out an unused column.
+CSV_HEADERS = {
+    "file,category,ratings,median,sd,normality_p,symmetry,best_symmetry,baseline,error",
+    "file,changed,error",
+    "file,label,split,group,symmetry,chirality,text,text_score,action,flip_safe,error",
+    "file,other,mirrored",
+    "file,rank,x1,y1,x2,y2,width,score,error",
+    "file,score,held_out,cluster,x,y,side,error",
+    "file,split,group,score,error",
+    "file,symmetry,error",
+    "file,symmetry,rating,error",
+    "file,tested_on,model,score,error",
+    "file,verdict,p_mirrored,evidence,error",
+    "height,residual",
+    "layer,grid,spearman,low,high,rmse_linear,rmse_quadratic,rmse_cubic",
+    "phase,epoch,lr,loss,images_per_second,paired_loss,paired_loss_error,accuracy,single_accuracy",
+    "process,width,predicted,accuracy,low,high",
+    "width,residual",
+}

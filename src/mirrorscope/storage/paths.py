@@ -2,17 +2,27 @@
 
 import os
 import posixpath
+import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from functools import cached_property
 from itertools import takewhile
 from pathlib import Path, PurePosixPath
 from typing import TypeAlias
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
+# How tables spell each byte of a file name that is not UTF-8.
+_ESCAPED_BYTE = re.compile(r"\\u(dc[89a-f][0-9a-f])")
+_BYTES_AS_LETTERS = {0xDC00 + b: bytes([b]).decode("cp1252", "replace") for b in range(128, 256)}
+
 
 def with_slashes(written: str) -> str:
+    """A path from a table as the file system spells it."""
+    if "\\" in written:
+        written = _ESCAPED_BYTE.sub(lambda found: chr(int(found[1], 16)), written)
     return posixpath.normpath(written.replace("\\", "/"))
 
 
@@ -28,8 +38,13 @@ def contained(name: str) -> PurePosixPath:
 
 
 def _loose(text: str) -> str:
-    """Windows and macOS ignore letter case and the way in which accents are composed."""
-    return unicodedata.normalize("NFC", text).casefold()
+    """Windows and macOS ignore letter case and the way in which accents are composed.
+
+    A name that is not UTF-8 reads as Windows-1252, as a table of such names does.
+    """
+    if text.isascii():
+        return text.lower()
+    return unicodedata.normalize("NFC", text.translate(_BYTES_AS_LETTERS)).casefold()
 
 
 def shared_depth(chains: Iterable[Sequence[str]]) -> int:
@@ -37,9 +52,9 @@ def shared_depth(chains: Iterable[Sequence[str]]) -> int:
     return len(list(takewhile(lambda names: len(set(names)) == 1, zip(*chains, strict=False))))
 
 
-def absolute(path: Path) -> str:
+def absolute(path: PathLike) -> str:
     """Without resolving links, since a data set may link one file under several labels."""
-    return Path(os.path.abspath(path)).as_posix()  # noqa: PTH100
+    return os.path.abspath(path).replace(os.sep, "/")  # noqa: PTH100
 
 
 class FileFinder:
@@ -65,63 +80,98 @@ class FileFinder:
     def _named(self, folder: Path, name: str) -> list[Path]:
         if folder not in self._listings:
             listing = self._listings[folder] = defaultdict(list)
-            for entry in folder.iterdir() if os.path.isdir(folder) else ():  # noqa: PTH112
-                listing[_loose(entry.name)].append(entry)
+            with suppress(OSError, ValueError):
+                for entry in folder.iterdir():
+                    listing[_loose(entry.name)].append(entry)
         return self._listings[folder].get(_loose(name), [])
 
 
+class _Namesakes:
+    """Files whose paths end alike in their last `depth` steps. Groups are made on first use."""
+
+    def __init__(self, depth: int = 1) -> None:
+        self.depth = depth
+        self.positions: list[int] = []
+        self._paths: list[str] = []
+
+    def add(self, position: int, path: str) -> None:
+        self.positions.append(position)
+        self._paths.append(path)
+
+    @cached_property
+    def by_folder(self) -> dict[str, "_Namesakes"]:
+        """By the next folder up."""
+        groups: dict[str, _Namesakes] = defaultdict(lambda: _Namesakes(self.depth + 1))
+        for position, path in zip(self.positions, self._paths, strict=True):
+            for folder in _loose(path).split("/")[-self.depth - 1 : -self.depth]:
+                groups[folder].add(position, path)
+        return dict(groups)
+
+    @cached_property
+    def folders(self) -> set[str]:
+        return {_loose(posixpath.dirname(path)) for path in self._paths}
+
+    @cached_property
+    def below(self) -> dict[str, list[int]]:
+        """By each folder that holds them, at any depth."""
+        groups = defaultdict(list)
+        for position, path in zip(self.positions, self._paths, strict=True):
+            while path := path.rpartition("/")[0]:
+                groups[path].append(position)
+        return dict(groups)
+
+
 class FileIndex:
-    """Finds which of a collection's files a written path means."""
+    """Finds which of a collection's files a written path means, in a time that its length sets."""
 
     def __init__(self, paths: Iterable[Path | None]) -> None:
-        self._exact: dict[str, list[int]] = defaultdict(list)
-        self._by_stem: dict[str, list[tuple[int, list[str]]]] = defaultdict(list)
-        for index, path in enumerate(paths):
-            if path is not None:
-                full = absolute(path)
-                self._exact[full].append(index)
-                self._by_stem[_loose(path.stem)].append((index, _loose(full).split("/")))
+        self._paths = {n: absolute(path) for n, path in enumerate(paths) if path is not None}
+        self._exact = {path: position for position, path in reversed(self._paths.items())}
 
-    def matches(self, written: str, bases: Sequence[Path]) -> list[int]:
+    def _grouped(self, key: Callable[[str], str]) -> dict[str, _Namesakes]:
+        groups: dict[str, _Namesakes] = defaultdict(_Namesakes)
+        for position, path in self._paths.items():
+            groups[key(_loose(posixpath.basename(path)))].add(position, path)
+        return dict(groups)
+
+    @cached_property
+    def _by_name(self) -> dict[str, _Namesakes]:
+        return self._grouped(str)
+
+    @cached_property
+    def _by_stem(self) -> dict[str, _Namesakes]:
+        return self._grouped(lambda name: posixpath.splitext(name)[0])
+
+    def matches(
+        self, written: str, bases: Sequence[Path], *, prefer: Sequence[Path] = ()
+    ) -> Sequence[int]:
         """Positions of the files meant: one if the path is clear, else none or several.
 
         A path that exists below none of `bases` is matched by its longest tail, which covers
-        bare names, names without a suffix, and paths written on another machine.
+        bare names, names without a suffix, and paths written on another machine. Of several, those
+        below the first folder of `prefer` that holds any are kept.
         """
         slashed = with_slashes(written)
         for base in bases:
-            if exact := self._exact.get(absolute(base / slashed)):
-                return exact[:1]
-        parts = _loose(slashed).split("/")
-        same_stem = self._by_stem.get(Path(parts[-1]).stem, [])
-        named = [entry for entry in same_stem if entry[1][-1] == parts[-1]]
-        candidates = named or self._by_stem.get(parts[-1], [])
-        depths = [_shared_tail(parts[:-1], known[:-1]) for _, known in candidates]
-        deepest = max(depths, default=0)
-        foreign = slashed.startswith(("/", "..")) or ":" in parts[0]
-        if deepest < len(parts) - 1 and not foreign and not self._below(parts, candidates, bases):
+            if (exact := self._exact.get(absolute(os.path.join(base, slashed)))) is not None:  # noqa: PTH118
+                return [exact]
+        *folders, name = _loose(slashed).split("/")
+        if (named := self._by_name.get(name) or self._by_stem.get(name)) is None:
             return []
-        return [entry[0] for entry, d in zip(candidates, depths, strict=True) if d == deepest]
-
-    @staticmethod
-    def _below(
-        parts: list[str], candidates: list[tuple[int, list[str]]], bases: Sequence[Path]
-    ) -> bool:
-        """Whether the written path is a candidate's path below a base, after extra folders.
-
-        `cat/1.jpg` must not pass for `dog/1.jpg`, though `data/dog/1.jpg` may.
-        """
-        for base in bases:
-            root = _loose(absolute(base)).split("/")
-            for _, known in candidates:
-                inside = known[len(root) : -1]
-                if known[: len(root)] == root and _shared_tail(parts[:-1], inside) == len(inside):
-                    return True
-        return False
-
-
-def _shared_tail(first: list[str], second: list[str]) -> int:
-    return shared_depth([first[::-1], second[::-1]])
+        best = named
+        while best.depth <= len(folders) and folders[-best.depth] in best.by_folder:
+            best = best.by_folder[folders[-best.depth]]
+        foreign = slashed.startswith(("/", "..")) or ":" in [*folders, name][0]
+        if best.depth <= len(folders) and not foreign:
+            # `cat/1.jpg` must not pass for `dog/1.jpg`, though `data/dog/1.jpg` may.
+            tails = [folders[start:] for start in range(len(folders) + 1)]
+            places = (posixpath.join(_loose(absolute(b)), *tail) for b in bases for tail in tails)
+            if named.folders.isdisjoint(places):
+                return []
+        for base in prefer if len(best.positions) > 1 else ():
+            if below := best.below.get(absolute(base)):
+                return below
+        return best.positions
 
 
 def optional_path(path: PathLike | None) -> Path | None:

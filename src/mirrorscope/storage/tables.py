@@ -14,7 +14,7 @@ from mirrorscope.storage.documents import as_record, decode_document, encode_doc
 Row = TypeVar("Row")
 
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
-_PARQUET_KEY = b"mirrorscope"
+PARQUET_KEY = b"mirrorscope"
 
 
 def check_suffix(path: Path) -> str:
@@ -26,6 +26,10 @@ def check_suffix(path: Path) -> str:
 
 def _columns(row_type: type[Any], omit: Sequence[str]) -> list[str]:
     return [column.name for column in fields(row_type) if column.name not in omit]
+
+
+def csv_header(row_type: type[Any]) -> str:
+    return ",".join(_columns(row_type, ()))
 
 
 def as_cells(
@@ -98,7 +102,7 @@ def encode_table(
         for c in fields(row_type)
         if c.name in names
     ]
-    schema = pa.schema(columns, metadata={_PARQUET_KEY: encode_document(kind, about)})
+    schema = pa.schema(columns, metadata={PARQUET_KEY: encode_document(kind, about)})
     buffer = io.BytesIO()
     pq.write_table(pa.Table.from_pylist(records, schema), buffer)
     return buffer.getvalue()
@@ -121,7 +125,7 @@ def read_table(
         table = pq.ParquetFile(pa.BufferReader(read_stored(path))).read()
     except (pa.ArrowException, OSError) as error:
         raise MirrorscopeError(f"{path} is damaged: {one_line(error)}. Write it again.") from None
-    about = decode_document((table.schema.metadata or {}).get(_PARQUET_KEY, b"{}"), kind, path)
+    about = decode_document((table.schema.metadata or {}).get(PARQUET_KEY, b"{}"), kind, path)
     return _as_rows(row_type, table.to_pylist(), path), about
 
 

@@ -14,9 +14,10 @@ from mirrorscope.errors import ImageError, MirrorscopeError
 from mirrorscope.images.lossless.reflect import reflected_file
 from mirrorscope.images.samples import table_name
 from mirrorscope.storage import tables
-from mirrorscope.storage.atomic import check_writable, write_file
+from mirrorscope.storage.atomic import check_folder, real_path, write_file
 from mirrorscope.storage.paths import FileFinder, absolute, with_slashes
 from mirrorscope.storage.spreadsheets import read_table
+from mirrorscope.storage.staging import clear_leftovers
 
 _VERDICTS = ("mirrored", "original", "unsure", "")
 
@@ -50,7 +51,7 @@ class SourceFolder:
         self.path, self._finder = Path(absolute(folder)), FileFinder()
 
     def holds(self, path: Path) -> bool:
-        return Path(os.path.realpath(path)).is_relative_to(self.path.resolve())
+        return real_path(path).is_relative_to(self.path.resolve())
 
     def locate(self, written: str) -> Path:
         """The path below the folder. A row may also name it as `detect` was given it."""
@@ -60,7 +61,7 @@ class SourceFolder:
         as_given = Path(absolute(Path(with_slashes(written))))
         if not os.path.lexists(path) and as_given.is_relative_to(self.path):
             path = as_given
-        real = Path(os.path.realpath(path))
+        real = real_path(path)
         if not self.holds(real):
             raise ImageError("it points outside the source folder, so it is refused")
         return (
@@ -77,6 +78,13 @@ class UnmirrorRow:
     file: str
     changed: str | None = None
     error: str | None = None
+
+
+def _has_content(path: Path, content: bytes) -> bool:
+    try:
+        return path.stat().st_size == len(content) and path.read_bytes() == content
+    except OSError:
+        return False
 
 
 def correct_files(
@@ -98,19 +106,26 @@ def correct_files(
             refused += [UnmirrorRow(table_name(file), error=str(error))] * (verdict == "mirrored")
     chosen = [path for path, verdicts in said.items() if "mirrored" in verdicts]
     if chosen and not dry_run:
-        check_writable([target / ".probe"])
+        check_folder(target)
+        for inner in {path.parent for path in chosen}:
+            clear_leftovers(target / inner)
 
     def correct(path: Path) -> str:
         copy = target / path
         if "original" in said[path]:
             raise ImageError("the table calls it both mirrored and original; keep one row")
-        if os.path.lexists(copy) and folder.holds(copy):
-            raise ImageError("its copy would replace a file in the source; choose another --out")
-        if os.path.lexists(copy) and not force:
-            raise ImageError("its copy exists already; use --force to replace it")
+        if folder.holds(copy) and not real_path(copy).is_relative_to(real_path(target)):
+            raise ImageError("a link would put its copy into the source; choose another --out")
         content, changed = reflected_file(folder.path / path)
+        # A run that was stopped is finished by repeating it.
+        missing = not _has_content(copy, content)
+        if missing and os.path.lexists(copy) and folder.holds(copy):
+            raise ImageError("its copy would replace a file in the source; choose another --out")
+        if missing and os.path.lexists(copy) and not force:
+            raise ImageError("another file is in its copy's place; use --force to replace it")
         if not dry_run:
-            write_file(copy, content)
+            if missing:
+                write_file(copy, content)
             with suppress(OSError):  # Archives are often sorted by the files' dates.
                 shutil.copystat(folder.path / path, copy)
         return changed

@@ -108,3 +108,30 @@ def test_a_deep_tiff_keeps_every_sample_and_tag(tmp_path, layout):
 def test_lossy_formats_are_reported(photo, tmp_path, name, options):
     with pytest.raises(ImageError, match="without loss"):
         reflected_file(save(photo, tmp_path / name, **options))
+
+
+def pictures_in(data):
+    """As the index of an MPO file places them."""
+    image = Image.open(io.BytesIO(data))
+    base = data.index(b"MPF\0") + 4
+    places = [(e["DataOffset"] and base + e["DataOffset"], e["Size"]) for e in image.mpinfo[0xB002]]
+    return [data[start : start + size] for start, size in places]
+
+
+@pytest.mark.parametrize("further", [1, 2])
+@pytest.mark.parametrize("exif", [b"", tagged(), tagged(orientation=6)])
+def test_an_mpo_has_each_picture_reflected_and_a_true_index(photo, tmp_path, exif, further):
+    more = {"save_all": True, "append_images": [photo.rotate(180), photo.reduce(2)][:further]}
+    before = save(photo, tmp_path / "a.mpo", exif=exif, **more).read_bytes()
+    after, _ = reflected_file(tmp_path / "a.mpo")
+    assert b"".join(pictures_in(after)) == after
+    for old, new in zip(pictures_in(before), pictures_in(after), strict=True):
+        assert np.array_equal(shown(new), shown(old)[:, ::-1])
+
+
+def test_a_gain_map_keeps_the_length_that_its_photo_states(photo, tmp_path):
+    more = {"save_all": True, "append_images": [photo.convert("L")], "format": "MPO"}
+    before = save(photo, tmp_path / "a.jpg", xmp=b'<x Item:Length="1"/>', **more).read_bytes()
+    after, _ = reflected_file(tmp_path / "a.jpg")
+    assert pictures_in(after)[1] == pictures_in(before)[1]
+    assert b"".join(pictures_in(after)) == after

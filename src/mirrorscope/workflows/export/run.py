@@ -2,7 +2,6 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import groupby, product
 from pathlib import Path
@@ -22,8 +21,9 @@ from mirrorscope.images.dicom import hanging_in
 from mirrorscope.images.encode import encode_reflection
 from mirrorscope.images.samples import Sample
 from mirrorscope.images.sources.archives import TarMember
-from mirrorscope.storage.atomic import new_folder
+from mirrorscope.storage.atomic import check_folder, new_folder, real_path
 from mirrorscope.storage.documents import encode_record, installed_versions, read_document
+from mirrorscope.storage.ownership import kind_of
 from mirrorscope.storage.paths import absolute
 from mirrorscope.storage.text import read_bytes
 from mirrorscope.workflows.export.layout import Placement, below, placement
@@ -62,13 +62,13 @@ def write_copies(
     With `safe`, which is an audit's flip_safe column, only those images are copied.
     """
     _check(dataset, flips, out, needs_labels=safe is None)
+    _check_destination(out)
     refused: dict[Sample, list[Refusal]] = defaultdict(list)
     tasks = list(_tasks(dataset, flips, safe, refused))
     copies: list[Path] = []
     entries: dict[Path, dict[int, Any]] = defaultdict(dict)
     copied, skipped, unknown_fields = set(), {}, set[str]()
-    _clear_empty_export(out)
-    with new_folder(out) as write:
+    with new_folder(out, last=RECORD) as write:
         outcomes = engine.map("Writing copies", lambda task: _copy(*task), tasks)
         done = zip((sample for sample, *_ in tasks), outcomes, strict=True)
         for shard, own in groupby(done, lambda pair: _shard(pair[0])):
@@ -158,7 +158,7 @@ def _check(dataset: Dataset, flips: Sequence[Flip], out: Path, *, needs_labels: 
             "Only local files and WebDataset shards can be exported. Unpack other archives first, "
             "or use PolicyFlip."
         )
-    if files and Path(absolute(out)).is_relative_to(dataset.root):
+    if files and _inside_source(out, dataset):
         raise UsageError(f"{out} lies inside the source. Choose a folder outside {dataset.root}.")
     if needs_labels and all(s.labels() == [None] and not s.record for s in dataset.samples):
         first = "".join(f" ({p.file}: {p.reason})" for p in dataset.problems[:1])
@@ -174,12 +174,25 @@ def _check(dataset: Dataset, flips: Sequence[Flip], out: Path, *, needs_labels: 
             raise MirrorscopeError(unknown_labels(unknown, list(flip.classes)))
 
 
-def _clear_empty_export(out: Path) -> None:
-    """So that a run which made no copy can be repeated with the option that it asked for."""
-    with suppress(OSError, MirrorscopeError):
-        only = [path.name for path in out.iterdir()] == [RECORD]
-        if only and read_document(out / RECORD, "export").get("written") == 0:
-            (out / RECORD).unlink()
+def _inside_source(out: Path, dataset: Dataset) -> bool:
+    """By its path or through links, which may also be the source's own class folders."""
+    folders = {dataset.root, *{Path(str(sample.content)).parent for sample in dataset.samples}}
+    above = {real_path(out), *real_path(out).parents}
+    linked = any(real_path(folder) in above for folder in folders)
+    return linked or Path(absolute(out)).is_relative_to(dataset.root)
+
+
+def _check_destination(out: Path) -> None:
+    check_folder(out)
+    if kind_of(out / RECORD) == "export":
+        alone = [path.name for path in out.iterdir()] == [RECORD]
+        if not alone or read_document(out / RECORD, "export").get("written") != 0:
+            raise MirrorscopeError(
+                f"{out} is not empty: it holds a finished export. Choose another --out."
+            )
+        # A run that made no copy can be repeated with the option that it asked for.
+        (out / RECORD).unlink()
+    check_folder(out, empty=True)
 
 
 def _obstacle(
