@@ -34,7 +34,7 @@ def architecture(name: str) -> Architecture:
         import timm
 
         if timm.is_model(plain):
-            return TimmNetwork(plain, HubFile(f"timm/{plain}", "main", "model.safetensors", None))
+            return TimmNetwork(plain, HubFile(f"timm/{plain}", "main", "model.safetensors"))
     elif plain != name:
         require_extra("torch", name, "timm")
     raise UsageError(

@@ -4,7 +4,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from onnx import NodeProto, TensorProto, helper, numpy_helper
+from numpy.typing import ArrayLike
+from onnx import NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
 
 from mirrorscope.arrays import Floats
 from mirrorscope.errors import MirrorscopeError, MissingLayerError
@@ -12,6 +13,9 @@ from mirrorscope.errors import MirrorscopeError, MissingLayerError
 
 class GraphBuilder:
     """`advice` ends the message about a tensor that does not fit."""
+
+    # One that every supported ONNX Runtime reads, whichever onnx is installed.
+    OPSET = 17
 
     def __init__(self, name: str, tensors: Mapping[str, Floats], advice: str) -> None:
         self._name, self._tensors, self._advice = name, tensors, advice
@@ -23,7 +27,7 @@ class GraphBuilder:
         self._nodes.append(helper.make_node(op, inputs, [output], **attributes))
         return output
 
-    def constant(self, value: Floats | list[int], kind: type = np.float32) -> str:
+    def constant(self, value: ArrayLike, kind: type = np.float32) -> str:
         name = f"constant{len(self._constants)}"
         self._constants.append(numpy_helper.from_array(np.array(value, kind), name))
         return name
@@ -46,7 +50,10 @@ class GraphBuilder:
         """A model from `pixels` (N, H, W, 3; RGB from 0 to 255) to `layers`."""
         pixels = helper.make_tensor_value_info("pixels", pixel_type, ["n", "h", "w", 3])
         maps = [helper.make_tensor_value_info(n, TensorProto.FLOAT, [None] * 4) for n in layers]
-        graph = helper.make_graph(self._nodes, self._name, [pixels], maps, self._constants)
-        # Versions that every supported ONNX Runtime reads, whichever onnx is installed.
-        model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8)
-        return model.SerializeToString()
+        return self.model(pixels, maps)
+
+    def model(self, given: ValueInfoProto, outputs: list[ValueInfoProto]) -> bytes:
+        graph = helper.make_graph(self._nodes, self._name, [given], outputs, self._constants)
+        opsets = [helper.make_opsetid("", self.OPSET)]
+        version = helper.find_min_ir_version_for(opsets)
+        return helper.make_model(graph, opset_imports=opsets, ir_version=version).SerializeToString()

@@ -2,7 +2,7 @@
 
 import tempfile
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
@@ -10,7 +10,7 @@ from typing import Any
 
 import xxhash
 
-from mirrorscope.backbones.architectures import Architecture, CaffeNetwork, ResNet
+from mirrorscope.backbones.architectures import Architecture, CaffeNetwork, ResNet, VisionTransformer
 from mirrorscope.backbones.base import Backbone
 from mirrorscope.backbones.catalogue import TimmNetwork, architecture
 from mirrorscope.backbones.onnx_backbone import OnnxBackbone
@@ -35,11 +35,12 @@ def load_backbone(
 ) -> Backbone:
     """A network cut at the deepest of `layers`, with the pinned weights or those of a file.
 
-    With `integers`, a ResNet on the CPU computes in 8 bits. For `bands`, see `caffe.build_graph`.
+    With `integers`, a ResNet or transformer on the CPU computes in 8 bits.
+    For `bands`, see `caffe.build_graph`.
     """
     network = architecture(name)
     if isinstance(network, TimmNetwork) or device != "cpu":
-        if isinstance(network, CaffeNetwork):
+        if isinstance(network, CaffeNetwork | VisionTransformer):
             raise UsageError(f"{name} runs on the CPU only. Leave out --device.")
         require_extra("torch", f"--device {device}", "torch", "timm")
         from mirrorscope.backbones.pytorch import TorchBackbone
@@ -47,20 +48,25 @@ def load_backbone(
         return TorchBackbone(network.name, layers, weights, device)
     for layer in layers:
         network.map_side(layer, 1)
-    if weights is None and network.source.sha256 is None:
-        weights = download(network)
     digest = checksum(weights) if weights else str(network.source.sha256)
     variant = "-int8" * integers + (f"-{bands[-1]}in{len(bands) - 1}" if bands else "")
-    stem = f"{name}-{digest[:16]}-{'-'.join(layers)}{variant}-v{_GRAPH_FORMAT}"
-    return _load(
-        network,
-        tuple(layers),
-        weights,
-        digest,
-        integers,
-        bands,
-        cache_folder() / "graphs" / f"{stem}.graph",
-    )
+    stem = f"{name}-{digest[:16]}-{'-'.join(layers)}{variant}"
+    return _load(network, tuple(layers), weights, digest, integers, bands, graph_path(stem))
+
+
+def graph_path(stem: str) -> Path:
+    return cache_folder() / "graphs" / f"{stem}-v{_GRAPH_FORMAT}.graph"
+
+
+def cached_graph(path: Path, build: Callable[[], bytes]) -> bytes:
+    with suppress(OSError):  # A missing or damaged graph is built again.
+        stored = path.read_bytes()
+        if xxhash.xxh3_128_digest(graph := stored[:-16]) == stored[-16:]:
+            return graph
+    graph = build()
+    with suppress(MirrorscopeError):  # A read-only cache costs only time.
+        write_file(path, graph + xxhash.xxh3_128_digest(graph))
+    return graph
 
 
 @lru_cache(maxsize=6)
@@ -73,37 +79,40 @@ def _load(
     bands: tuple[int, ...],
     cached: Path,
 ) -> Backbone:
-    with suppress(OSError):  # A missing or damaged graph is built again.
-        stored = cached.read_bytes()
-        if xxhash.xxh3_128_digest(graph := stored[:-16]) == stored[-16:]:
-            return OnnxBackbone(graph, digest)
-    graph = _build(network, weights or download(network), layers, bands)
-    if integers:
-        from mirrorscope.backbones.quantise import quantised
+    def build() -> bytes:
+        return _build(network, weights or download(network), layers, integers, bands)
 
-        try:
-            graph = quantised(graph)
-        except OSError as error:
-            raise MirrorscopeError(
-                f"Cannot build the 8-bit network in {tempfile.gettempdir()}: {one_line(error)}. "
-                "Free some space, set TMPDIR, or use --precision full."
-            ) from None
-    with suppress(MirrorscopeError):  # A read-only cache costs only time.
-        write_file(cached, graph + xxhash.xxh3_128_digest(graph))
-    return OnnxBackbone(graph, digest)
+    return OnnxBackbone(cached_graph(cached, build), digest)
 
 
 def _build(
-    network: Architecture, weights: Path, layers: tuple[str, ...], bands: tuple[int, ...]
+    network: Architecture,
+    weights: Path,
+    layers: tuple[str, ...],
+    integers: bool,
+    bands: tuple[int, ...],
 ) -> bytes:
-    from mirrorscope.backbones import caffe, resnet
+    from mirrorscope.backbones import caffe, resnet, vit
 
-    if isinstance(network, ResNet):
-        return resnet.build_graph(network, read_tensors(weights), layers)
-    assert isinstance(network, CaffeNetwork)
-    is_onnx = weights.suffix.lower() == ".onnx"
-    tensors = caffe.read_onnx(weights, network) if is_onnx else read_tensors(weights)
-    return caffe.build_graph(network, tensors, layers, bands)
+    if isinstance(network, CaffeNetwork):
+        is_onnx = weights.suffix.lower() == ".onnx"
+        tensors = caffe.read_onnx(weights, network) if is_onnx else read_tensors(weights)
+        return caffe.build_graph(network, tensors, layers, bands)
+    if isinstance(network, VisionTransformer):
+        return vit.build_graph(network, read_tensors(weights), layers, integers)
+    assert isinstance(network, ResNet)
+    graph = resnet.build_graph(network, read_tensors(weights), layers)
+    if not integers:
+        return graph
+    from mirrorscope.backbones.quantise import quantised
+
+    try:
+        return quantised(graph)
+    except OSError as error:
+        raise MirrorscopeError(
+            f"Cannot build the 8-bit network in {tempfile.gettempdir()}: {one_line(error)}. "
+            "Free some space, set TMPDIR, or use --precision full."
+        ) from None
 
 
 class LazyBackbone:

@@ -2,13 +2,12 @@
 
 import hashlib
 import logging
-from dataclasses import astuple
 from pathlib import Path
 
 import numpy as np
 
 from mirrorscope.arrays import Floats
-from mirrorscope.backbones.architectures import Architecture, CaffeNetwork
+from mirrorscope.backbones.architectures import Architecture, HubFile
 from mirrorscope.errors import MirrorscopeError, one_line
 from mirrorscope.storage.places import cache_folder
 
@@ -24,46 +23,49 @@ def checksum(path: Path) -> str:
 
 
 def download(network: Architecture) -> Path:
-    """The weights, fetched on first use. Once they are cached no network is needed."""
+    return fetch(network.source)
+
+
+def fetch(file: HubFile) -> Path:
+    """The checked file, fetched on first use. Once it is cached no network is needed."""
+    supplied = cache_folder() / "weights" / file.repository / file.name
+    held = supplied if supplied.is_file() else _from_hub(file, supplied)
+    if file.sha256 and checksum(held) != file.sha256:
+        raise MirrorscopeError(
+            f"The weights of {file.repository} are damaged. Delete {held.resolve()} and run again."
+        )
+    return held
+
+
+def _from_hub(file: HubFile, supplied: Path) -> Path:
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
-    repository, revision, name, sha256 = astuple(network.source)
+    repository, revision, name = file.repository, file.revision, file.name
     folder = cache_folder() / "hub"
-    # Someone who has used timm holds the file in the hub's own cache.
-    held = try_to_load_from_cache(repository, name, folder, revision)
-    held = (
-        held if isinstance(held, str) else try_to_load_from_cache(repository, name, None, revision)
-    )
+    # Someone who has used timm or transformers holds the file in the hub's own cache.
+    for cache in (folder, None):
+        if isinstance(held := try_to_load_from_cache(repository, name, cache, revision), str):
+            return Path(held)
     hub_log = logging.getLogger("huggingface_hub")
     level = hub_log.level
     hub_log.setLevel(logging.ERROR)  # Its retries would bury the one line that says what to do.
     try:
-        if not isinstance(held, str):
-            held = hf_hub_download(repository, name, revision=revision, cache_dir=folder)
+        return Path(hf_hub_download(repository, name, revision=revision, cache_dir=folder))
     except Exception as error:  # The hub's errors share no base with those of its HTTP client.
         if isinstance(error, OSError) and error.filename:
             raise MirrorscopeError(
                 f"Cannot store the weights in {folder}: {one_line(error)}. "
                 "Set MIRRORSCOPE_CACHE to a folder that you can write to."
             ) from None
-        if isinstance(network, CaffeNetwork):
-            raise MirrorscopeError(
-                f"Cannot download the {network.name} weights. Get {name} from the ONNX Model Zoo "
-                "(https://huggingface.co/onnxmodelzoo), or an npz or safetensors file of the "
-                "weights, and pass it with --weights."
-            ) from None
+        size = f" ({file.megabytes} MB)" * bool(file.megabytes)
         raise MirrorscopeError(
-            f"Cannot download the {network.name} weights, which the first run needs. Connect to "
-            f"the internet once, or fetch https://huggingface.co/{repository}/resolve/{revision}/"
-            f"{name} elsewhere and pass it with --weights."
+            f"Cannot download {repository}{size}, which the first run needs. Connect to the "
+            f"internet once, or fetch https://huggingface.co/{repository}/resolve/{revision}/"
+            f"{name} elsewhere and save it as {supplied}. A backbone's weights can also be "
+            "passed with --weights."
         ) from None
     finally:
         hub_log.setLevel(level)
-    if sha256 and checksum(Path(held)) != sha256:
-        raise MirrorscopeError(
-            f"The downloaded weights are damaged. Delete {Path(held).resolve()} and run again."
-        )
-    return Path(held)
 
 
 def read_tensors(path: Path) -> dict[str, Floats]:
@@ -74,7 +76,7 @@ def read_tensors(path: Path) -> dict[str, Floats]:
             if file.read(2) == b"PK":
                 with np.load(path, allow_pickle=False) as archive:
                     return {name: archive[name].astype(np.float32) for name in archive}
-        return {name: tensor.astype(np.float32) for name, tensor in load_file(path).items()}
+        return {name: np.asarray(tensor, np.float32) for name, tensor in load_file(path).items()}
     except Exception:  # safetensors, zipfile and NumPy each have their own errors.
         raise MirrorscopeError(
             f"{path} is not a readable safetensors or npz file. Pickled checkpoints (.pt, .pth, "
