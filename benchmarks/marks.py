@@ -65,5 +65,7 @@ if __name__ == "__main__":
         for name, fit in models.items():
             model = fit()
             for features, clusters in product(("close-up", "last-layer"), (2, None)):
-                found = mirrorscope.cues(model, folder, features=features, clusters=clusters)
+                found = mirrorscope.cues(
+                    model, folder, features=features, clusters=clusters, names=False
+                )
                 report(f"{name}, {features}", found, marks)

@@ -13,6 +13,10 @@ class UsageError(MirrorscopeError, ValueError):
     """An option has a value that it cannot take."""
 
 
+class DownloadError(MirrorscopeError):
+    """Weights that are not cached cannot be fetched."""
+
+
 class MissingLayerError(MirrorscopeError):
     """A file of weights ends before the layer that was asked for."""
 

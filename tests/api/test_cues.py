@@ -14,7 +14,7 @@ def test_cues_find_the_marks_and_check_a_hypothesis(probed, marked, browser, tmp
     ]
     (tmp_path / "sides.csv").write_text("\n".join(["Image;Hair part", *lines, "001.png;up"]))
     found = mirrorscope.cues(
-        probed[1], marked, clusters=2, sides=tmp_path / "sides.csv", out=tmp_path
+        probed[1], marked, clusters=2, sides=tmp_path / "sides.csv", out=tmp_path, names=False
     )
     rows = [row for row in found.images if row.file in marks]
     boxes = np.array([marks[row.file][1] for row in rows]).T
@@ -33,7 +33,13 @@ def test_cues_find_the_marks_and_check_a_hypothesis(probed, marked, browser, tmp
 
 def test_a_network_is_tested_only_on_its_held_out_images(trained, marked):
     found = mirrorscope.cues(
-        trained[0].model, marked, clusters=1, maps="single", features="last-layer", colours="jet"
+        trained[0].model,
+        marked,
+        clusters=1,
+        maps="single",
+        features="last-layer",
+        colours="jet",
+        names=False,
     )
     tested = {row.file for row in trained[0].images if row.split == "test"}
     assert {row.file for row in found.images if row.held_out} == tested
@@ -42,7 +48,9 @@ def test_a_network_is_tested_only_on_its_held_out_images(trained, marked):
 def test_only_an_aligned_set_gets_mean_images(probed, photo):
     scenes = [scene(500 + number, photo.size) for number in range(12)]
     blended = [Image.blend(one, photo, 0.4) for one in scenes]
-    aligned, unaligned = (mirrorscope.cues(probed[1], x, clusters=1) for x in (blended, scenes))
+    aligned, unaligned = (
+        mirrorscope.cues(probed[1], x, clusters=1, names=False) for x in (blended, scenes)
+    )
     assert 'alt="The mean map"' in aligned.report_html
     assert 'alt="The mean map"' not in unaligned.report_html
 

@@ -26,10 +26,10 @@ def signed_weights(tmp_path_factory):
     return path
 
 
-@pytest.fixture(scope="module", params=["onnx", "torch", "signed", "cuda"])
+@pytest.fixture(scope="module", params=["resnet18", "dinov2", "torch", "signed", "cuda"])
 def named(request, signed_weights):
-    if request.param == "onnx":
-        return "resnet18", load_backbone("resnet18", STAGES)
+    if request.param in ("resnet18", "dinov2"):
+        return request.param, load_backbone(request.param, STAGES)
     if request.param == "signed":
         return SIGNED, load_backbone(f"timm/{SIGNED}", STAGES, signed_weights)
     if request.param == "cuda" and not torch.cuda.is_available():

@@ -159,7 +159,7 @@ def audit(
         sample: The most images that the content probe sees; 0 for all.
         alpha: The false-alarm rate to accept.
         seed: Decides the sample, the crops and the null draws.
-        backbone: "resnet18", "resnet50", or with the torch extra any timm model.
+        backbone: "resnet18", "resnet50", "siglip", "dinov2", or with the torch extra a timm model.
         size: The probe sees crops with the area of a square of this side.
         weights: A safetensors or npz file to use in place of the download.
         device: "cpu", or with the torch extra "cuda", "mps" or "auto".

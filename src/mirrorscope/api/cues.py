@@ -12,7 +12,7 @@ from mirrorscope.errors import UsageError
 from mirrorscope.images.sources.collection import Collection, Source
 from mirrorscope.ocr.subsets import Subset
 from mirrorscope.report import cues as report
-from mirrorscope.storage.paths import PathLike
+from mirrorscope.storage.paths import PathLike, optional_path
 from mirrorscope.workflows.cues import (
     Colours,
     CueRow,
@@ -42,11 +42,16 @@ def cues(
     source: Source,
     *,
     out: PathLike | None = None,
+    force: bool = False,
     labels: PathLike | None = None,
     clusters: int | None = None,
     maps: Maps = CueSettings.maps,
     features: Features = CueSettings.features,
     colours: Colours = CueSettings.colours,
+    backbone: str = CueSettings.backbone,
+    names: bool = CueSettings.names,
+    ask: str | None = None,
+    faces: bool = CueSettings.faces,
     sides: PathLike | None = None,
     column: str | None = None,
     subset: Subset = CueSettings.subset,
@@ -63,12 +68,17 @@ def cues(
         model: A model, or the folder of a training run or an audit.
         source: Images that are the right way round, as for `audit`.
         out: A folder to save the result to.
+        force: Whether to replace files in the output's place that mirrorscope did not write.
         labels: A table whose `group` column marks related images.
         clusters: The k of k-means; by default one for every 20 images, up to 500.
         maps: "paired" takes the reflection's map from the image's; "single" is the paper's.
         features: Cluster a frozen network's view of a "close-up" of each peak, or as in the paper
             the model's own "last-layer" there.
         colours: "viridis", or the paper's "jet".
+        backbone: The frozen network for close-ups, as for `audit`.
+        names: Whether to name the clusters, with SigLIP (813 MB, downloaded once).
+        ask: A thing to look for, such as "a wristwatch", to test whether it keeps to one side.
+        faces: Whether to measure gaze and hair part, in aligned faces.
         sides: A table that says left or right for each file, to check a hypothesis.
         column: The column of `sides` to use, if several would fit.
         subset: Use "all" images, only those with "text", or only those with "no-text".
@@ -79,14 +89,16 @@ def cues(
         workers: The number of threads; by default one per core.
         progress: Whether to draw progress bars on a terminal.
     """
-    settings = CueSettings(clusters, maps, features, colours, subset, sample, seed)
+    settings = CueSettings(
+        clusters, maps, features, colours, subset, sample, seed, backbone, names, ask, faces
+    )
     settings.check()
     if column is not None and sides is None:
         raise UsageError("--column names a column of --sides. Give that table too.")
     loaded, dataset = as_model(model), load_dataset(source, labels)
     collection = Collection(dataset.samples, dataset.title, dataset.root)
     marked = None if sides is None else read_sides(Path(sides), column, collection)
-    CuesResult._check_writable(out, *dataset.label_files, *([Path(sides)] if sides else []))
+    CuesResult._check_writable(out, *dataset.label_files, optional_path(sides), force=force)
     with running_engine(workers, progress, engine, address) as running:
         summary, rows, found = explore(loaded, dataset, marked, settings, running)
     return CuesResult(summary, report.cues_page(summary, found), rows)._saved(out)

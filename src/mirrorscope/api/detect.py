@@ -1,7 +1,7 @@
 """`detect` and its result."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from mirrorscope.api.results import TableResult
@@ -16,6 +16,7 @@ from mirrorscope.ocr.reader import ocr_version
 from mirrorscope.processing.camera import CameraProfile
 from mirrorscope.report.detect import review_page
 from mirrorscope.storage.atomic import check_writable, write_file
+from mirrorscope.storage.ownership import check_replaceable
 from mirrorscope.storage.paths import PathLike, optional_path
 from mirrorscope.workflows.detect import References, weigh_images
 
@@ -46,6 +47,8 @@ def detect(
     text: bool = DetectSettings.text,
     out: PathLike | None = None,
     review: PathLike | None = None,
+    force: bool = False,
+    backbone: str = DetectSettings.backbone,
     weights: PathLike | None = None,
     seed: int = DetectSettings.seed,
     engine: EngineName = "local",
@@ -65,14 +68,19 @@ def detect(
         text: Whether to look for text.
         out: A `.csv`, `.json` or `.parquet` file to save the result to.
         review: An HTML file for a page on which to check and correct the verdicts.
-        weights: For `reference`, a file of ResNet-18 weights to use in place of the download.
+        force: Whether to replace files in the output's place that mirrorscope did not write.
+        backbone: The network for `reference`, as for `audit`.
+        weights: A file of its weights to use in place of the download.
         seed: Decides samples and crops.
         engine: "local", or with the ray extra "ray".
         address: The Ray cluster to join; by default a local one is started.
         workers: The number of threads; by default one per core.
         progress: Whether to draw progress bars on a terminal.
     """
-    DetectSettings(prior, confidence, text, seed).check()
+    settings = DetectSettings(prior, confidence, text, seed, backbone=backbone)
+    settings.check()
+    if reference is None and backbone != DetectSettings.backbone:
+        raise UsageError("--backbone is the network for --reference. Give that folder too.")
     if not text and reference is None and model is None and camera is None:
         raise UsageError("Without text there is no evidence. Add --reference, --model or --camera.")
     if review is not None and Path(review).suffix.lower() not in (".html", ".htm"):
@@ -83,21 +91,20 @@ def detect(
     originals = None if camera is None else _camera(camera)
     saved_profile = [Path(camera)] if isinstance(camera, str | os.PathLike) else []
     DetectResult._check_writable(
-        out, *collection.tables, *saved_profile, *(known.label_files if known else ())
+        out, *collection.tables, *saved_profile, *(known.label_files if known else ()), force=force
     )
-    check_writable([Path(review)] if review else [])
+    pages = [Path(review)] if review else []
+    check_writable(pages)
+    check_replaceable([] if force else pages)
     with running_engine(workers, progress, engine, address) as running:
         if loaded:
             references.add_model(loaded, "model")
         if known:
-            references.fit_reference(known, optional_path(weights), seed, running)
+            references.fit_reference(known, optional_path(weights), settings, running)
         if originals:
             references.add_camera(originals, seed, running)
-        settings = DetectSettings(
-            prior,
-            confidence,
-            text,
-            seed,
+        settings = replace(
+            settings,
             reference=known.title if known else None,
             model=loaded.card.trained_on if loaded else None,
             camera=_camera_name(originals),

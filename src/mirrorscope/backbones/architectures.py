@@ -75,7 +75,7 @@ class CaffeNetwork(Architecture):
 
 @dataclass(frozen=True)
 class VisionTransformer(Architecture):
-    """With its makers' weights (Apache-2.0). `stages` are the blocks that its four layers follow."""
+    """With its makers' weights (Apache-2.0). Its four layers follow the blocks in `stages`."""
 
     width: int
     patch: int
@@ -96,7 +96,7 @@ SIGLIP = VisionTransformer(
     ),
     width=768,
     patch=16,
-    stages=(3, 6, 9, 12),
+    stages=(3, 6, 8, 9),
 )
 SIGLIP_TOKENIZER = HubFile(
     *_SIGLIP_FILES,

@@ -9,6 +9,7 @@ from mirrorscope.backbones.architectures import (
     Architecture,
     CaffeNetwork,
     HubFile,
+    VisionTransformer,
 )
 from mirrorscope.errors import UsageError, require_extra
 
@@ -43,6 +44,10 @@ def architecture(name: str) -> Architecture:
     )
 
 
+def is_transformer(name: str) -> bool:
+    return isinstance(BUILT_IN.get(name), VisionTransformer)
+
+
 def check_four_stages(name: str) -> None:
     if isinstance(architecture(name), CaffeNetwork):
-        raise UsageError(f"This needs resnet18, resnet50 or a timm model, not {name!r}.")
+        raise UsageError(f"{name} is for symmetry only. Use resnet18, or another --backbone.")

@@ -56,4 +56,6 @@ class GraphBuilder:
         graph = helper.make_graph(self._nodes, self._name, [given], outputs, self._constants)
         opsets = [helper.make_opsetid("", self.OPSET)]
         version = helper.find_min_ir_version_for(opsets)
-        return helper.make_model(graph, opset_imports=opsets, ir_version=version).SerializeToString()
+        return helper.make_model(
+            graph, opset_imports=opsets, ir_version=version
+        ).SerializeToString()

@@ -10,7 +10,12 @@ from typing import Any
 
 import xxhash
 
-from mirrorscope.backbones.architectures import Architecture, CaffeNetwork, ResNet, VisionTransformer
+from mirrorscope.backbones.architectures import (
+    Architecture,
+    CaffeNetwork,
+    ResNet,
+    VisionTransformer,
+)
 from mirrorscope.backbones.base import Backbone
 from mirrorscope.backbones.catalogue import TimmNetwork, architecture
 from mirrorscope.backbones.onnx_backbone import OnnxBackbone

@@ -122,4 +122,6 @@ class TransformerBuilder(GraphBuilder):
         x = self.add("QuantizeLinear", [x, self.constant(1 / _LARGEST_INPUT), zero])
         y = self.add("MatMulInteger", [x, self.constant(np.rint(weight / steps), np.int8), zero])
         y = self.add("Cast", [y], to=TensorProto.FLOAT)
-        return self.add("Mul", [self.add("Mul", [y, self.constant(steps / _LARGEST_INPUT)]), largest])
+        return self.add(
+            "Mul", [self.add("Mul", [y, self.constant(steps / _LARGEST_INPUT)]), largest]
+        )

@@ -28,7 +28,9 @@ def build_graph(
     for number, tokens in enumerate(graph.blocks(max(wanted)), 1):
         if number in wanted:
             x = graph.as_map(graph.norm(tokens, None))
-            graph.add("Relu", [graph.add("Concat", [x, graph.add("Neg", [x])], axis=1)], wanted[number])
+            graph.add(
+                "Relu", [graph.add("Concat", [x, graph.add("Neg", [x])], axis=1)], wanted[number]
+            )
     return graph.serialise(layers, TensorProto.UINT8)
 
 

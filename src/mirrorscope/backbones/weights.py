@@ -8,7 +8,7 @@ import numpy as np
 
 from mirrorscope.arrays import Floats
 from mirrorscope.backbones.architectures import Architecture, HubFile
-from mirrorscope.errors import MirrorscopeError, one_line
+from mirrorscope.errors import DownloadError, MirrorscopeError, one_line
 from mirrorscope.storage.places import cache_folder
 
 
@@ -53,12 +53,12 @@ def _from_hub(file: HubFile, supplied: Path) -> Path:
         return Path(hf_hub_download(repository, name, revision=revision, cache_dir=folder))
     except Exception as error:  # The hub's errors share no base with those of its HTTP client.
         if isinstance(error, OSError) and error.filename:
-            raise MirrorscopeError(
+            raise DownloadError(
                 f"Cannot store the weights in {folder}: {one_line(error)}. "
                 "Set MIRRORSCOPE_CACHE to a folder that you can write to."
             ) from None
         size = f" ({file.megabytes} MB)" * bool(file.megabytes)
-        raise MirrorscopeError(
+        raise DownloadError(
             f"Cannot download {repository}{size}, which the first run needs. Connect to the "
             f"internet once, or fetch https://huggingface.co/{repository}/resolve/{revision}/"
             f"{name} elsewhere and save it as {supplied}. A backbone's weights can also be "

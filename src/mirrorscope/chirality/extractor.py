@@ -5,6 +5,7 @@ from pathlib import Path
 
 from mirrorscope.arrays import Floats
 from mirrorscope.backbones.architectures import STAGES
+from mirrorscope.backbones.catalogue import is_transformer
 from mirrorscope.backbones.loading import LazyBackbone, load_backbone
 from mirrorscope.backbones.precision import NetworkPrecision
 from mirrorscope.chirality.crops import Crop, inner_crop, probe_scale, whole_frame
@@ -26,7 +27,10 @@ _SYMMETRY = SymmetrySettings()
 
 @dataclass(frozen=True)
 class ScanSettings:
-    """`size` is the side of the probe's crops. At most `sample` images get one; 0 means all."""
+    """`size` is the side of the probe's crops. At most `sample` images get one; 0 means all.
+
+    With `fine`, the probe also learns where in the frame each feature lies.
+    """
 
     transform: Transform = Transform.HFLIP
     backbone: str = "resnet18"
@@ -37,7 +41,18 @@ class ScanSettings:
     device: str = "cpu"
     precision: NetworkPrecision = "auto"
     weights: Path | None = None
-    pooling: Pooling = "ramps"
+    fine: bool = False
+
+    @property
+    def pooling(self) -> Pooling:
+        return "plain" if is_transformer(self.backbone) else "layout" if self.fine else "ramps"
+
+    @property
+    def convolutional(self) -> tuple[str, Path | None]:
+        """The network and weights for all but the probe. Thresholds were set on such features."""
+        if is_transformer(self.backbone):
+            return ScanSettings.backbone, None
+        return self.backbone, self.weights
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,19 +72,23 @@ class FeatureExtractor:
 
     def __init__(self, settings: ScanSettings) -> None:
         self.settings = s = settings
-        self._symmetry = replace(_SYMMETRY, backbone=s.backbone, precision=s.precision)
-        shallow = (s.backbone, fingerprints.LAYERS, s.weights, s.device)
+        backbone, weights = s.convolutional
+        self._symmetry = replace(_SYMMETRY, backbone=backbone, precision=s.precision)
+        shallow = (backbone, fingerprints.LAYERS, weights, s.device)
         integers = s.precision != "full"
         self.shallow_network = load_backbone(*shallow)
         self._shallow_integers = LazyBackbone(*shallow, integers=integers)
         self.probe_network = LazyBackbone(
             s.backbone, STAGES, s.weights, s.device, integers=integers
         )
+        # A probe that shares the shallow network's weights need not be loaded yet.
+        named = self.shallow_network if backbone == s.backbone else self.probe_network()
+        self.versions = named.versions()
 
     @property
     def _depends_on(self) -> object:
         s = self.settings
-        return s.pooling, s.precision, s.transform, s.size, s.seed, self.shallow_network.identity()
+        return s.pooling, s.precision, s.transform, s.size, s.seed, self.versions
 
     @property
     def job(self) -> Job[ImageFeatures]:
@@ -104,7 +123,8 @@ class FeatureExtractor:
         """What the probe saw, and its activation map."""
         picture, s = self._decode(sample.content), self.settings
         crop = whole_frame(picture, s.size) if resized else self._crop(picture)
-        return crop, activation_map(self.probe_network(), crop.pixels, s.transform, weights)
+        network = self.probe_network()
+        return crop, activation_map(network, crop.pixels, s.transform, weights, s.pooling)
 
     def _resized_features(self, content: Content) -> Floats:
         return self._describe(whole_frame(self._decode(content), self.settings.size))[0]

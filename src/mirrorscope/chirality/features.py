@@ -12,10 +12,11 @@ from mirrorscope.arrays import Floats, Ints, Pixels
 from mirrorscope.backbones.base import Backbone
 from mirrorscope.transforms import Transform
 
-Pooling: TypeAlias = Literal["ramps", "layout"]
+Pooling: TypeAlias = Literal["plain", "ramps", "layout"]
 
 # The degrees, down and across, of the Legendre polynomials that weigh the cells beside the mean.
 _TERMS: dict[Pooling, list[tuple[int, int]]] = {
+    "plain": [],
     "ramps": [(0, 1), (1, 0)],
     "layout": list(product(range(4), range(3)))[1:],
 }
@@ -25,15 +26,16 @@ _TERMS: dict[Pooling, list[tuple[int, int]]] = {
 def _cell_weights(height: int, width: int, pooling: Pooling) -> Floats:
     """(cells, terms): the mean's, then the polynomials', each of which sums to zero."""
     down, across = (legvander((2 * np.arange(n) + 1) / n - 1, 3) for n in (height, width))
-    terms = np.array([np.outer(down[:, y], across[:, x]).ravel() for y, x in _TERMS[pooling]]).T
-    weights = np.column_stack([np.ones(len(terms)), terms - terms.mean(axis=0)])
-    return (weights / len(terms)).astype(np.float32)
+    terms = (np.outer(down[:, y], across[:, x]).ravel() for y, x in _TERMS[pooling])
+    weights = np.column_stack([np.ones(height * width), *(term - term.mean() for term in terms)])
+    return (weights / len(weights)).astype(np.float32)
 
 
 def pool(maps: Mapping[str, Floats], pooling: Pooling = "ramps") -> Floats:
     """f (N, pools * channels): each channel's mean and maximum, and where in the frame it responds.
 
-    "ramps" has a left-right and a top-down ramp. "layout" has eleven terms.
+    "ramps" has a left-right and a top-down ramp. "layout" has eleven terms. "plain" has none, for
+    transformers: their tokens know where they are, and the terms would add only noise.
     """
     pooled = []
     for layer in maps.values():
@@ -62,13 +64,17 @@ def describe(
 
 
 def activation_map(
-    network: Backbone, pixels: Pixels, transform: Transform, weights: Floats
+    network: Backbone,
+    pixels: Pixels,
+    transform: Transform,
+    weights: Floats,
+    pooling: Pooling = "ramps",
 ) -> Floats:
     """Each cell's contribution to the score w . (f(x) - f(T(x))), on the finest layer's grid.
 
     The cells sum to the score.
     """
-    as_is, mirrored = contribution_maps(network.maps(transform.pair(pixels)), weights)
+    as_is, mirrored = contribution_maps(network.maps(transform.pair(pixels)), weights, pooling)
     return as_is - transform.array(mirrored)
 
 

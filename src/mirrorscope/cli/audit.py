@@ -35,7 +35,9 @@ _STATISTICS = "Statistics"
     sample=Option("Most images for the verdict; 0 for all.", panel=_STATISTICS),
     alpha=Option("False-alarm rate to accept.", panel=_STATISTICS),
     seed=Option("Decides samples, crops and null draws.", panel=_STATISTICS),
-    backbone=Option("resnet18, resnet50 or a timm model.", panel=NETWORK),
+    backbone=Option(
+        "resnet18, resnet50, a timm model, or siglip and dinov2, which see more.", panel=NETWORK
+    ),
     size=Option("Side of the crops that the probe sees.", panel=NETWORK),
     weights=options.WEIGHTS,
     device=options.DEVICE,

@@ -43,7 +43,7 @@ SYMMETRY_NETWORK = {
     **{
         name: Option(meaning, panel=NETWORK, shown_default="the preset's")
         for name, meaning in {
-            "backbone": "resnet18, resnet50, caffenet, alexnet or a timm model.",
+            "backbone": "resnet18, resnet50, siglip, dinov2, caffenet, alexnet or a timm model.",
             "layer": "conv1 and layer1-4, or conv1-5.",
             "grid": "Pooling cells along a side.",
             "size": "The side that images are resized to.",

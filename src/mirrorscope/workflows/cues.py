@@ -1,14 +1,21 @@
 """`cues`: map a model over a collection, and cluster the maps' peaks."""
 
 from dataclasses import dataclass
+from itertools import compress
 from typing import Literal, TypeAlias
 
 import numpy as np
 
+from mirrorscope.arrays import Bools
+from mirrorscope.backbones.base import Backbone
+from mirrorscope.backbones.catalogue import check_four_stages, is_transformer
 from mirrorscope.backbones.loading import load_backbone
 from mirrorscope.chirality.cues.clusters import MOST_CLUSTERS
 from mirrorscope.chirality.cues.discovery import Cluster, CueFindings, find_cues
+from mirrorscope.chirality.cues.faces.measure import measure_faces
 from mirrorscope.chirality.cues.hypothesis import Hypothesis, check_hypothesis
+from mirrorscope.chirality.cues.names import with_names
+from mirrorscope.chirality.cues.phrases import check_phrase, locate_phrase
 from mirrorscope.chirality.cues.sides import Sides
 from mirrorscope.chirality.extractor import ScanSettings
 from mirrorscope.chirality.model import Model
@@ -17,7 +24,8 @@ from mirrorscope.chirality.scan import scan_groups
 from mirrorscope.datasets.model import Dataset
 from mirrorscope.duplicates.fingerprints import LAYERS
 from mirrorscope.engine.runner import Engine
-from mirrorscope.errors import Problem, UsageError, require_at_least, require_choice
+from mirrorscope.errors import DownloadError, Problem, UsageError, require_at_least, require_choice
+from mirrorscope.images.samples import Sample
 from mirrorscope.ocr.subsets import Subset, check_subset, named_subset
 from mirrorscope.stats.accuracy import Accuracy, measure_accuracy
 from mirrorscope.stats.permutation import MIN_GROUPS
@@ -39,8 +47,17 @@ class CueSettings:
     subset: Subset = "all"
     sample: int = 10_000
     seed: int = 0
+    backbone: str = ScanSettings.backbone
+    names: bool = True
+    ask: str | None = None
+    faces: bool = False
 
     def check(self) -> None:
+        check_four_stages(self.backbone)
+        if self.features != "close-up" and self.backbone != ScanSettings.backbone:
+            raise UsageError("--backbone describes close-ups. Leave out it or --features.")
+        if self.ask is not None:
+            check_phrase(self.ask)
         check_subset(self.subset)
         require_at_least("seed", self.seed, 0)
         if not MIN_GROUPS <= self.sample <= MOST_IMAGES:
@@ -57,7 +74,10 @@ class CueSettings:
 
 @dataclass(frozen=True)
 class CueSummary:
-    """`held_out` is None if the model was trained on every image."""
+    """`held_out` is None if the model was trained on every image.
+
+    `hypothesis` is about the user's column. `measured` are about `ask`, gaze and hair part.
+    """
 
     title: str
     settings: CueSettings
@@ -69,6 +89,8 @@ class CueSummary:
     clusters: tuple[Cluster, ...]
     hypothesis: Hypothesis | None
     skipped: tuple[Problem, ...]
+    measured: tuple[Hypothesis, ...] = ()
+    warnings: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -83,6 +105,9 @@ class CueRow:
     y: float | None = None
     side: str | None = None
     error: str | None = None
+    asked: str | None = None
+    gaze: str | None = None
+    hair_part: str | None = None
 
 
 def explore(
@@ -96,19 +121,26 @@ def explore(
     position = scan.positions
     groups, blocks = scan.grouping.groups, scan.grouping.blocks
     identities = [image.identity for image in scan.images]
+    unseen = predictor.held_out(identities, blocks)
+    measured = _measure(list(position), unseen, settings, engine)
     found = find_cues(
         list(position),
         blocks,
-        predictor.held_out(identities, blocks),
+        unseen,
         predictor,
         engine,
-        describer=load_backbone("resnet18", LAYERS) if settings.features == "close-up" else None,
+        describer=_describer(settings),
         clusters=settings.clusters,
         read_text_in=SHOWN_CLUSTERS,
         single=settings.maps == "single",
         seed=settings.seed,
     )
-    accuracy = None
+    accuracy, warnings = None, []
+    try:
+        found = with_names(found, SHOWN_CLUSTERS, engine) if settings.names else found
+    except DownloadError as error:
+        warnings.append(f"The cues have no names. {error}")
+    block_of = {sample: blocks[n] for sample, n in position.items()}
     if tested := [position[sample] for sample in found.held_out]:
         predictions = [found.cues[sample].prediction for sample in found.held_out]
         scores, singles = np.array([(r.score, r.single) for r in predictions]).T
@@ -128,10 +160,10 @@ def explore(
         accuracy,
         found.aligned,
         found.clusters,
-        check_hypothesis(sides, {s: blocks[n] for s, n in position.items()}, found)
-        if sides
-        else None,
+        check_hypothesis(sides, block_of, found) if sides else None,
         (*scan.skipped, *found.skipped),
+        tuple(check_hypothesis(one, block_of, found) for one in measured.values()),
+        tuple(warnings),
     )
     held_out, rows = set(found.held_out), [CueRow(p.file, error=p.reason) for p in summary.skipped]
     for rank, members in enumerate(found.members, 1):
@@ -147,6 +179,27 @@ def explore(
                     x,
                     y,
                     side,
+                    **{column: one.of.get(sample) for column, one in measured.items()},
                 )
             )
     return summary, tuple(sorted(rows, key=lambda row: row.file)), found
+
+
+def _describer(settings: CueSettings) -> Backbone | None:
+    if settings.features != "close-up":
+        return None
+    return load_backbone(settings.backbone, LAYERS, integers=is_transformer(settings.backbone))
+
+
+def _measure(
+    samples: list[Sample], held_out: Bools, settings: CueSettings, engine: Engine
+) -> dict[str, Sides]:
+    """The sides that were asked for, by their column of `CueRow`."""
+    measured = {}
+    if settings.ask is not None:
+        if not held_out.any():
+            raise UsageError("--ask needs images that the model was not trained on. Give others.")
+        measured["asked"] = locate_phrase(settings.ask, list(compress(samples, held_out)), engine)
+    if settings.faces:
+        measured["gaze"], measured["hair_part"] = measure_faces(samples, engine)
+    return measured

@@ -42,10 +42,11 @@ class References:
             )
 
     def fit_reference(
-        self, dataset: Dataset, weights: Path | None, seed: int, engine: Engine
+        self, dataset: Dataset, weights: Path | None, given: DetectSettings, engine: Engine
     ) -> None:
         """The audit's probe, with finer pooling. Its inner crop keeps it away from traces."""
-        settings = ScanSettings(seed=seed, weights=weights, pooling="layout")
+        seed = given.seed
+        settings = ScanSettings(backbone=given.backbone, seed=seed, weights=weights, fine=True)
         samples = draw_sample(dataset.samples, settings.sample, seed)
         usable = len(samples)
         if usable >= LEAST_REFERENCE:

@@ -22,9 +22,12 @@ from mirrorscope.engine.runner import Engine
 from mirrorscope.errors import Problem, TooFewImagesError
 from mirrorscope.images.samples import Sample
 from mirrorscope.ocr.lettering import Lettering, lettering_job
+from mirrorscope.stats.intervals import exact_interval
 from mirrorscope.stats.permutation import MIN_GROUPS
+from mirrorscope.transforms import Transform
 
 EXAMPLES = 6
+OFF_CENTRE = 0.05
 _EDGE_FRACTION = 0.07
 _TEXT_REACH = 0.04
 _MOSTLY = 0.6
@@ -33,7 +36,10 @@ _ALIGNED_FRACTION = 0.03
 
 @dataclass(frozen=True)
 class Cluster:
-    """`on_text` is None where no lettering was read. `examples` are the most typical files."""
+    """`on_text` is None where no lettering was read. `examples` are the most typical files.
+
+    `side` is the viewer's, where most peaks lie on one. `name` is None if none was sought.
+    """
 
     rank: int
     images: int
@@ -41,6 +47,8 @@ class Cluster:
     on_edge: bool
     on_text: bool | None
     examples: tuple[str, ...]
+    side: str | None = None
+    name: str | None = None
 
 
 @dataclass(frozen=True)
@@ -110,6 +118,7 @@ def find_cues(
             _mostly([_on_edge(cues[sample]) for sample in own]) or False,
             _mostly([on_text[sample] for sample in own if sample in on_text]),
             tuple(sample.name for sample in own[:EXAMPLES]),
+            _usual_side([cues[sample] for sample in own], predictor.transform),
         )
         for rank, (own, test) in enumerate(zip(members, clustering.tests, strict=True), 1)
     )
@@ -119,6 +128,16 @@ def find_cues(
 
 def _mostly(flags: Sequence[bool]) -> bool | None:
     return sum(flags) >= _MOSTLY * len(flags) if flags else None
+
+
+def _usual_side(cues: Sequence[Cue], transform: Transform) -> str | None:
+    axis, names = (0, ("left", "right")) if transform.reverses_x else (1, ("top", "bottom"))
+    offsets = np.array([cue.peak[axis] - 0.5 for cue in cues])
+    counts = [int(np.sum(sign * offsets > OFF_CENTRE)) for sign in (-1, 1)]
+    most = max(counts)
+    if most >= _MOSTLY * len(cues) and exact_interval(most, sum(counts))[0] > 0.5:
+        return names[counts.index(most)]
+    return None
 
 
 def _on_edge(cue: Cue) -> bool:

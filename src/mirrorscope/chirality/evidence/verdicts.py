@@ -6,6 +6,8 @@ from typing import Literal, TypeAlias
 
 from scipy import special
 
+from mirrorscope.backbones.catalogue import check_four_stages
+from mirrorscope.chirality.extractor import ScanSettings
 from mirrorscope.errors import UsageError, require_at_least
 from mirrorscope.images.picture import Box
 
@@ -19,7 +21,7 @@ _WORTH_NAMING = math.log(1.1)
 
 @dataclass(frozen=True)
 class DetectSettings:
-    """A verdict needs a probability of `confidence`. The last three name what was given."""
+    """A verdict needs a probability of `confidence`. What was given is kept by name."""
 
     prior: float = 0.5
     confidence: float = 0.9
@@ -28,8 +30,10 @@ class DetectSettings:
     reference: str | None = None
     model: str | None = None
     camera: str | None = None
+    backbone: str = ScanSettings.backbone
 
     def check(self) -> None:
+        check_four_stages(self.backbone)
         require_at_least("seed", self.seed, 0)
         if not 0 < self.prior < 1:
             raise UsageError(

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
 
-from mirrorscope.backbones.catalogue import check_four_stages
+from mirrorscope.backbones.catalogue import check_four_stages, is_transformer
 from mirrorscope.chirality.preprocessing import Mode
 from mirrorscope.errors import Problem, UsageError, require_at_least, require_choice
 from mirrorscope.ocr.subsets import Subset, check_subset
@@ -59,6 +59,11 @@ class TrainSettings:
         require_choice("transform", self.transform, FlipName)
         check_subset(self.subset)
         check_four_stages(self.backbone)
+        if is_transformer(self.backbone):
+            raise UsageError(
+                f"{self.backbone} is only used frozen. Give it to `audit`, whose folder is a "
+                "model too, or train another --backbone."
+            )
         kinds = {"preprocess": Mode, "start": Start, "batches": Batches, "precision": Precision}
         for name, kind in kinds.items():
             require_choice(name, getattr(self, name), kind)

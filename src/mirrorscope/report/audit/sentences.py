@@ -1,7 +1,9 @@
 """An audit's findings in plain words, for the terminal and the report alike."""
 
+import math
 from dataclasses import dataclass
 
+from mirrorscope.backbones.architectures import SIGLIP
 from mirrorscope.policy.rules import FlipPolicy, changed_columns
 from mirrorscope.report.audit import advice, turns
 from mirrorscope.report.audit.snippets import Paths, snippet
@@ -11,6 +13,8 @@ from mirrorscope.transforms import TransformName
 from mirrorscope.workflows.audit.orientation import STORED
 from mirrorscope.workflows.audit.processing import LEAST_SIDE
 from mirrorscope.workflows.audit.summary import Summary
+
+_SIGLIP_SECONDS = 0.6
 
 
 @dataclass(frozen=True)
@@ -113,8 +117,17 @@ def blind_spot(summary: Summary) -> str | None:
     size = counted(content.groups, "independent picture")
     return (
         f"With {size}, an accuracy of up to {percent(reach)} could have been missed: as much as an "
-        f"unmistakable cue in {percent(2 * reach - 1)} of them. "
-        "A trained network may find subtler cues."
+        f"unmistakable cue in {percent(2 * reach - 1)} of them. {_deeper_look(summary)}"
+    )
+
+
+def _deeper_look(summary: Summary) -> str:
+    if summary.settings.backbone == SIGLIP.name:
+        return "A trained network may find subtler cues."
+    minutes = math.ceil(summary.images.sampled * _SIGLIP_SECONDS / 60)
+    return (
+        f"--backbone siglip finds subtler cues in photos, for a download of "
+        f"{SIGLIP.source.megabytes} MB and about {counted(minutes, 'minute')} of one core."
     )
 
 

@@ -10,8 +10,10 @@ from typing import Any
 
 import numpy as np
 
+from mirrorscope.backbones.architectures import SIGLIP
 from mirrorscope.backbones.loading import load_backbone
 from mirrorscope.chirality.cues.discovery import CueFindings, find_cues
+from mirrorscope.chirality.cues.names import with_names
 from mirrorscope.chirality.extractor import FeatureExtractor
 from mirrorscope.chirality.model import Model
 from mirrorscope.chirality.passes import SampledPass
@@ -128,7 +130,7 @@ def run_audit(
     summary = Summary(
         title=dataset.title,
         settings=settings,
-        versions=extractor.shallow_network.versions(),
+        versions=extractor.versions,
         images=ImageCounts(
             read=len(images),
             skipped=len(errors),
@@ -168,7 +170,8 @@ def run_audit(
 
 
 def _describer(scan: Scan, settings: AuditSettings, engine: Engine) -> Describer:
-    network = load_backbone(settings.backbone, LAYERS, scan.settings.weights, settings.device)
+    backbone, weights = scan.settings.convolutional
+    network = load_backbone(backbone, LAYERS, weights, settings.device)
     first, *others = settings.all_transforms()
     # These views are asked for again, by the other transforms or by the test of the whole set.
     shared = (first, *others) if others or first.swaps_axes else ()
@@ -182,7 +185,7 @@ def _top_cues(
         return None
     probed = scan.probed
     samples = draw_in_order(probed, _CUE_SAMPLE, settings.seed)
-    return find_cues(
+    found = find_cues(
         samples,
         scan.grouping.blocks[[probed[sample] for sample in samples]],
         np.full(len(samples), True),
@@ -193,3 +196,4 @@ def _top_cues(
         read_text_in=0 if settings.text == "off" else TOP_CUES,
         seed=settings.seed,
     )
+    return with_names(found, TOP_CUES, engine) if settings.backbone == SIGLIP.name else found
