@@ -1,5 +1,9 @@
 """Errors whose message is one line that names the cause and the fix."""
 
+import errno
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib.util import find_spec
 from typing import get_args
@@ -41,6 +45,26 @@ def one_line(error: BaseException) -> str:
     """Another library's error as a phrase that fits inside one of ours."""
     text = getattr(error, "strerror", None) or str(error) or type(error).__name__
     return " ".join(text.split())[:200].rstrip(".")
+
+
+def about_path(error: OSError) -> MirrorscopeError:
+    path = (
+        f"Cannot use {os.fsdecode(error.filename)}"
+        if isinstance(error.filename, str | bytes | os.PathLike)
+        else "Cannot go on"
+    )
+    fixes = {errno.ENOSPC: "Free some space", errno.ENAMETOOLONG: "Use a shorter name"}
+    fix = fixes.get(error.errno or 0, "Check the path and your rights")
+    return MirrorscopeError(f"{path}: {one_line(error)}. {fix}.")
+
+
+@contextmanager
+def explaining_paths() -> Iterator[None]:
+    """Even asking whether a path exists fails if it is too long, or its folder is closed."""
+    try:
+        yield
+    except OSError as error:
+        raise about_path(error) from None
 
 
 def require_extra(extra: str, purpose: str, *modules: str) -> None:

@@ -13,7 +13,6 @@ from PIL import Image, ImageCms, ImageOps
 
 from benchmarks import awkward
 from mirrorscope.errors import ImageError
-from mirrorscope.images import codecs
 from mirrorscope.images.decode import decode
 from tests.helpers import gap, save
 
@@ -137,7 +136,6 @@ def test_a_missing_extra_is_named(photo, tmp_path, monkeypatch):
         "heic": save(photo, tmp_path / "a.heic"),
         "dicom": write_dicom(tmp_path / "a.dcm", np.asarray(photo.convert("L"))),
     }
-    codecs.enable_heic.cache_clear()
     monkeypatch.setitem(sys.modules, "pillow_heif", None)
     monkeypatch.setitem(sys.modules, "pydicom", None)
     for extra, path in files.items():

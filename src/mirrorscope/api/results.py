@@ -127,7 +127,7 @@ class FolderResult(Result):
         files = {
             **{f"{name}.csv": tables.encode_csv(row, getattr(self, name)) for name, row in rows},
             **self._other_files(),
-            "report.html": self.report_html.encode(),
+            "report.html": self.report_html.encode(errors="backslashreplace"),
             "summary.json": encode_record(self._KIND, self.summary, **self._summary_extras()),
         }
         return {path / name: content for name, content in files.items()}

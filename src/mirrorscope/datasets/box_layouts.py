@@ -13,6 +13,7 @@ from mirrorscope.datasets.geometry import box_rows, corners_of
 from mirrorscope.errors import ImageError
 from mirrorscope.images.decode import explained
 from mirrorscope.images.encode import orientation_of
+from mirrorscope.images.opening import open_image
 from mirrorscope.images.samples import Sample
 from mirrorscope.images.stored import Stored
 from mirrorscope.transforms import BoxFormat
@@ -63,5 +64,5 @@ def _size(sample: Sample) -> tuple[int, int] | None:
     if not isinstance(content, Path | Stored):
         return content.size if isinstance(content, Image.Image) else content.shape[1::-1]
     with suppress(ImageError), explained(), content.open("rb") as file:
-        return orientation_of(content).size(Image.open(file).size)
+        return orientation_of(content).size(open_image(file).size)
     return None

@@ -5,13 +5,13 @@ import re
 from collections.abc import Iterable
 from pathlib import Path, PurePath
 from typing import Any
-from xml.parsers.expat import ExpatError
 
 import xmltodict
 
 from mirrorscope.errors import MirrorscopeError, one_line
 from mirrorscope.images.samples import label_text
 from mirrorscope.images.sources.folders import split_in_name
+from mirrorscope.storage.nesting import check_xml
 from mirrorscope.storage.text import as_text, check_encoding, read_bytes
 
 _DECLARED_ENCODING = re.compile(rb"""\s*<\?xml[^>]*encoding=["'](?!utf)([\w.-]+)""", re.IGNORECASE)
@@ -48,8 +48,9 @@ def read_xml(path: Path, encoding: str | None, known_tags: Iterable[str] = ()) -
         return tag if tag in known_tags and not key.startswith("@") else key, value
 
     try:
-        return xmltodict.parse(as_text(data, path, encoding).strip(), postprocessor=plain_tag)
-    except (ExpatError, ValueError) as error:
+        check_xml(text := as_text(data, path, encoding).strip())
+        return xmltodict.parse(text, postprocessor=plain_tag)
+    except ValueError as error:
         raise MirrorscopeError(f"not valid XML: {one_line(error)}") from None
 
 

@@ -11,6 +11,7 @@ from mirrorscope.datasets.annotations import ClassList, Skeleton, Tree, Typed, s
 from mirrorscope.datasets.sides import words
 from mirrorscope.datasets.unknown import is_empty
 from mirrorscope.datasets.values import as_array, like, numbers
+from mirrorscope.storage.nesting import parse_json
 from mirrorscope.transforms import BoxFormat
 
 CAPTIONS = ("text", "caption", "captions", "prompt", "description")
@@ -208,8 +209,8 @@ def parsed_cell(text: str) -> Any:
         return None
     for attempt in (text, text.translate(_PYTHON_TO_JSON)):
         try:
-            return json.loads(attempt)
-        except (ValueError, RecursionError):
+            return parse_json(attempt)
+        except ValueError:
             continue
     return None
 

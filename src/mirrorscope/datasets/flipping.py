@@ -12,6 +12,7 @@ from mirrorscope.datasets.annotations import Tree, Typed, find, id_text, plain
 from mirrorscope.datasets.captions import has_direction
 from mirrorscope.datasets.fields import field_name
 from mirrorscope.datasets.rules import Flip, Forbidden, Refusal, UnclearField
+from mirrorscope.datasets.run_lengths import flip_run_length
 from mirrorscope.datasets.sides import opposite_text, other_side, partner, words
 from mirrorscope.datasets.unknown import (
     CLASS_WORDS,
@@ -207,7 +208,7 @@ class _Flipper:
             case model.Size():
                 return motion.size(value)
             case model.RunLength():
-                return geometry.flip_run_length(value, motion)
+                return flip_run_length(value, motion, frame)
             case model.Raster(ids=ids):
                 value = self.walk(value) if isinstance(value, Typed) else value
                 changes = _mask_changes(found, ids, flip) if ids else {}

@@ -1,19 +1,15 @@
 """Move each kind of geometry in the annotation model. Bad numbers raise ValueError."""
 
 import math
-import warnings
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from PIL import Image
 
 from mirrorscope.arrays import Bools, Floats
 from mirrorscope.datasets.annotations import Boxes, Keypoints, Points, Tilt
 from mirrorscope.datasets.values import coordinates, is_tensor, like, rewrapped
-from mirrorscope.errors import one_line
-from mirrorscope.images.limits import MAX_PIXELS
 from mirrorscope.transforms import Frame, Transform
 
 
@@ -94,41 +90,6 @@ def flip_keypoints(
     if hasattr(flipped, "canvas_size"):
         flipped.canvas_size = transform.size(flipped.canvas_size)
     return flipped
-
-
-def decode_run_length(runs: Any) -> NDArray[np.uint8]:
-    from pycocotools import mask
-
-    try:
-        height, width = runs["size"]
-        if not 0 < height * width <= MAX_PIXELS:
-            raise ValueError(f"{width} x {height} is no size for a mask")
-        listed = not isinstance(runs["counts"], str | bytes)
-        if listed and sum(runs["counts"]) != height * width:
-            raise ValueError("its runs do not add up to its size")
-        with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
-            return mask.decode(
-                mask.frPyObjects(dict(runs), height, width) if listed else dict(runs)
-            )
-    except Exception as error:  # pycocotools raises bare Exceptions.
-        raise ValueError(f"the run-length mask is damaged: {one_line(error)}") from None
-
-
-def run_lengths(pixels: NDArray[Any]) -> list[int]:
-    """Along a flat mask, starting with the background."""
-    changes = np.flatnonzero(np.diff(pixels, prepend=0))
-    return np.diff([0, *changes, pixels.size]).tolist()
-
-
-def flip_run_length(runs: Any, transform: Transform) -> dict[str, Any]:
-    from pycocotools import mask
-
-    turned = np.asfortranarray(transform.array(decode_run_length(runs)))
-    counts: Any = run_lengths(turned.ravel("F"))
-    if isinstance(runs["counts"], str | bytes):
-        counts = mask.encode(turned)["counts"]
-        counts = counts.decode() if isinstance(runs["counts"], str) else counts
-    return {**runs, "size": list(turned.shape), "counts": counts}
 
 
 def flip_raster(value: Any, transform: Transform, rows_axis: int) -> Any:

@@ -17,7 +17,7 @@ from mirrorscope.datasets.memory.sources import read_in_memory, with_labels
 from mirrorscope.datasets.model import Dataset
 from mirrorscope.datasets.packed import read_as_folder
 from mirrorscope.datasets.splits import with_splits
-from mirrorscope.errors import MirrorscopeError, Problem, UsageError
+from mirrorscope.errors import MirrorscopeError, Problem, UsageError, explaining_paths
 from mirrorscope.images.formats import YAML_SUFFIXES, has_image_suffix
 from mirrorscope.images.samples import Sample, table_name
 from mirrorscope.images.sources.collection import Collection, Source, collect
@@ -43,6 +43,7 @@ class _Request:
     strict: bool
 
 
+@explaining_paths()
 def load_dataset(
     source: Source,
     labels: Labels | None,

@@ -13,7 +13,7 @@ from mirrorscope.datasets.annotations import ClassList
 from mirrorscope.datasets.rules import is_background, is_ignore_value
 from mirrorscope.errors import ImageError, one_line
 from mirrorscope.images.decode import Content
-from mirrorscope.images.limits import check_size
+from mirrorscope.images.opening import load, open_image
 from mirrorscope.images.picture import Box
 from mirrorscope.images.samples import Annotation
 from mirrorscope.images.stored import Stored
@@ -33,11 +33,12 @@ _REGION_SIDE, _LEAST_REGION, _REGIONS_A_CLASS = 256, 0.002, 3
 def _open(content: Any) -> Image.Image:
     try:
         with content.open("rb") as file:
-            image = Image.open(file, formats=_FORMATS)
-            check_size(*image.size)
+            image = open_image(file)
+            if image.format not in _FORMATS:
+                raise ValueError(f"it is {image.format}")
             if getattr(image, "n_frames", 1) > 1:
                 raise ValueError("it has several pages")
-            image.load()
+            load(image)
     except Exception as error:  # Codecs raise nearly every built-in type on damaged data.
         raise ImageError(f"no mask ({one_line(error)}); save it as a PNG") from None
     return image

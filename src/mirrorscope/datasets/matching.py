@@ -80,7 +80,7 @@ class Matcher:
             if len(self.files) == 1 and not self.matched:
                 raise
             self.note(path.name, str(error).replace(f"{path.parent}/", "").rstrip("."))
-        except (LookupError, TypeError, AttributeError, ValueError, RecursionError) as error:
+        except (LookupError, TypeError, AttributeError, ValueError, ArithmeticError) as error:
             fault = f"it lacks {error}" if isinstance(error, KeyError) else one_line(error)
             name, _, needs = what.partition(": ")
             if len(self.files) == 1:

@@ -1,7 +1,7 @@
 """A labelled data set, whatever format it came in."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -22,11 +22,12 @@ SaveShared: TypeAlias = Callable[[Entries, "Destination"], Mapping[Path, bytes]]
 
 @dataclass(frozen=True)
 class Destination:
-    """An export's folder, and the paths of the copies below it."""
+    """An export's folder, and the paths of the copies below it. Formats add to `problems`."""
 
     folder: Path
     copies: list[Path]
     flip: Flip
+    problems: list[Problem] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

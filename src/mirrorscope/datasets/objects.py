@@ -13,6 +13,7 @@ from mirrorscope.datasets import annotations as model
 from mirrorscope.datasets import geometry
 from mirrorscope.datasets.annotations import Tree, Typed, find
 from mirrorscope.datasets.fields import OBJECT_LISTS, short_name
+from mirrorscope.datasets.run_lengths import corners_around
 from mirrorscope.datasets.values import as_array, numbers
 from mirrorscope.errors import ImageError, Problem
 from mirrorscope.images.dicom import hanging_in
@@ -82,9 +83,7 @@ def _boxes(leaves: list[Any]) -> Floats:
     if boxes:
         return boxes[0]
     outlines = [geometry.rows_of(p.value, 2) for p in leaves if isinstance(p, model.Points)]
-    for runs in (leaf for leaf in leaves if isinstance(leaf, model.RunLength)):
-        pixels = np.argwhere(geometry.decode_run_length(runs.value))[:, ::-1].astype(float)
-        outlines += [pixels, pixels + 1]
+    outlines += [corners_around(leaf.value) for leaf in leaves if isinstance(leaf, model.RunLength)]
     around = [np.concatenate(outlines)] if outlines else list(_poses(leaves))
     around = [points[np.isfinite(points).all(axis=1)] for points in around]
     return np.array([[*p.min(axis=0), *p.max(axis=0)] for p in around if len(p)]).reshape(-1, 4)

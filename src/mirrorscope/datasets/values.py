@@ -34,7 +34,7 @@ def numbers(values: Any) -> list[float] | None:
     """A list of finite numbers, with a decimal point or comma, or None for anything else."""
     try:
         parsed = [float(v.translate(_PLAIN_SIGNS) if isinstance(v, str) else v) for v in values]
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError):
         return None
     return parsed if all(map(math.isfinite, parsed)) else None
 

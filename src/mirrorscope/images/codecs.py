@@ -1,6 +1,7 @@
 """Readers for the formats and bit depths that Pillow alone would refuse or truncate."""
 
-from functools import cache
+import math
+from collections.abc import Iterable
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -10,25 +11,12 @@ from PIL import Image
 from mirrorscope.errors import ImageError
 from mirrorscope.images import dicom_plugin
 from mirrorscope.images.dicom import hanging_of
-from mirrorscope.images.limits import check_size
-from mirrorscope.images.tones import from_samples, to_8_bits
+from mirrorscope.images.limits import check_sample_bytes, check_size
+from mirrorscope.images.opening import missing_extra
+from mirrorscope.images.tones import eight_bit_planes, from_samples, to_8_bits
 
 ORIENTATION_TAG = 274
-
-
-def _missing_extra(kind: str, extra: str) -> ImageError:
-    return ImageError(
-        f"{kind} needs the '{extra}' extra; in mirrorscope's folder run: pip install \".[{extra}]\""
-    )
-
-
-@cache
-def enable_heic() -> None:
-    try:
-        import pillow_heif
-    except ImportError:
-        raise _missing_extra("HEIC", "heic") from None
-    pillow_heif.register_heif_opener()
+_OLD_JPEG = 6
 
 
 def read_dicom(file: BinaryIO) -> tuple[Image.Image, int]:
@@ -37,7 +25,7 @@ def read_dicom(file: BinaryIO) -> tuple[Image.Image, int]:
         import pydicom
         from pydicom import pixels
     except ImportError:
-        raise _missing_extra("DICOM", "dicom") from None
+        raise missing_extra("DICOM", "dicom") from None
     header = pydicom.dcmread(file, stop_before_pixels=True)
     if "Rows" not in header:
         raise ImageError("a DICOM file that holds no image; leave it out")
@@ -56,6 +44,27 @@ def read_dicom(file: BinaryIO) -> tuple[Image.Image, int]:
     return from_samples(255 - grey if inverted else grey), orientation
 
 
+def tiff_pages(pages: Iterable[Any]) -> list[Any]:
+    """In a damaged file the last page may lead back to an earlier one."""
+    found: dict[int, Any] = {}
+    for page in pages:
+        if page.offset in found:
+            break
+        found[page.offset] = page.aspage()
+    return list(found.values())
+
+
+def check_tiff_pages(pages: Iterable[Any]) -> None:
+    """Tiles are decoded whole, so their overhang counts too."""
+    total = 0
+    for page in pages:
+        check_size(page.imagewidth, page.imagelength, least=1)
+        samples = math.prod(page.chunked) * math.prod(page.chunks) if page.is_tiled else page.size
+        check_sample_bytes(total := total + samples * (page.dtype.itemsize if page.dtype else 1))
+        if len(page.dataoffsets) < math.prod(page.chunked) and page.compression != _OLD_JPEG:
+            raise ImageError("it holds fewer pixels than its header says; copy or export it again")
+
+
 def read_deep_tiff(file: BinaryIO) -> tuple[Image.Image, int] | None:
     """The first page as stored and its orientation, if it is grey or RGB with more than 8 bits or
     with further bands, which are left out."""
@@ -64,6 +73,7 @@ def read_deep_tiff(file: BinaryIO) -> tuple[Image.Image, int] | None:
     with tifffile.TiffFile(file, name="image") as tiff:
         page = tiff.pages.first
         check_size(page.imagewidth, page.imagelength)
+        check_tiff_pages([page])
         white_is_zero, grey, rgb = 0, 1, 2
         colours = 3 if page.photometric == rgb else 1
         has_alpha = bool(page.extrasamples) and page.extrasamples[0] != 0
@@ -76,7 +86,9 @@ def read_deep_tiff(file: BinaryIO) -> tuple[Image.Image, int] | None:
         values = values[..., : colours + has_alpha]
         if page.photometric == white_is_zero:
             values = 255 - to_8_bits(values[..., 0])
-        image = from_samples(values)
+        del volume
+        values = eight_bit_planes(values)  # Frees the deep samples before Pillow makes its copy.
+        image = Image.fromarray(values)
         image.info["icc_profile"] = page.iccprofile
         return image, int(page.tags.valueof(ORIENTATION_TAG, 1))
 
@@ -90,4 +102,4 @@ def read_deep_png(file: BinaryIO) -> Image.Image:
     import imagecodecs
 
     file.seek(0)
-    return from_samples(imagecodecs.png_decode(file.read()))
+    return Image.fromarray(eight_bit_planes(imagecodecs.png_decode(file.read())))

@@ -12,15 +12,16 @@ from PIL import Image, UnidentifiedImageError
 
 from mirrorscope.errors import ImageError, MirrorscopeError, one_line
 from mirrorscope.images import codecs, formats
-from mirrorscope.images.limits import TOO_LARGE, check_size
+from mirrorscope.images.limits import NO_MEMORY, TOO_LARGE, check_size
 from mirrorscope.images.metadata import origin_of, pending_orientation, tiff_origin
+from mirrorscope.images.opening import load, open_image
 from mirrorscope.images.picture import Picture
 from mirrorscope.images.stored import Blob, Stored
 from mirrorscope.images.tones import from_samples, is_flat, to_srgb
 
 Content: TypeAlias = Path | Stored | Image.Image | NDArray[Any]
 
-_HUGE_PIXELS = 64_000_000
+_HUGE_PIXELS, _MOST_REDUCTION = 64_000_000, 8
 _JPEG_BLOCK_BYTES = 2**24
 _one_huge_image = threading.Lock()
 _callers_image = threading.Lock()
@@ -52,7 +53,7 @@ def explained() -> Iterator[None]:
     except (PermissionError, IsADirectoryError) as error:
         raise ImageError(f"cannot be opened ({one_line(error)}); check the path's rights") from None
     except MemoryError:
-        raise ImageError("too large for this machine's memory; scale it down first") from None
+        raise ImageError(NO_MEMORY) from None
     except UnidentifiedImageError:
         raise ImageError("its header is damaged; copy or export it again") from None
     except Exception as error:  # Codecs raise nearly every built-in type on damaged data.
@@ -71,14 +72,17 @@ def _decode(content: Content, least_side: int | None) -> Picture:
         with content.open("rb") as file:
             if not isinstance(content, Blob) or content.decoded is None:
                 return _decode_file(file, least_side)
-            if (scale := _drafted_size(content, least_side)) not in content.decoded:
-                content.decoded[scale] = _decode_file(file, least_side)
-            return content.decoded[scale]
+            if (scale := _drafted_size(content, least_side)) in content.decoded:
+                return content.decoded[scale]
+            picture = _decode_file(file, least_side)
+            if scale or picture.width * picture.height <= _HUGE_PIXELS:
+                content.decoded[scale] = picture
+            return picture
     if isinstance(content, Image.Image):
         check_size(*content.size)
         # The same lazily opened image may be in the collection twice.
         with _callers_image:
-            content.load()
+            load(content)
             orientation, origin = pending_orientation(content), origin_of(content)
         return replace(Picture.whole(to_srgb(content)).oriented(orientation), origin=origin)
     check_size(content.shape[1], content.shape[0])
@@ -86,10 +90,10 @@ def _decode(content: Content, least_side: int | None) -> Picture:
 
 
 def _drafted_size(content: Blob, least_side: int | None) -> tuple[int, int] | None:
-    """None for formats that are always decoded whole."""
+    """None for formats that are decoded whole."""
     if formats.sniff(content.data[: formats.HEADER_BYTES]) != "JPEG":
         return None
-    with Image.open(content.open(), formats=["JPEG"]) as image:
+    with open_image(content.open()) as image:
         if least_side:
             image.draft(None, (least_side, least_side))
         return image.size
@@ -99,34 +103,37 @@ def _decode_file(file: BinaryIO, least_side: int | None) -> Picture:
     header = file.read(formats.HEADER_BYTES)
     file.seek(0)
     kind = formats.sniff(header)
-    if kind is None:
-        raise ImageError(formats.why_not_an_image(header))
     if kind == "DICOM":
         pixels, orientation = codecs.read_dicom(file)
-        return Picture.whole(to_srgb(pixels)).oriented(orientation)
-    if kind == "HEIF":
-        codecs.enable_heic()
+        return _shown(pixels, least_side).oriented(orientation)
     if kind == "TIFF" and (deep := codecs.read_deep_tiff(file)):
-        return Picture.whole(to_srgb(deep[0])).oriented(deep[1])
-    file.seek(0)
-    image = Image.open(file, formats=[kind])
-    check_size(*image.size)
-    if kind == "PNG" and codecs.is_deep_colour_png(header):
-        orientation, profile = pending_orientation(image), image.info.get("icc_profile")
-        reduced = codecs.read_deep_png(file)
-        reduced.info["icc_profile"] = profile
-        return Picture.whole(to_srgb(reduced)).oriented(orientation)
+        return _shown(deep[0], least_side).oriented(deep[1])
+    image = open_image(file)
+    origin = tiff_origin(image)
+    full_size, draft = image.size, None
     if kind == "JPEG":  # libjpeg leaves its fast path near the end of every block.
         image.decodermaxblock = _JPEG_BLOCK_BYTES
-    return _load(image, least_side if kind == "JPEG" else None)
-
-
-def _load(image: Image.Image, draft_side: int | None) -> Picture:
-    full_size = image.size
-    origin = tiff_origin(image)
-    draft = image.draft(None, (draft_side, draft_side)) if draft_side else None
+        draft = image.draft(None, (least_side, least_side)) if least_side else None
     with _one_huge_image if image.width * image.height > _HUGE_PIXELS else nullcontext():
-        image.load()
-        rgb = to_srgb(image)
-    stored = Picture(rgb, *full_size, draft[1]) if draft else Picture.whole(rgb)
-    return replace(stored.oriented(pending_orientation(image)), origin=origin or origin_of(image))
+        if kind == "PNG" and codecs.is_deep_colour_png(header):
+            orientation, profile = pending_orientation(image), image.info.get("icc_profile")
+            del image
+            reduced = codecs.read_deep_png(file)
+            reduced.info["icc_profile"] = profile
+            return _shown(reduced, least_side).oriented(orientation)
+        load(image)
+        orientation, origin = pending_orientation(image), origin or origin_of(image)
+        stored = (
+            Picture(to_srgb(image), *full_size, draft[1]) if draft else _shown(image, least_side)
+        )
+        del image
+        return replace(stored.oriented(orientation), origin=origin)
+
+
+def _shown(image: Image.Image, least_side: int | None) -> Picture:
+    """A huge image is reduced as a JPEG would be."""
+    reduce = 1
+    if least_side and image.width * image.height > _HUGE_PIXELS:
+        reduce = max(1, min(_MOST_REDUCTION, min(image.size) // least_side))
+    extent = (0, 0, image.width / reduce, image.height / reduce)
+    return Picture(to_srgb(image, reduce), *image.size, extent)

@@ -7,14 +7,15 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from PIL import Image, ImageSequence
+from PIL import ImageSequence
 
 from mirrorscope.errors import ImageError
 from mirrorscope.images import codecs, formats
 from mirrorscope.images.decode import decode, explained
 from mirrorscope.images.dicom import Hanging
-from mirrorscope.images.limits import check_size
+from mirrorscope.images.limits import check_sample_bytes, check_size
 from mirrorscope.images.metadata import pending_orientation, tiff_origin
+from mirrorscope.images.opening import open_image
 from mirrorscope.images.stored import Blob, Stored
 from mirrorscope.transforms import Transform
 
@@ -60,7 +61,7 @@ def encode_reflection(source: Path | Stored, transform: Transform) -> Reflection
 
 def orientation_of(source: Path | Stored) -> Transform:
     """From the stored pixels to the displayed ones."""
-    with explained(), source.open("rb") as file, Image.open(file) as image:
+    with explained(), source.open("rb") as file, open_image(file, least=1) as image:
         origin = tiff_origin(image)
         return origin.transform if origin else Transform.of_exif(pending_orientation(image))
 
@@ -77,8 +78,9 @@ def _writer_for(header: bytes) -> Callable[[bytes, Transform], _Written] | None:
 
 def _by_pillow(data: bytes, transform: Transform) -> _Written:
     kind = formats.sniff(data[: formats.HEADER_BYTES]) or ""
-    image = Image.open(io.BytesIO(data), formats=[kind])
-    check_size(*image.size)
+    image = open_image(io.BytesIO(data))
+    if kind != "JPEG":
+        check_sample_bytes(4 * image.width * image.height * getattr(image, "n_frames", 1))
     upright = Transform.of_exif(pending_orientation(image))
     options: dict[str, Any] = {
         k: image.info[k] for k in ("icc_profile", "transparency", "loop") if k in image.info
@@ -86,7 +88,8 @@ def _by_pillow(data: bytes, transform: Transform) -> _Written:
     frames, durations = [], []
     # A JPEG's further pictures are previews.
     for frame in [image] if kind == "JPEG" else ImageSequence.Iterator(image):
-        frames.append(upright.then(transform).image(frame.copy()))
+        turned = upright.then(transform).image(frame)
+        frames.append(frame.copy() if turned is frame else turned)
         durations.append(frames[-1].info.get("duration", 0))
         frames[-1].info = {}
     if len(frames) > 1:
@@ -99,17 +102,15 @@ def _by_pillow(data: bytes, transform: Transform) -> _Written:
 def _deep_png(data: bytes, transform: Transform) -> _Written:
     import imagecodecs
 
-    size = Image.open(io.BytesIO(data)).size
-    check_size(*size)
+    size = open_image(io.BytesIO(data)).size
     upright = orientation_of(Blob(data))
     samples = upright.then(transform).array(imagecodecs.png_decode(data))
     return bytes(imagecodecs.png_encode(np.ascontiguousarray(samples))), upright.size(size)
 
 
 def _colour_ppm(data: bytes, transform: Transform) -> _Written:
-    image = Image.open(io.BytesIO(data))
+    image = open_image(io.BytesIO(data))
     (width, height), start = image.size, image.tile[0].offset
-    check_size(width, height)
     most = int(data[:start].split()[-1])
     samples = np.frombuffer(data, ">u2" if most > 255 else "u1", 3 * width * height, start)
     header = "P6\n{} {}\n{}\n".format(*transform.size(image.size), most).encode()
@@ -119,8 +120,7 @@ def _colour_ppm(data: bytes, transform: Transform) -> _Written:
 def _jpeg_2000(data: bytes, transform: Transform) -> _Written:
     import imagecodecs
 
-    size = Image.open(io.BytesIO(data)).size
-    check_size(*size)
+    size = open_image(io.BytesIO(data)).size
     samples = np.ascontiguousarray(transform.array(imagecodecs.jpeg2k_decode(data)))
     return bytes(imagecodecs.jpeg2k_encode(samples, reversible=True)), size
 
@@ -133,7 +133,8 @@ def _tiff(data: bytes, transform: Transform) -> _Written:
         tifffile.TiffFile(io.BytesIO(data)) as source,
         tifffile.TiffWriter(buffer, bigtiff=source.is_bigtiff, ome=False) as copy,
     ):
-        for page in (page.aspage() for page in source.pages):
+        codecs.check_tiff_pages(pages := codecs.tiff_pages(source.pages))
+        for page in pages:
             size = (page.imagewidth, page.imagelength)
             if not sizes:
                 check_size(*size)

@@ -1,22 +1,25 @@
 """The sizes of image that mirrorscope accepts."""
 
-from PIL import Image
-
 from mirrorscope.errors import ImageError
 
 MAX_PIXELS = 300_000_000
+MAX_SAMPLE_BYTES = 2**31
 MIN_SIDE = 8
 TOO_LARGE = f"larger than the limit of {MAX_PIXELS // 10**6} megapixels; scale it down first"
-
-# Pillow's own guard is global and would refuse the large scans that ours admits.
-if Image.MAX_IMAGE_PIXELS is not None:
-    Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
+NO_MEMORY = "too large for this machine's memory; scale it down, or use fewer --workers"
 
 
-def check_size(width: int, height: int) -> None:
+def check_size(width: int, height: int, *, least: int = MIN_SIDE) -> None:
     if width * height > MAX_PIXELS:
         raise ImageError(f"{width} x {height} pixels is {TOO_LARGE}")
-    if min(width, height) < MIN_SIDE:
+    if min(width, height) < least:
+        raise ImageError(f"too small ({width} x {height} pixels); each side needs at least {least}")
+
+
+def check_sample_bytes(size: int) -> None:
+    """For all of the bands, pages and frames that are to be decoded."""
+    if size > MAX_SAMPLE_BYTES:
         raise ImageError(
-            f"too small ({width} x {height} pixels); each side needs at least {MIN_SIDE}"
+            f"it unpacks to {size / 2**30:,.1f} GiB, over the limit of "
+            f"{MAX_SAMPLE_BYTES // 2**30} GiB; scale it down, or save fewer bands or pages"
         )

@@ -7,6 +7,7 @@ from datetime import datetime
 from PIL import Image, JpegImagePlugin
 
 from mirrorscope.images.codecs import ORIENTATION_TAG
+from mirrorscope.images.opening import load
 from mirrorscope.images.picture import Origin
 
 _MAKE, _MODEL = 271, 272
@@ -15,7 +16,7 @@ _EXIF_IFD, _TAKEN = 0x8769, 36867
 
 def _exif(image: Image.Image) -> dict[int, object]:
     """Read directly, since Pillow's `getexif` falls back on XMP, which browsers ignore."""
-    image.load()
+    load(image)
     try:
         exif = Image.Exif()
         if "exif" in image.info:

@@ -1,7 +1,8 @@
 """Bring any bit depth, colour space and transparency to 8-bit sRGB."""
 
 import io
-from functools import lru_cache
+from collections.abc import Callable, Iterator
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from mirrorscope.errors import ImageError
 
 _SENSOR_DEPTHS = (8, 10, 12, 14, 16)
 _FLAT_RANGE = 2
+_STRIP_PIXELS = 2**22  # Large images are converted in strips, so that no step copies the whole.
 _DEEP_MODES = ("I", "F", "I;16", "I;16B", "I;16L", "I;16N")
 
 
@@ -24,17 +26,24 @@ def to_8_bits(values: NDArray[Any]) -> Pixels:
         return values.astype(np.uint8) * np.uint8(255)
     if values.dtype.kind not in "iuf":
         raise ImageError(f"samples of type {values.dtype} are no picture; pass integers or floats")
-    scaled = values.astype(np.float32)
-    finite = np.isfinite(scaled)
-    if not finite.any():
+    rows = max(1, _STRIP_PIXELS * len(values) // max(values.size, 1))
+    strips = [slice(top, top + rows) for top in range(0, len(values), rows)]
+    low, high = np.inf, -np.inf
+    for strip in strips:
+        finite = np.isfinite(scaled := values[strip].astype(np.float32))
+        low = min(low, float(scaled.min(where=finite, initial=np.inf)))
+        high = max(high, float(scaled.max(where=finite, initial=-np.inf)))
+    if low > high:
         raise ImageError("every pixel is NaN or infinite; check how the image was exported")
-    low = float(scaled.min(where=finite, initial=np.inf))
-    high = float(scaled.max(where=finite, initial=-np.inf))
     black, white = _nominal_range(low, high, integer=values.dtype.kind != "f")
-    scaled[~finite] = black
-    scaled -= black
-    scaled *= 255 / ((white - black) or 1)
-    return np.rint(scaled.clip(0, 255, out=scaled), out=scaled).astype(np.uint8)
+    result = np.empty(values.shape, np.uint8)
+    for strip in strips:
+        scaled = values[strip].astype(np.float32)
+        scaled[~np.isfinite(scaled)] = black
+        scaled -= black
+        scaled *= 255 / ((white - black) or 1)
+        result[strip] = np.rint(scaled.clip(0, 255, out=scaled), out=scaled)
+    return result
 
 
 def _nominal_range(low: float, high: float, *, integer: bool) -> tuple[float, float]:
@@ -49,40 +58,70 @@ def _nominal_range(low: float, high: float, *, integer: bool) -> tuple[float, fl
     return low, high
 
 
-def from_samples(values: NDArray[Any]) -> Image.Image:
-    """An 8-bit image from (H, W) or (H, W, C) samples: grey or RGB, with or without alpha."""
+def eight_bit_planes(values: NDArray[Any]) -> Pixels:
+    """From (H, W) or (H, W, C) samples: grey or RGB, with or without alpha."""
     planes = values.reshape(*values.shape[:2], -1)
     if planes.shape[2] in (2, 4):
         # Alpha is scaled apart, or an opaque 65535 would hide that the colours have 12 bits.
         alpha = planes[..., -1:]
         if alpha.min() == alpha.max():
-            return from_samples(planes[..., :-1])
-        return Image.fromarray(np.dstack([to_8_bits(planes[..., :-1]), to_8_bits(alpha)]))
+            return eight_bit_planes(planes[..., :-1])
+        return np.dstack([to_8_bits(planes[..., :-1]), to_8_bits(alpha)])
     scaled = to_8_bits(planes)
-    return Image.fromarray(scaled[..., 0] if planes.shape[2] == 1 else scaled)
+    return scaled[..., 0] if planes.shape[2] == 1 else scaled
 
 
-def to_srgb(image: Image.Image) -> Image.Image:
-    """The image as a colour-managed viewer shows it on a white page."""
+def from_samples(values: NDArray[Any]) -> Image.Image:
+    return Image.fromarray(eight_bit_planes(values))
+
+
+def to_srgb(image: Image.Image, reduce: int = 1) -> Image.Image:
+    """The image as a colour-managed viewer shows it on a white page, `reduce` times as small."""
     profile = image.info.get("icc_profile")
     if image.mode in _DEEP_MODES:
         image = from_samples(np.asarray(image))
     if not image.has_transparency_data:
-        return _convert_colours(image, profile)
+        return _by_strips(image, partial(_convert_colours, profile=profile), reduce)
+    on_white = _by_strips(image, partial(_on_ground, profile=profile, ground="white"), reduce)
+    if not is_flat(on_white):
+        return on_white
+    del on_white
+    # White artwork on a transparent ground is meant for a dark page.
+    return _by_strips(image, partial(_on_ground, profile=profile, ground="black"), reduce)
+
+
+def _on_ground(image: Image.Image, profile: bytes | None, ground: str) -> Image.Image:
     grey = image.mode in ("1", "L", "LA", "La")
     image = image.convert("LA" if grey else "RGBA")
     colours = _convert_colours(image.convert("L" if grey else "RGB"), profile)
-    alpha = image.getchannel("A")
-    on_white = Image.composite(colours, Image.new("RGB", image.size, "white"), alpha)
-    if not is_flat(on_white):
-        return on_white
-    # White artwork on a transparent ground is meant for a dark page.
-    return Image.composite(colours, Image.new("RGB", image.size, "black"), alpha)
+    return Image.composite(colours, Image.new("RGB", image.size, ground), image.getchannel("A"))
+
+
+def strips_of(image: Image.Image, multiple: int = 1) -> Iterator[tuple[int, Image.Image]]:
+    """Each one's top row, and its pixels."""
+    rows = multiple * max(1, _STRIP_PIXELS // (image.width * multiple))
+    for top in range(0, image.height, rows):
+        yield top, image.crop((0, top, image.width, min(top + rows, image.height)))
+
+
+def _by_strips(
+    image: Image.Image, convert: Callable[[Image.Image], Image.Image], reduce: int
+) -> Image.Image:
+    corner = image.crop((0, 0, 1, 1))
+    if reduce == 1 and (
+        image.width * image.height < 8 * _STRIP_PIXELS or convert(corner) is corner
+    ):
+        return convert(image)
+    shown = Image.new("RGB", (-(-image.width // reduce), -(-image.height // reduce)))
+    for top, strip in strips_of(image, reduce):
+        shown.paste(convert(strip).reduce(reduce), (0, top // reduce))
+    return shown
 
 
 def is_flat(image: Image.Image) -> bool:
     def spread(rgb: Image.Image) -> int:
-        return int(np.ptp(np.asarray(rgb).reshape(-1, 3), axis=0).max())
+        ranges: Any = rgb.getextrema()
+        return max(high - low for low, high in ranges)
 
     # Nearly every picture is cleared by a few of its pixels.
     glance = image.resize((8, 8), Image.Resampling.NEAREST)

@@ -1,6 +1,7 @@
 """A flip policy: one rule per class, stored as `policy.json`."""
 
 import html
+import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -154,7 +155,14 @@ class FlipPolicy:
         others = document.get("others")
         for part in (document, *(others if isinstance(others, list) else ())):
             _mark_added_entries(part)
-        return as_record(cls, document, policy_file(path))
+        policy = as_record(cls, document, policy_file(path))
+        try:
+            encode_policy(policy)
+        except ValueError:
+            raise MirrorscopeError(
+                f"{policy_file(path)} holds NaN or an infinite number. Repair it."
+            ) from None
+        return policy
 
     def save(self, path: PathLike) -> None:
         write_file(Path(path), encode_policy(self))
@@ -220,7 +228,7 @@ def safe_transforms(policy: FlipPolicy) -> list[TransformName]:
 
 
 def policy_file(path: PathLike) -> Path:
-    return Path(path, "policy.json") if Path(path).is_dir() else Path(path)
+    return Path(path, "policy.json") if os.path.isdir(path) else Path(path)  # noqa: PTH112
 
 
 def encode_policy(policy: FlipPolicy) -> bytes:

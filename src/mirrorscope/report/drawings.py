@@ -43,7 +43,7 @@ def drawings(
             content, buffer = sample.content, io.BytesIO()
             place = (
                 Path(absolute(content)).relative_to(root)
-                if isinstance(content, Path)
+                if isinstance(content, Path) and Path(absolute(content)).is_relative_to(root)
                 else contained(sample.name.split("://")[-1])
             )
             overlay(picture, found).save(buffer, "PNG", compress_level=3)

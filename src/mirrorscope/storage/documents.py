@@ -10,19 +10,21 @@ from typing import Any, TypeVar
 from mirrorscope._version import __version__
 from mirrorscope.errors import MirrorscopeError, one_line
 from mirrorscope.storage.formats import FORMATS
+from mirrorscope.storage.nesting import parse_json
 
 Record = TypeVar("Record")
 
 
 def encode_document(kind: str, content: Mapping[str, Any]) -> bytes:
     document = {"format": FORMATS[kind], "kind": kind, **content}
-    return (json.dumps(document, indent=2, ensure_ascii=False, allow_nan=False) + "\n").encode()
+    text = json.dumps(document, indent=2, ensure_ascii=False, allow_nan=False) + "\n"
+    return text.encode(errors="backslashreplace")  # A file name may hold bytes that are no UTF-8.
 
 
 def decode_document(data: bytes, kind: str, path: Path) -> dict[str, Any]:
     try:
-        document = json.loads(data)
-    except (ValueError, RecursionError) as error:
+        document = parse_json(data)
+    except ValueError as error:
         raise MirrorscopeError(f"{path} is not valid JSON: {one_line(error)}. Repair it.") from None
     if not isinstance(document, dict) or "format" not in document:
         raise MirrorscopeError(f'{path} has no "format" key. Pass a mirrorscope {kind} file.')

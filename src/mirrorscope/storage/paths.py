@@ -57,6 +57,26 @@ def absolute(path: PathLike) -> str:
     return os.path.abspath(path).replace(os.sep, "/")  # noqa: PTH100
 
 
+def path_from(folder: Path, path: Path) -> str:
+    """Relative to the folder, or absolute if it is on another Windows drive."""
+    try:
+        return os.path.relpath(path, folder).replace(os.sep, "/")
+    except ValueError:
+        return absolute(path)
+
+
+def common_folder(folders: Iterable[Path]) -> Path:
+    """The deepest that holds them all. Across Windows drives, all of those on the first's."""
+    first, *others = folders
+    return type(first)(
+        *first.parts[
+            : shared_depth(
+                folder.parts for folder in (first, *others) if folder.anchor == first.anchor
+            )
+        ]
+    )
+
+
 class FileFinder:
     """Finds files on disk, listing each folder at most once."""
 

@@ -17,6 +17,8 @@ from mirrorscope.storage.text import MAX_TEXT_BYTES, as_text, read_bytes
 TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx")
 
 _HEADER_SEARCH_ROWS = 50
+_SHEET_ROWS, _WIDEST_GAP = 2**20, 100
+_FREE_BYTES, _MOST_EXPANSION = 2**24, 100
 _FILE_COLUMNS = ("file", "file_name", "filename", "file_path", "filepath", "image_path", "path")
 _NAME_COLUMNS = ("image_name", "imagename", "img", "img_path", "img_name", "image_file", "fname")
 _PLURAL_COLUMNS = ("filepaths", "filenames", "file_paths", "image_paths")
@@ -101,14 +103,36 @@ def _sheets(data: bytes, path: Path) -> Iterator[Iterator[tuple[int, list[str]]]
     import openpyxl
 
     try:
-        if sum(m.file_size for m in zipfile.ZipFile(io.BytesIO(data)).infolist()) > MAX_TEXT_BYTES:
-            raise ValueError("it unpacks to more than 1 GiB")
-        book = openpyxl.load_workbook(io.BytesIO(data), data_only=True)
+        unpacked = sum(member.file_size for member in zipfile.ZipFile(io.BytesIO(data)).infolist())
+        if unpacked > min(MAX_TEXT_BYTES, max(_FREE_BYTES, _MOST_EXPANSION * len(data))):
+            raise ValueError(
+                f"it unpacks to {unpacked // 2**20:,} MiB, over the limit for its size"
+            )
+        book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
+        sheets = [_filled_rows(own) for own in book.worksheets if own.sheet_state == "visible"]
+    except MemoryError:
+        raise
     except Exception as error:  # A damaged workbook fails in zip, XML or openpyxl code.
         raise MirrorscopeError(f"Cannot read {path}: {one_line(error)}. Save it as CSV.") from None
-    for sheet in book.worksheets:
-        if sheet.sheet_state == "visible":
-            yield enumerate(([_shown(cell) for cell in row] for row in sheet.iter_rows()), 1)
+    return map(iter, sheets)
+
+
+def _filled_rows(sheet: Any) -> list[tuple[int, list[str]]]:
+    """A sheet's stated size takes in any stray cell, so its width is found from its first rows."""
+    sheet.reset_dimensions()
+    filled = (row for row in sheet.iter_rows(max_row=_SHEET_ROWS, values_only=True) if any(row))
+    width = 1
+    top = islice(filled, _HEADER_SEARCH_ROWS)
+    for column in sorted({n for row in top for n, cell in enumerate(row, 1) if cell is not None}):
+        width = column if column - width < _WIDEST_GAP else width
+    rows, missing = [], None
+    for line, row in enumerate(sheet.iter_rows(max_row=_SHEET_ROWS, max_col=width), 1):
+        # openpyxl gives the same tuple for every row that the file leaves out.
+        if row is not missing and any(cells := [_shown(cell) for cell in row]):
+            rows.append((line, cells))
+        else:
+            missing = row
+    return rows
 
 
 def _shown(cell: Any) -> str:

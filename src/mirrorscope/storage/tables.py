@@ -10,10 +10,12 @@ from typing import Any, TypeVar, get_args
 
 from mirrorscope.errors import MirrorscopeError, UsageError, one_line
 from mirrorscope.storage.documents import as_record, decode_document, encode_document, read_stored
+from mirrorscope.storage.parquet import parquet_table
 
 Row = TypeVar("Row")
 
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
+_RUNS = re.compile(r"\s*([=@].|[+-].*[^\d\s.,eE%+-])", re.DOTALL)
 PARQUET_KEY = b"mirrorscope"
 
 
@@ -52,7 +54,7 @@ def encode_csv(row_type: type[Any], rows: Sequence[Any], *, omit: Sequence[str] 
     writer = csv.writer(text)
     writer.writerow(columns)
     writer.writerows([_cell(getattr(row, column)) for column in columns] for row in rows)
-    return text.getvalue().encode()
+    return text.getvalue().encode(errors="backslashreplace")
 
 
 def _cell(value: object) -> object:
@@ -60,6 +62,11 @@ def _cell(value: object) -> object:
         return str(value).lower()
     # An apostrophe keeps a spreadsheet from running the text; `read_csv` takes it off again.
     return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
+
+
+def is_formula(cell: object) -> bool:
+    """Whether a spreadsheet would run it. A number with a sign is none."""
+    return isinstance(cell, str) and _RUNS.match(cell) is not None
 
 
 def read_csv(row_type: type[Row], path: Path) -> tuple[Row, ...]:
@@ -118,13 +125,7 @@ def read_table(
     if suffix == ".json":
         about = decode_document(read_stored(path), kind, path)
         return _as_rows(row_type, about.pop("rows", None), path), about
-    import pyarrow as pa
-    import pyarrow.parquet as pq
-
-    try:
-        table = pq.ParquetFile(pa.BufferReader(read_stored(path))).read()
-    except (pa.ArrowException, OSError) as error:
-        raise MirrorscopeError(f"{path} is damaged: {one_line(error)}. Write it again.") from None
+    table = parquet_table(read_stored(path), path)
     about = decode_document((table.schema.metadata or {}).get(PARQUET_KEY, b"{}"), kind, path)
     return _as_rows(row_type, table.to_pylist(), path), about
 

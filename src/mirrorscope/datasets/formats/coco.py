@@ -1,6 +1,5 @@
 """COCO JSON: instances, keypoints, WholeBody, panoptic segments and captions."""
 
-import json
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
@@ -18,6 +17,7 @@ from mirrorscope.datasets.model import Dataset, Destination, Entries
 from mirrorscope.datasets.objects import declared_frame, objects_in
 from mirrorscope.images.samples import Annotation, Sample, label_text
 from mirrorscope.images.sources.folders import split_in_name, split_in_table
+from mirrorscope.storage.nesting import parse_json
 from mirrorscope.storage.paths import absolute
 
 NAME = "COCO"
@@ -35,7 +35,7 @@ def read(matcher: Matcher) -> Dataset:
     skeletons: dict[Skeleton, dict[str, None]] = defaultdict(dict)
     for path in matcher.files:
         with matcher.reading(path, "COCO JSON: lists of images, annotations and categories"):
-            content = json.loads(matcher.text(path))
+            content = parse_json(matcher.text(path))
             conventions = _conventions(content.get("categories") or [], path)
             _attach(content, path, conventions, matcher)
             documents[path] = content

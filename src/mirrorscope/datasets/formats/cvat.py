@@ -11,13 +11,11 @@ from mirrorscope.datasets import annotations as model
 from mirrorscope.datasets.annotations import Skeleton, Tree
 from mirrorscope.datasets.documents import encode_xml, holds, listed, read_xml
 from mirrorscope.datasets.fields import Conventions, typed
-from mirrorscope.datasets.geometry import run_lengths
 from mirrorscope.datasets.matching import Candidates, Matcher
 from mirrorscope.datasets.model import Dataset, Destination, Entries
 from mirrorscope.datasets.objects import declared_frame, objects_in
 from mirrorscope.datasets.values import coordinates
 from mirrorscope.errors import MirrorscopeError
-from mirrorscope.images.limits import MAX_PIXELS
 from mirrorscope.images.samples import Annotation, label_text
 from mirrorscope.images.sources.folders import split_in_name
 
@@ -76,7 +74,7 @@ def _shape(tag: str, shape: dict[str, Any]) -> dict[str, Tree]:
         # Radii move as the sides of a box do.
         tree |= model.spread(_ELLIPSE, model.Boxes([shape[key] for key in _ELLIPSE], "cxcywh"))
     elif tag == "mask":
-        tree["@rle"] = model.Deferred(partial(_patch, shape))
+        tree["@rle"] = _patch(shape)
     elif tag == "skeleton":
         tree["points"] = _skeleton(listed(shape["points"]), label_text(shape.get("@label")))
     elif tag == "cuboid":
@@ -94,14 +92,9 @@ def _as_text(pairs: list[list[str]]) -> str:
 
 def _patch(shape: dict[str, Any]) -> Tree:
     """Runs go along the rows of the mask's box, and start with the background."""
-    runs = coordinates(shape["@rle"].split(",")).astype(int)
-    width, height = coordinates([shape["@width"], shape["@height"]]).astype(int)
-    if not 0 < runs.sum() == width * height <= MAX_PIXELS or runs.min() < 0:
-        return model.Unclear(shape["@rle"], "A mask's runs do not fill its box. Export it again.")
-    pixels = np.repeat(np.arange(len(runs), dtype=np.uint8) % 2, runs).reshape(height, width)
-    return model.Encoded(
-        model.Raster(pixels), lambda p: ", ".join(map(str, run_lengths(p.ravel())))
-    )
+    size, runs = [shape.get("@height"), shape.get("@width")], shape.get("@rle", "").split(",")
+    mask = model.RunLength({"size": size, "counts": runs, "by_rows": True})
+    return model.Encoded(mask, lambda flipped: ", ".join(map(str, flipped["counts"])))
 
 
 def _skeleton(points: list[dict[str, Any]], label: str) -> Tree:

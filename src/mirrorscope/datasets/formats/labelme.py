@@ -2,7 +2,6 @@
 
 import base64
 import io
-import json
 import math
 from functools import partial
 from pathlib import Path
@@ -19,7 +18,11 @@ from mirrorscope.datasets.matching import Candidates, Matcher
 from mirrorscope.datasets.model import Dataset
 from mirrorscope.datasets.objects import declared_frame, objects_in
 from mirrorscope.datasets.values import coordinates
+from mirrorscope.errors import ImageError
+from mirrorscope.images.decode import explained
+from mirrorscope.images.opening import open_image
 from mirrorscope.images.samples import Annotation, label_text
+from mirrorscope.storage.nesting import parse_json
 
 NAME = "labelme"
 _LINES = ("polygon", "circle", "line", "linestrip", "point", "points")
@@ -35,7 +38,7 @@ def find(candidates: Candidates) -> list[Path]:
 def read(matcher: Matcher) -> Dataset:
     for path in matcher.files:
         with matcher.reading(path, "labelme JSON: a list of shapes"):
-            content = json.loads(matcher.text(path))
+            content = parse_json(matcher.text(path))
             shapes = [_shape(shape) for shape in content["shapes"]]
             written = content.get("imagePath") or ""
             if (position := matcher.image_of(path, written)) is None:
@@ -84,8 +87,9 @@ def _shape(shape: dict[str, Any]) -> dict[str, Tree]:
 
 def _patch(text: str) -> Tree:
     try:
-        image = Image.open(io.BytesIO(base64.b64decode(text)), formats=["PNG"]).copy()
-    except (OSError, ValueError, Image.DecompressionBombError):
+        with explained():
+            image = open_image(io.BytesIO(base64.b64decode(text)), least=1).copy()
+    except ImageError:
         return model.Unclear(text, "A shape's mask is no PNG. Save the file in labelme again.")
     return model.Encoded(model.Raster(image), _as_base64)
 

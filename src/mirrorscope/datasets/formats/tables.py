@@ -20,17 +20,20 @@ from mirrorscope.datasets.model import Dataset, Destination, Entries
 from mirrorscope.datasets.objects import declared_frame
 from mirrorscope.datasets.sides import words
 from mirrorscope.datasets.unknown import MASK_WORDS, VECTOR_MAP_WORDS
-from mirrorscope.errors import MirrorscopeError, one_line
+from mirrorscope.errors import MirrorscopeError, Problem
 from mirrorscope.images.formats import has_image_suffix
 from mirrorscope.images.samples import Sample, table_name
 from mirrorscope.images.sources.folders import split_in_name
 from mirrorscope.images.sources.parquet import class_names
+from mirrorscope.storage.nesting import parse_json
+from mirrorscope.storage.parquet import parquet_table
 from mirrorscope.storage.spreadsheets import (
     TABLE_SUFFIXES,
     NoFileColumnError,
     column_names,
     read_table,
 )
+from mirrorscope.storage.tables import is_formula
 from mirrorscope.storage.text import read_bytes, read_text
 
 NAME = "table"
@@ -154,7 +157,7 @@ def _rows(
         lines = enumerate(io.StringIO(read_text(table, encoding), newline=None), 1)
         entries = ((line, _json_or_none(text)) for line, text in lines if text.strip())
     elif table.suffix.lower() == ".parquet":
-        stored = _read_parquet(table)
+        stored = parquet_table(read_bytes(table), table)
         schemas[table], entries = stored.schema, enumerate(stored.to_pylist(), 1)
     else:
         entries = ((row.line, row.spelled) for row in read_table(table, encoding))
@@ -168,19 +171,9 @@ def _rows(
 
 def _json_or_none(text: str) -> Any:
     try:
-        return json.loads(text)
-    except (ValueError, RecursionError):
+        return parse_json(text)
+    except ValueError:
         return None
-
-
-def _read_parquet(table: Path) -> Any:
-    import pyarrow as pa
-    import pyarrow.parquet as pq
-
-    try:
-        return pq.read_table(pa.BufferReader(read_bytes(table)))
-    except (pa.ArrowException, OSError) as error:
-        raise MirrorscopeError(f"Cannot read {table}: {one_line(error)}. Save it again.") from None
 
 
 def _is_files(key: str, value: Any, row: _Row) -> bool:
@@ -273,7 +266,7 @@ def _merged(known: Sample, found: RowLabels, where: str, matcher: Matcher) -> di
 
 
 def _save(
-    tables: list[Path], schemas: Mapping[Path, Any], entries: Entries, _: Destination
+    tables: list[Path], schemas: Mapping[Path, Any], entries: Entries, out: Destination
 ) -> dict[Path, bytes]:
     files = {}
     for table in (table for table in tables if table in entries):
@@ -290,7 +283,20 @@ def _save(
             writer.writeheader()
             writer.writerows({**row, file: table_name(row[file])} for row in rows)
             files[table.with_suffix(".csv")] = text.getvalue().encode()
+            cells = [*names, *(row[name] for row in rows for name in row if name != file)]
+            out.problems.extend(_about_formulas(table.with_suffix(".csv"), cells))
     return files
+
+
+def _about_formulas(table: Path, cells: list[Any]) -> list[Problem]:
+    """They are not escaped, since a trainer would then read another class or caption."""
+    if not (formulas := list(filter(is_formula, cells))):
+        return []
+    reason = (
+        f"a spreadsheet would run {len(formulas):,} of its cells as a formula, such as "
+        f"{formulas[0][:40]!r}. They are kept as a trainer must read them, so import it as text"
+    )
+    return [Problem(table_name(table.name), reason)]
 
 
 def _as_parquet(rows: list[dict[str, Any]], names: list[str], schema: Any) -> bytes:

@@ -1,7 +1,6 @@
 """WebDataset: the files of a tar shard that share a name up to its first dot are one sample."""
 
 import io
-import json
 import tarfile
 from collections.abc import Mapping
 from pathlib import Path
@@ -12,6 +11,7 @@ from mirrorscope.datasets.annotations import Tree
 from mirrorscope.datasets.documents import encode_json
 from mirrorscope.datasets.fields import Conventions, typed
 from mirrorscope.images.stored import Stored
+from mirrorscope.storage.nesting import parse_json
 
 
 def sidecar_labels(record: Mapping[Path, Any]) -> dict[Path, Tree]:
@@ -29,8 +29,8 @@ def _sidecar(suffix: str, content: bytes) -> Tree:
     if suffix == "txt":
         return model.Encoded([model.Caption(text)], lambda _: content)
     try:
-        return model.Encoded(typed({**json.loads(text)}, Conventions()), encode_json)
-    except (ValueError, TypeError, RecursionError):
+        return model.Encoded(typed({**parse_json(text)}, Conventions()), encode_json)
+    except (ValueError, TypeError):
         why = f"A .{suffix} file may hold geometry. Pass --field {suffix}=keep or {suffix}=drop."
         return model.Encoded({suffix: model.Unclear(content, why)}, lambda own: own.get(suffix))
 

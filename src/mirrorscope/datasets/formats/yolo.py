@@ -1,6 +1,5 @@
 """YOLO and Darknet: a text file of boxes, polygons, rotated boxes or keypoints per image."""
 
-import os
 import re
 from collections.abc import Iterable
 from dataclasses import replace
@@ -22,7 +21,7 @@ from mirrorscope.datasets.values import numbers
 from mirrorscope.errors import MirrorscopeError
 from mirrorscope.images.formats import YAML_SUFFIXES
 from mirrorscope.images.samples import Annotation
-from mirrorscope.storage.paths import FileFinder, absolute
+from mirrorscope.storage.paths import FileFinder, absolute, common_folder
 
 NAME = "YOLO"
 _ROWS = re.compile(
@@ -107,7 +106,7 @@ def read(matcher: Matcher) -> Dataset:
     folders = [matcher.collection.common_folder(), *(file.parent for file in used)]
     return matcher.dataset(
         config.path.name if config.names else "YOLO files",
-        root=Path(os.path.commonpath(folders)),
+        root=common_folder(folders),
         skeletons=(config.skeleton,) if config.skeleton else (),
         save_shared=(partial(save_config, config),) if config.text else (),
         class_files=(config.path,) if config.names and not config.text else (),

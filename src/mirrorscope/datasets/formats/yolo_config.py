@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 import yaml
@@ -14,7 +14,8 @@ from mirrorscope.errors import MirrorscopeError, one_line
 from mirrorscope.images.formats import has_image_suffix
 from mirrorscope.images.samples import label_text
 from mirrorscope.images.sources.folders import image_files
-from mirrorscope.storage.paths import absolute, with_slashes
+from mirrorscope.storage.nesting import check_yaml
+from mirrorscope.storage.paths import absolute, path_from, with_slashes
 from mirrorscope.storage.text import read_text
 
 _SPLIT_KEYS = {
@@ -66,7 +67,7 @@ def is_config(path: Path, encoding: str | None) -> bool:
 def read_config(path: Path, encoding: str | None, *, moved: bool = False) -> Config:
     """With `moved`, the data set is looked for beside the file, whatever its `path` says."""
     try:
-        text = read_text(path, encoding)
+        check_yaml(text := read_text(path, encoding))
         # This loader builds only strings, so that classes named 00 or no keep their names.
         content = yaml.load(text, yaml.BaseLoader) or {}
         names, bases = _names(content), _bases(path, None if moved else content.get("path"))
@@ -122,7 +123,7 @@ def _places(entries: str | list[str], bases: list[Path]) -> Iterator[Path]:
         tails = [Path(*parts[n:]) for n in range(1, len(parts) - 1)]
         tails = [Path(entry.removeprefix("../")), Path(entry), *tails]
         tries = (base / tail for tail in tails for base in bases)
-        if place := next(filter(Path.exists, tries), None):
+        if place := next(filter(os.path.exists, tries), None):
             yield place
 
 
@@ -139,12 +140,13 @@ def save_config(config: Config, _: Entries, out: Destination) -> dict[Path, byte
 
     def from_out(place: Path) -> str:
         if place not in config.listed:
-            return Path(os.path.relpath(place.resolve(), out.folder.resolve())).as_posix()
+            return path_from(out.folder.resolve(), place.resolve())
         # ultralytics reads a list's lines from the working folder, unless they start with ./
         listing = Path(f"{place.stem}-originals-{len(files) + 1}.txt")
         files[listing] = "".join(
-            f"./{from_out(image)}\n" for image in config.listed[place]
-        ).encode()
+            f"{'' if PureWindowsPath(line).anchor else './'}{line}\n"
+            for line in map(from_out, config.listed[place])
+        ).encode(errors="surrogateescape")
         return listing.name
 
     try:

@@ -9,7 +9,7 @@ from pathlib import Path
 from mirrorscope.datasets.sides import words
 from mirrorscope.datasets.volumes.cases import LABEL_WORDS, Case, cases_of, match_images
 from mirrorscope.datasets.volumes.names import DATASET_JSON, Description, description_in
-from mirrorscope.errors import MirrorscopeError
+from mirrorscope.errors import MirrorscopeError, explaining_paths
 from mirrorscope.images import formats
 from mirrorscope.images.samples import table_name
 from mirrorscope.images.sources.folders import walk
@@ -19,7 +19,7 @@ from mirrorscope.images.volumes.files import (
     stem_of,
     volumes_among,
 )
-from mirrorscope.storage.paths import absolute
+from mirrorscope.storage.paths import absolute, common_folder
 
 # So that telling a million photos from volumes does not list them twice.
 _PHOTOS_THAT_SETTLE_IT = 200
@@ -54,6 +54,7 @@ class _Place:
         return not LABEL_WORDS.isdisjoint(words(self.stem(path)))
 
 
+@explaining_paths()
 def load_volumes(source: object, labels: object, encoding: str | None) -> VolumeSet | None:
     """None for ordinary images. DICOM files are slices only if the labels are volumes."""
     listed = labels[:1] if isinstance(labels, list | tuple) else ()
@@ -108,7 +109,7 @@ def _place(given: object, *, whole: bool = False) -> _Place | None:
             photos += formats.has_image_suffix(file) and file.suffix.lower() != ".dcm"
             if photos > _PHOTOS_THAT_SETTLE_IT and not whole:
                 return None
-    return _Place(Path(os.path.commonpath(roots)), sorted(set(files))) if roots else None
+    return _Place(common_folder(roots), sorted(set(files))) if roots else None
 
 
 def _holds_volumes(place: _Place) -> bool:

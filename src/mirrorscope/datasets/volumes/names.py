@@ -1,7 +1,6 @@
 """The names of a label map's numbers, and what else a `dataset.json` says."""
 
 import csv
-import json
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -14,6 +13,7 @@ from mirrorscope.datasets.sides import words
 from mirrorscope.datasets.values import number
 from mirrorscope.errors import MirrorscopeError, one_line
 from mirrorscope.images.samples import label_text
+from mirrorscope.storage.nesting import parse_json
 from mirrorscope.storage.spreadsheets import TABLE_SUFFIXES, readings
 from mirrorscope.storage.text import read_text
 
@@ -49,11 +49,11 @@ def description_in(folders: Iterable[Path], encoding: str | None) -> Description
 
 def _dataset_json(file: Path, encoding: str | None) -> Description:
     try:
-        document = json.loads(read_text(file, encoding))
+        document = parse_json(read_text(file, encoding))
         entries = [*document.get("training", ()), *document.get("dataset", {}).values()]
         listed = dict(_listed(entry, file.parent) for entry in entries if "label" in entry)
         names = list(_json_names(document.get("labels", {})))
-    except (ValueError, RecursionError) as error:
+    except ValueError as error:
         raise MirrorscopeError(f"{file} is not valid JSON: {one_line(error)}. Repair it.") from None
     except (AttributeError, TypeError):
         raise MirrorscopeError(

@@ -8,11 +8,10 @@ from contextlib import suppress
 from itertools import pairwise
 from typing import NamedTuple
 
-from PIL import Image
-
 from mirrorscope.errors import ImageError
 from mirrorscope.images.codecs import ORIENTATION_TAG
 from mirrorscope.images.metadata import origin_of
+from mirrorscope.images.opening import open_image
 from mirrorscope.transforms import Transform
 
 _APP0, _APP1, _APP2, _SCAN = 0xE0, 0xE1, 0xE2, 0xDA
@@ -40,7 +39,7 @@ def reflect_jpeg(data: bytes, displayed: Transform) -> bytes:
         if not start:
             new = _reflect_picture(old, displayed)
         elif not _IS_A_MAP.search(_header(data) + _header(old)):
-            with Image.open(io.BytesIO(old), formats=["JPEG"]) as image:
+            with open_image(io.BytesIO(old), least=1) as image:
                 new = _reflect_picture(old, origin_of(image).transform)
         moved[start] = len(result), len(old), len(new) - len(old)
         result += new

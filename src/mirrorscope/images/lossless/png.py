@@ -3,9 +3,11 @@
 import struct
 import zlib
 from collections.abc import Iterator
+from typing import Any
 
 import imagecodecs
 import numpy as np
+from numpy.typing import NDArray
 
 from mirrorscope.errors import ImageError
 from mirrorscope.transforms import Transform
@@ -13,6 +15,7 @@ from mirrorscope.transforms import Transform
 _SIGNATURE_BYTES = 8
 _GREY, _PALETTE = 0, 3
 _UP_FILTER = 2
+_STRIP_SAMPLES = 2**22
 _APPLE_INDEX = b"iDOT"  # It holds offsets into the old picture data.
 
 
@@ -28,19 +31,27 @@ def reflect_png(data: bytes, flip: Transform) -> bytes:
     picture = b"".join(body for kind, body in chunks if kind == b"IDAT")
     bare = _joined(data, [(b"IHDR", bare_header), (b"IDAT", picture), (b"IEND", b"")])
     samples = flip.array(imagecodecs.png_decode(bare))
-    if depth < 8:  # The decoder repeats the bits to fill a byte.
-        bits = np.unpackbits(samples[..., None], axis=2)[..., :depth]
-        rows = np.packbits(bits.reshape(len(bits), -1), axis=1)
-    else:
-        rows = samples.astype(f">u{depth // 8}", order="C").view(np.uint8).reshape(len(samples), -1)
-    filtered = np.insert(np.diff(rows, axis=0, prepend=np.uint8(0)), 0, _UP_FILTER, axis=1)
     first_picture = next(n for n, (kind, _) in enumerate(chunks) if kind == b"IDAT")
     chunks[0] = (b"IHDR", size + bytes([depth, colours, 0, 0, 0]))
-    chunks[first_picture] = (b"IDAT", zlib.compress(filtered.tobytes()))
+    chunks[first_picture] = (b"IDAT", _compressed(samples, depth))
     dropped = (b"IDAT", _APPLE_INDEX)
     return _joined(
         data, [c for n, c in enumerate(chunks) if n == first_picture or c[0] not in dropped]
     )
+
+
+def _compressed(samples: NDArray[Any], depth: int) -> bytes:
+    stream, parts, above = zlib.compressobj(), [], np.zeros((), np.uint8)
+    for strip in np.array_split(samples, min(len(samples), 1 + samples.size // _STRIP_SAMPLES)):
+        if depth < 8:  # The decoder repeats the bits to fill a byte.
+            bits = np.unpackbits(strip[..., None], axis=2)[..., :depth]
+            rows = np.packbits(bits.reshape(len(bits), -1), axis=1)
+        else:
+            rows = strip.astype(f">u{depth // 8}", order="C").view(np.uint8).reshape(len(strip), -1)
+        filtered = np.insert(np.diff(rows, axis=0, prepend=above), 0, _UP_FILTER, axis=1)
+        parts.append(stream.compress(filtered.tobytes()))
+        above = rows[-1:]
+    return b"".join([*parts, stream.flush()])
 
 
 def _chunks(data: bytes) -> Iterator[tuple[bytes, bytes]]:

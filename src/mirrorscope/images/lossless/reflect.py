@@ -4,16 +4,20 @@ import io
 from pathlib import Path
 
 import numpy as np
+import xxhash
 from PIL import Image
 
 from mirrorscope.errors import ImageError, one_line
 from mirrorscope.images import formats
 from mirrorscope.images.decode import decode
+from mirrorscope.images.limits import NO_MEMORY
 from mirrorscope.images.lossless.jpeg import reflect_jpeg
 from mirrorscope.images.lossless.png import reflect_png
 from mirrorscope.images.lossless.tiff import reflect_tiff
+from mirrorscope.images.opening import open_image
 from mirrorscope.images.picture import Origin
 from mirrorscope.images.stored import Blob
+from mirrorscope.images.tones import strips_of
 from mirrorscope.transforms import Transform
 
 _BMP_UNCOMPRESSED = (0, 3)
@@ -22,18 +26,28 @@ _BMP_UNCOMPRESSED = (0, 3)
 def reflected_file(path: Path) -> tuple[bytes, str]:
     """A file that displays as this one's left-right reflection, and what was changed in it."""
     shown = decode(path)
+    origin, expected = shown.origin, _digest(shown.rgb, Transform.HFLIP)
+    del shown  # A large scan has room in memory only once.
     try:
         data = path.read_bytes()
         kind = formats.sniff(data[: formats.HEADER_BYTES])
-        reflected = _reflected(data, kind, shown.origin)
+        reflected = _reflected(data, kind, origin)
     except ImageError:
         raise
+    except MemoryError:
+        raise ImageError(NO_MEMORY) from None
     except Exception as error:  # Codecs raise nearly every built-in type on what they cannot do.
         raise ImageError(f"cannot be reflected without loss ({one_line(error)})") from None
-    expected = Transform.HFLIP.image(shown.rgb)
-    if decode(Blob(reflected)).rgb.tobytes() != expected.tobytes():
+    if _digest(decode(Blob(reflected)).rgb, Transform.IDENTITY) != expected:
         raise ImageError("a corrected copy did not display as its exact reflection; use an editor")
     return reflected, "orientation tag" if kind == "JPEG" else "pixels"
+
+
+def _digest(image: Image.Image, flip: Transform) -> tuple[tuple[int, int], bytes]:
+    digest = xxhash.xxh3_128()
+    for _, strip in strips_of(image):
+        digest.update(flip.image(strip).tobytes())
+    return image.size, digest.digest()
 
 
 def _reflected(data: bytes, kind: str | None, origin: Origin) -> bytes:
@@ -63,7 +77,7 @@ def _riff_chunks(data: bytes) -> list[bytes]:
 
 
 def _saved_again(data: bytes, kind: str, flip: Transform) -> bytes:
-    image = Image.open(io.BytesIO(data))
+    image = open_image(io.BytesIO(data))
     if getattr(image, "n_frames", 1) > 1:
         raise ImageError("an animation; reflect it with an animation editor")
     buffer = io.BytesIO()
@@ -74,7 +88,7 @@ def _saved_again(data: bytes, kind: str, flip: Transform) -> bytes:
 
 def _reflect_rows(data: bytes, kind: str) -> bytes:
     """Uncompressed rows are reversed where they lie."""
-    image = Image.open(io.BytesIO(data))
+    image = open_image(io.BytesIO(data))
     width, height, start = image.width, image.height, image.tile[0].offset
     if kind == "BMP":
         old_header = data[14] == 12

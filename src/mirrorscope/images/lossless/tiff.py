@@ -8,8 +8,7 @@ import tifffile
 from tifffile import COMPRESSION
 
 from mirrorscope.errors import ImageError
-from mirrorscope.images.codecs import ORIENTATION_TAG
-from mirrorscope.images.limits import check_size
+from mirrorscope.images.codecs import ORIENTATION_TAG, check_tiff_pages, tiff_pages
 from mirrorscope.transforms import Transform
 
 _KEPT = (
@@ -30,6 +29,7 @@ def reflect_tiff(data: bytes) -> bytes:
         tifffile.TiffFile(io.BytesIO(data)) as original,
         tifffile.TiffFile(copy, mode="r+") as target,
     ):
+        check_tiff_pages(_pages(original))
         for page, changed in zip(_pages(original), _pages(target), strict=True):
             _replace_segments(changed, _reflected_segments(page, original.byteorder), copy)
     return copy.getvalue()
@@ -37,15 +37,14 @@ def reflect_tiff(data: bytes) -> bytes:
 
 def _pages(tiff: tifffile.TiffFile) -> list[Any]:
     """With their previews and pyramid levels."""
-    pages = [page.aspage() for page in tiff.pages]
-    return [*pages, *(inner.aspage() for page in pages for inner in page.pages or ())]
+    pages = tiff_pages(tiff.pages)
+    return [*pages, *(inner for page in pages for inner in tiff_pages(page.pages or ()))]
 
 
 def _reflected_segments(page: Any, byteorder: Any) -> list[bytes]:
     """Encoded in the page's own layout."""
     if page.compression not in (*_KEPT, *_FAX):
         raise ImageError("a TIFF with lossy compression, which cannot be reflected without loss")
-    check_size(page.imagewidth, page.imagelength)
     stored_sideways = Transform.of_exif(page.tags.valueof(ORIENTATION_TAG, 1)).swaps_axes
     samples = np.flip(page.asarray(maxworkers=1), page.axes.index("Y" if stored_sideways else "X"))
     encoded = io.BytesIO()

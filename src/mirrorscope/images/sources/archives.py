@@ -1,7 +1,6 @@
 """List the images in zip files and WebDataset tar shards, to be read in place."""
 
 import io
-import json
 import posixpath
 import struct
 import tarfile
@@ -18,6 +17,7 @@ from mirrorscope.images.samples import Listing, Sample, label_text
 from mirrorscope.images.sources.folders import is_junk, split_in_table
 from mirrorscope.images.sources.locations import Location, reading
 from mirrorscope.images.stored import Member, Stored, check_stored_size
+from mirrorscope.storage.nesting import parse_json
 from mirrorscope.storage.paths import inner_parts
 
 _ZIP_HEADER = 30
@@ -191,11 +191,11 @@ def _notes(suffix: str, content: bytes) -> dict[str, str]:
     if suffix != ".json":
         return {"label" if suffix == ".cls" else "caption": label_text(text)}
     try:
-        found = json.loads(text)
+        found = parse_json(text)
         return {
             k: label_text(found[k])
             for k in ("label", "caption", "split")
             if isinstance(found.get(k), str | int)
         }
-    except (ValueError, AttributeError, RecursionError):
+    except (ValueError, AttributeError):
         return {}

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from mirrorscope.errors import MirrorscopeError, UsageError
+from mirrorscope.errors import MirrorscopeError, UsageError, explaining_paths
 from mirrorscope.images.formats import is_sample
 from mirrorscope.images.samples import Sample, table_name
 from mirrorscope.images.sources.containers import (
@@ -31,7 +31,14 @@ from mirrorscope.images.sources.folders import (
 )
 from mirrorscope.images.sources.locations import Location, Remote, is_url, without_secrets
 from mirrorscope.images.stored import Member
-from mirrorscope.storage.paths import FileFinder, PathLike, absolute, shared_depth, with_slashes
+from mirrorscope.storage.paths import (
+    FileFinder,
+    PathLike,
+    absolute,
+    common_folder,
+    shared_depth,
+    with_slashes,
+)
 from mirrorscope.storage.spreadsheets import TABLE_SUFFIXES, read_table
 
 
@@ -66,13 +73,14 @@ class Collection:
         """An absolute path that holds the root and every file."""
         parents = {path.parts[:-1] for path in self.paths() if path is not None}
         folders = {Path(absolute(Path(*parts))) for parts in parents}
-        folders |= {Path(absolute(self.root))} if self.root else set()
-        return Path(os.path.commonpath(folders or [Path.cwd()]))
+        root = [Path(absolute(self.root))] if self.root else []
+        return common_folder([*root, *sorted(folders)] or [Path.cwd()])
 
     def paths(self) -> list[Path | None]:
         return [s.content if isinstance(s.content, Path) else None for s in self.samples]
 
 
+@explaining_paths()
 def collect(source: Source, encoding: str | None = None) -> Collection:
     """Find the images of a source, with the classes and splits that their folders give them."""
     given_parts = _parts(source)

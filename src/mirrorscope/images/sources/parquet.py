@@ -1,6 +1,5 @@
 """List the images in Parquet files as Hugging Face writes them, to be read in place."""
 
-import json
 import threading
 from contextlib import suppress
 from dataclasses import dataclass
@@ -12,6 +11,8 @@ from mirrorscope.errors import ImageError, MirrorscopeError
 from mirrorscope.images.samples import Listing, Sample, label_text
 from mirrorscope.images.sources.locations import Location, reading
 from mirrorscope.images.stored import Stored, check_stored_size
+from mirrorscope.storage.nesting import parse_json
+from mirrorscope.storage.parquet import check_rows, read_parquet
 from mirrorscope.storage.spreadsheets import column_names
 
 MAX_ROW_GROUP_BYTES = 2**30
@@ -54,10 +55,8 @@ class ObjectsRow:
 
 @lru_cache(maxsize=2)
 def _row_group(table: Location, column: str, group: int) -> Any:
-    import pyarrow.parquet as pq
-
     with reading(table.address), table.open() as file:
-        return _leaf(pq.ParquetFile(file).read_row_group(group, [column], use_threads=False))
+        return _leaf(read_parquet(file, table.size, table.name, [column], group))
 
 
 def _leaf(table: Any) -> Any:
@@ -73,6 +72,7 @@ def list_parquet(table: Location) -> Listing:
         schema, layout = stored.schema_arrow, stored.metadata
         column, paths = _image_column(schema, table)
         groups = [layout.row_group(number) for number in range(layout.num_row_groups)]
+        check_rows(max(layout.num_rows, sum(g.num_rows for g in groups)), table.size, table.name)
         if any(group.total_byte_size > MAX_ROW_GROUP_BYTES for group in groups):
             raise MirrorscopeError(
                 f"{table.name} has a row group over the limit of 1 GiB. "
@@ -84,13 +84,16 @@ def list_parquet(table: Location) -> Listing:
         spelled["label"] = spelled.get("label") or next(iter(classes), None)
         spelled["caption"] = next((spelled[name] for name in _CAPTIONS if name in spelled), None)
 
+        def read(name: str) -> Any:
+            return read_parquet(file, table.size, table.name, [name])
+
         def values(name: str | None) -> list[Any]:
-            found = _leaf(stored.read([name])).to_pylist() if name else [None] * layout.num_rows
+            found = _leaf(read(name)).to_pylist() if name else [None] * layout.num_rows
             return [value if isinstance(value, str | int | float) else None for value in found]
 
         names = values(paths)
         labels, given, captions = (values(spelled.get(k)) for k in ("label", "group", "caption"))
-        rows = stored.read([spelled["objects"]]).to_pylist() if "objects" in spelled else None
+        rows = read(spelled["objects"]).to_pylist() if "objects" in spelled else None
     named = classes.get(spelled["label"])
     cells = [Cell(table, column, n, row) for n, g in enumerate(groups) for row in range(g.num_rows)]
     samples = [
@@ -128,7 +131,7 @@ def _image_column(schema: Any, table: Location) -> tuple[str, str | None]:
 def class_names(schema: Any) -> dict[str, dict[int, str]]:
     """By field, for those that Hugging Face has marked as classes."""
     with suppress(LookupError, TypeError, ValueError, AttributeError):
-        return feature_classes(json.loads(schema.metadata[b"huggingface"])["info"]["features"])
+        return feature_classes(parse_json(schema.metadata[b"huggingface"])["info"]["features"])
     return {}
 
 

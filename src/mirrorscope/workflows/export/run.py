@@ -88,8 +88,9 @@ def write_copies(
             if shard and members:
                 name = shard.with_stem(f"{shard.stem}_{flips[0].transform}")
                 write(name, webdataset.encode_shard(members))
+        destination = Destination(out, copies, flips[0])
         if copies:
-            _write_all(_shared_files(dataset, entries, Destination(out, copies, flips[0])), write)
+            _write_all(_shared_files(dataset, entries, destination), write)
         explained = (
             Problem(sample.name, refusal.detail.rstrip("."))
             for sample, own_refusals in refused.items()
@@ -102,7 +103,7 @@ def write_copies(
             left_out=dict(Counter(refusal.reason for refusal in without)),
             skipped=tuple(skipped.values()),
             unmirrored_columns=tuple(sorted(unknown_fields)),
-            label_problems=(*dict.fromkeys(explained), *dataset.problems),
+            label_problems=(*destination.problems, *dict.fromkeys(explained), *dataset.problems),
         )
         first, *others = (flip.transform.value for flip in flips)
         settings = {"transform": first, "others": others, "fields": dict(flips[0].fields)}

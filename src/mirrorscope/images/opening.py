@@ -1,0 +1,80 @@
+"""Open images with Pillow under mirrorscope's limits, and leave Pillow's own settings alone."""
+
+import io
+import struct
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import import_module
+from typing import Any, BinaryIO
+
+from PIL import Image, ImageFile, UnidentifiedImageError
+
+from mirrorscope.errors import ImageError
+from mirrorscope.images import formats
+from mirrorscope.images.limits import MIN_SIDE, check_size
+
+_PLUGINS = {"JPEG2000": "Jpeg2K", "WEBP": "WebP"}
+_PNG_CHANNELS, _MOST_DEFLATION = {2: 3, 4: 2, 6: 4}, 1032
+_raising_the_limit = threading.RLock()
+
+
+def missing_extra(kind: str, extra: str) -> ImageError:
+    return ImageError(
+        f"{kind} needs the '{extra}' extra; in mirrorscope's folder run: pip install \".[{extra}]\""
+    )
+
+
+def open_image(file: BinaryIO, *, least: int = MIN_SIDE) -> ImageFile.ImageFile:
+    """As `Image.open`, which would refuse large scans by a limit that is the whole process's."""
+    file.seek(0)
+    kind = formats.sniff(header := file.read(formats.HEADER_BYTES))
+    if kind is None:
+        raise ImageError(formats.why_not_an_image(header))
+    file.seek(0)
+    try:
+        image = _reader(kind)(file, "")
+    except (SyntaxError, IndexError, TypeError, struct.error):  # Those that Pillow catches here.
+        raise UnidentifiedImageError("its header is damaged") from None
+    check_size(*image.size, least=least)
+    if kind == "PNG":  # Pillow would fill in what is missing, at the cost of the stated size.
+        bits = image.width * image.height * header[24] * _PNG_CHANNELS.get(header[25], 1)
+        if bits > 8 * _MOST_DEFLATION * file.seek(0, io.SEEK_END):
+            raise ImageError("it holds fewer pixels than its header says; copy or export it again")
+    return image
+
+
+def _reader(kind: str) -> Any:
+    if kind == "HEIF":  # Registering it would change what the host's `Image.open` reads.
+        try:
+            from pillow_heif import HeifImageFile
+        except ImportError:
+            raise missing_extra("HEIC", "heic") from None
+        return HeifImageFile
+    if kind == "DICOM":
+        raise UnidentifiedImageError("Pillow reads no DICOM")
+    import_module(f"PIL.{_PLUGINS.get(kind, kind.title())}ImagePlugin")
+    return Image.OPEN[kind][0]
+
+
+@contextmanager
+def admitted(size: tuple[int, int]) -> Iterator[None]:
+    """Pillow also checks its limit in `crop` and while it loads a TIFF, with no way round.
+
+    So for an image above that limit, and only then, it is raised until the call returns.
+    """
+    with _raising_the_limit:
+        usual = Image.MAX_IMAGE_PIXELS
+        if usual is not None and size[0] * size[1] > usual:
+            Image.MAX_IMAGE_PIXELS = size[0] * size[1]
+            try:
+                yield
+            finally:
+                Image.MAX_IMAGE_PIXELS = usual
+            return
+    yield
+
+
+def load(image: Image.Image) -> None:
+    with admitted(image.size if image.format == "TIFF" else (0, 0)):
+        image.load()

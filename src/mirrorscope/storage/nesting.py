@@ -1,0 +1,88 @@
+"""Parse JSON, XML and YAML only once they are known to be of a sane depth and size."""
+
+import json
+from typing import Any
+from xml.parsers import expat
+
+import numpy as np
+
+MAX_DEPTH = 64
+MAX_YAML_CHARACTERS = 2**22
+
+_NO_STRUCTURE = bytes(set(range(256)) - set(b'[]{}"'))
+_STEPS = np.array([(byte in b"[{") - (byte in b"]}") for byte in range(256)], np.int8)
+
+
+def _check_depth(depth: int) -> None:
+    if depth > MAX_DEPTH:
+        raise ValueError(f"it is nested deeper than the limit of {MAX_DEPTH} levels")
+
+
+def parse_json(text: str | bytes) -> Any:
+    """Raises ValueError, as the others here do."""
+    if isinstance(text, bytes):
+        text = text.decode(json.detect_encoding(text), "surrogatepass")
+    if text.count("[") + text.count("{") > MAX_DEPTH:
+        plain = text.encode("ascii", "ignore").replace(b"\\\\", b"").replace(b'\\"', b"")
+        marks = np.frombuffer(plain.translate(None, _NO_STRUCTURE), np.uint8)
+        quoted = np.logical_xor.accumulate(marks == ord('"'))
+        _check_depth(int(_STEPS[marks[~quoted]].cumsum(dtype=np.int32).max(initial=0)))
+    return json.loads(text)
+
+
+def check_xml(text: str) -> None:
+    depth = 0
+
+    def step(by: int) -> None:
+        nonlocal depth
+        _check_depth(depth := depth + by)
+
+    def refuse_entity(*_: object) -> None:
+        raise ValueError("it declares entities, which can multiply its size")
+
+    parser = expat.ParserCreate("utf-8")
+    parser.StartElementHandler = lambda *_: step(1)
+    parser.EndElementHandler = lambda _: step(-1)
+    parser.EntityDeclHandler = refuse_entity
+    try:
+        parser.Parse(text.encode(), True)
+    except expat.ExpatError as error:
+        raise ValueError(error) from None
+
+
+def check_yaml(text: str) -> None:
+    """An alias counts for as much as it stands for."""
+    import yaml
+
+    def check_length(length: float) -> None:
+        if length > MAX_YAML_CHARACTERS:
+            raise ValueError(
+                f"with its aliases written out it is over the limit of "
+                f"{MAX_YAML_CHARACTERS // 2**20} MiB"
+            )
+
+    check_length(len(text))
+    length = 0.0
+    anchors: dict[str | None, tuple[float, int]] = {}  # The length and the height of each.
+    around: list[list[Any]] = [[None, 0, 0]]  # Their anchors, starts and heights so far.
+    try:
+        for event in yaml.parse(text, yaml.BaseLoader):
+            height = 0
+            if isinstance(event, yaml.CollectionStartEvent):
+                around.append([event.anchor, length, 0])
+                anchors[event.anchor] = float("inf"), 0  # An alias inside it would never end.
+                length += 2
+            elif isinstance(event, yaml.CollectionEndEvent):
+                anchor, start, height = around.pop()
+                anchors[anchor] = length - start, (height := height + 1)
+            elif isinstance(event, yaml.ScalarEvent):
+                anchors[event.anchor] = len(event.value) + 2, 0
+                length += len(event.value) + 2
+            elif isinstance(event, yaml.AliasEvent):
+                more, height = anchors.get(event.anchor, (0, 0))
+                length += more
+            around[-1][2] = max(around[-1][2], height)
+            _check_depth(len(around) - 1 + height)
+            check_length(length)
+    except yaml.YAMLError as error:
+        raise ValueError(error) from None
