@@ -2,11 +2,23 @@
 
 import errno
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib.util import find_spec
 from typing import get_args
+
+_FIXES: dict[int | None, str] = {
+    errno.ENOSPC: "Free some space",
+    errno.ENAMETOOLONG: "Use a shorter name",
+}
+# As ONNX Runtime, PyTorch, OpenCV, Python's threads and the loader of libraries say it.
+_NO_MEMORY = re.compile(
+    "bad_alloc|(failed to|can't|cannot|unable to) allocate|out of memory|insufficient memory"
+    "|can't start new thread|failed to map segment",
+    re.IGNORECASE,
+)
 
 
 class MirrorscopeError(Exception):
@@ -47,15 +59,31 @@ def one_line(error: BaseException) -> str:
     return " ".join(text.split())[:200].rstrip(".")
 
 
-def about_path(error: OSError) -> MirrorscopeError:
-    path = (
-        f"Cannot use {os.fsdecode(error.filename)}"
-        if isinstance(error.filename, str | bytes | os.PathLike)
-        else "Cannot go on"
-    )
-    fixes = {errno.ENOSPC: "Free some space", errno.ENAMETOOLONG: "Use a shorter name"}
-    fix = fixes.get(error.errno or 0, "Check the path and your rights")
-    return MirrorscopeError(f"{path}: {one_line(error)}. {fix}.")
+def _about_path(error: OSError) -> MirrorscopeError:
+    named = isinstance(error.filename, str | bytes | os.PathLike)
+    lead = f"Cannot use {os.fsdecode(error.filename)}" if named else "Cannot go on"
+    fix = _FIXES.get(error.errno, "Check the path and your rights")
+    return MirrorscopeError(f"{lead}: {one_line(error)}. {fix}.")
+
+
+def explained(error: BaseException) -> MirrorscopeError | None:
+    """In one line, if it comes from the input or the machine. Anything else is a bug."""
+    if isinstance(error, MirrorscopeError):
+        return error
+    if isinstance(error, MemoryError) or _NO_MEMORY.search(str(error)):
+        return MirrorscopeError(
+            f"Out of memory ({one_line(error)}). Use fewer --workers or fewer images, "
+            "or allow more memory."
+        )
+    if isinstance(error, ImportError) and (error.name or "").partition(".")[0] == "cv2":
+        return MirrorscopeError(
+            f"OpenCV does not load ({one_line(error)}), as happens when two builds share its "
+            "folder. Run: pip install --force-reinstall --no-deps opencv-python-headless"
+        )
+    if isinstance(error, OSError) and error.errno:
+        return _about_path(error)
+    cause = error.__cause__  # Libraries wrap what went wrong while they were loading.
+    return explained(cause) if cause else None
 
 
 @contextmanager
@@ -64,7 +92,7 @@ def explaining_paths() -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise about_path(error) from None
+        raise _about_path(error) from None
 
 
 def require_extra(extra: str, purpose: str, *modules: str) -> None:

@@ -170,7 +170,7 @@ def encoded(image, kind="PNG"):
         (encoded(Image.new("RGB", (50, 50), "teal")), "flat colour"),
         (png_header(20_000, 20_000), "300 megapixels"),
         (png_header(90_000, 90_000), "300 megapixels"),
-        (png_header(16_000, 16_000), "cannot be decoded"),
+        (png_header(16_000, 16_000), "fewer pixels than its header says"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

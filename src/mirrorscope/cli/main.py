@@ -1,9 +1,11 @@
 """The `mirrorscope` command."""
 
 import logging
+import os
 import sys
 import warnings
 from collections.abc import Container
+from contextlib import suppress
 from importlib import import_module
 from typing import Annotated
 
@@ -11,7 +13,8 @@ import typer
 
 import mirrorscope
 from mirrorscope.cli.command import Command
-from mirrorscope.cli.output import say
+from mirrorscope.cli.output import printing, say
+from mirrorscope.errors import explained
 
 COMMANDS = {
     "Training models: may I flip my data?": ("audit", "export", "demo"),
@@ -55,14 +58,26 @@ def _about(
 
 
 def main() -> None:
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     # Codecs grumble about files that are then either read or given a row with a reason.
     warnings.filterwarnings("ignore", module=r"PIL|openpyxl|pydicom|tifffile")
     for library in ("PIL", "imagecodecs", "pydicom", "tifffile"):
         logging.getLogger(library).setLevel(logging.CRITICAL)
     warnings.showwarning = lambda message, *_, **__: say(f"Warning: {message}", err=True)
     try:
-        named = [word for word in sys.argv[1:] if not word.startswith("-")]
-        create_app(named[:1])(prog_name="mirrorscope")
-    except mirrorscope.MirrorscopeError as error:
-        say(f"Error: {error}", err=True)
-        sys.exit(2 if isinstance(error, mirrorscope.UsageError) else 1)
+        if sys.stdout is None:
+            raise mirrorscope.MirrorscopeError("Standard output is closed. Send it to a file.")
+        try:
+            named = [word for word in sys.argv[1:] if not word.startswith("-")]
+            create_app(named[:1])(prog_name="mirrorscope")
+        finally:
+            with printing():  # Python's own last flush could only complain.
+                sys.stdout.flush()
+    except BrokenPipeError:  # The reader has seen enough, as `head` does.
+        sys.exit(1)
+    except Exception as error:
+        if (known := explained(error)) is None:
+            raise
+        with suppress(OSError):
+            say(f"Error: {known}", err=True)
+        sys.exit(2 if isinstance(known, mirrorscope.UsageError) else 1)

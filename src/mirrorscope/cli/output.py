@@ -1,14 +1,16 @@
 """Print to the terminal, keeping file and class names plain text."""
 
+import os
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
 import typer
 
-from mirrorscope.errors import Problem
+from mirrorscope.errors import MirrorscopeError, Problem, one_line
 from mirrorscope.storage.tables import as_cells, encode_csv
 
 
@@ -17,10 +19,30 @@ def printable(text: str) -> str:
     return re.sub(r"[\x00-\x1f\x7f-\x9f]", lambda found: repr(found[0])[1:-1], text)
 
 
+@contextmanager
+def printing() -> Iterator[None]:
+    """A failure to write to standard output ends the run."""
+    try:
+        yield
+    except OSError as error:
+        # What is still in the buffer would fail again when Python exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if isinstance(error, BrokenPipeError):
+            raise
+        raise MirrorscopeError(
+            f"Cannot write to standard output: {one_line(error)}. Send it to a disk with room."
+        ) from None
+
+
 def say(line: str, *, err: bool = False) -> None:
     stream = sys.stderr if err else sys.stdout
     encoding = stream.encoding or "utf-8"
-    print(printable(line).encode(encoding, "backslashreplace").decode(encoding), file=stream)
+    with nullcontext() if err else printing():
+        print(
+            printable(line).encode(encoding, "backslashreplace").decode(encoding),
+            file=stream,
+            flush=True,
+        )
 
 
 def announce(result: object, out: Path | None) -> None:
@@ -56,7 +78,11 @@ def show_table(
     elif sys.stdout.isatty():
         _print_aligned(*as_cells(type(rows[0]), rows, omit=omit))
     else:
-        sys.stdout.buffer.write(encode_csv(type(rows[0]), rows, omit=omit))
+        with printing():
+            content = memoryview(encode_csv(type(rows[0]), rows, omit=omit))
+            while content:  # Under PYTHONUNBUFFERED, a write may take only what fits.
+                content = content[sys.stdout.buffer.write(content) :]
+            sys.stdout.flush()
     report_skipped(errors_in(rows), len({row.file for row in rows}), strict=strict)
 
 

@@ -66,7 +66,7 @@ def _decode(content: Content, least_side: int | None) -> Picture:
     if isinstance(content, Path | Stored):
         if content.suffix.lower() in formats.RAW_SUFFIXES:
             raise ImageError("a camera raw file; develop it to JPEG or TIFF first")
-        if isinstance(content, Path) and content.exists() and not content.is_file():
+        if isinstance(content, Path) and (content.is_fifo() or content.is_char_device()):
             raise ImageError("not a regular file; list image files only")
         # Given a name, Pillow would memory-map a TIFF and scramble a turned one.
         with content.open("rb") as file:
