@@ -221,3 +221,12 @@ def test_a_changed_setting_gives_what_it_gives_without_a_cache(
     cached = [function(tmp_path, **{name: value}) for name, value in changes.items()]
     monkeypatch.setenv("MIRRORSCOPE_CACHE_LIMIT", "0")
     assert cached == [function(tmp_path, **{name: value}) for name, value in changes.items()]
+
+
+def test_the_cache_needs_no_shared_memory_as_nfs_has_none(cache_folder):
+    with closing(ResultCache(10**6)) as cache:
+        with closing(sqlite3.connect(cache.path)) as released:
+            released.executescript("PRAGMA journal_mode = WAL; CREATE TABLE earlier (a)")
+        cache.put(b"key", b"value")
+        assert cache.get(b"key") == b"value"
+        assert not [file for file in cache.files() if file.name.endswith(("-wal", "-shm"))]

@@ -21,14 +21,16 @@ from mirrorscope.storage.places import cache_folder
 DEFAULT_LIMIT = "5GB"
 _FORMAT = 1
 _PACKAGE = Path(str(resources.files("mirrorscope")))
-_LIBRARIES = ("numpy", "onnxruntime", "opencv-python-headless", "pillow", "scipy")
+_LIBRARIES = ("numpy", "onnxruntime", "opencv-python", "opencv-python-headless", "pillow", "scipy")
 _UNITS = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9, "t": 10**12}
 _WRITES_BETWEEN_CHECKS = 64
 _TOUCH_AFTER_SECONDS = 3600
+# WAL needs shared memory, which a home folder on NFS lacks. No write waits for the disk, since
+# what a power cut damages is found out and computed again.
 _SCHEMA = f"""
     PRAGMA auto_vacuum = INCREMENTAL;
-    PRAGMA journal_mode = WAL;
-    PRAGMA synchronous = NORMAL;
+    PRAGMA synchronous = OFF;
+    PRAGMA journal_mode = TRUNCATE;
     CREATE TABLE IF NOT EXISTS results (
         key BLOB PRIMARY KEY, used REAL NOT NULL, checksum INTEGER NOT NULL, value BLOB NOT NULL
     );
@@ -110,9 +112,7 @@ class ResultCache:
     def clear(self) -> None:
         with self._database() as database:
             if database:
-                database.executescript(
-                    "DELETE FROM results; VACUUM; PRAGMA wal_checkpoint(TRUNCATE)"
-                )
+                database.executescript("DELETE FROM results; VACUUM")
 
     def files(self) -> list[Path]:
         return list(self.path.parent.glob(f"{self.path.name}*"))

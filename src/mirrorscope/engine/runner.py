@@ -1,6 +1,5 @@
 """Stream a collection through a pool of threads."""
 
-import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -13,6 +12,7 @@ import xxhash
 from threadpoolctl import threadpool_limits
 
 from mirrorscope.engine.cache import ResultCache, software_digest
+from mirrorscope.engine.cores import available_cores
 from mirrorscope.engine.jobs import Details, Work
 from mirrorscope.engine.packing import pack, unpack
 from mirrorscope.engine.ray_cluster import Cluster
@@ -25,12 +25,6 @@ Result = TypeVar("Result")
 
 Progress: TypeAlias = Callable[[str, int, int], None]
 """Told the name of a step, how many items are done, and how many there are."""
-
-
-def available_cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
 
 
 @dataclass(frozen=True)

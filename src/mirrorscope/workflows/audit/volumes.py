@@ -8,7 +8,8 @@ from statistics import median
 
 from mirrorscope.datasets.volumes.cases import Case
 from mirrorscope.datasets.volumes.loading import VolumeSet
-from mirrorscope.engine.runner import Engine, available_cores
+from mirrorscope.engine.cores import available_cores
+from mirrorscope.engine.runner import Engine
 from mirrorscope.errors import ImageError, MirrorscopeError, Problem
 from mirrorscope.images.volumes.files import read_image
 from mirrorscope.images.volumes.grid import Grid
