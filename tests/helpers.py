@@ -2,6 +2,7 @@ import csv
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 from matplotlib import get_data_path
@@ -53,6 +54,13 @@ def run(*arguments, cwd=None, **environment):
         cwd=cwd,
         env={**os.environ, **environment},
     )
+
+
+def offline(log):
+    """The environment in which Python refuses any connection beyond loopback, and logs it."""
+    log.touch()
+    paths = [str(Path(__file__).with_name("offline")), *filter(None, [os.getenv("PYTHONPATH")])]
+    return {"PYTHONPATH": os.pathsep.join(paths), "REFUSED_LOG": str(log)}
 
 
 def arrows_policy(transform="hflip", flip_idx=(1, 0, 2)):

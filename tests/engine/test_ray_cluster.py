@@ -12,7 +12,8 @@ from pathlib import Path
 import pytest
 
 import mirrorscope
-from tests.helpers import run
+from mirrorscope.engine.ray_cluster import NO_HTTP
+from tests.helpers import offline, run
 
 HOST = "127.0.0.2"  # Ray would replace 127.0.0.1 with the address that other machines see.
 SETTINGS = {
@@ -32,7 +33,7 @@ def _usual_priority(monkeypatch):
 def node(*options):
     command = [Path(sys.executable).with_name("ray"), "start", "--block", *options]
     sizes = [f"--node-ip-address={HOST}", "--object-store-memory=100000000"]
-    environment = {**os.environ, **SETTINGS, "PYTHONUNBUFFERED": "1"}
+    environment = {**os.environ, **SETTINGS, **NO_HTTP, "PYTHONUNBUFFERED": "1"}
     with subprocess.Popen(
         [*command, *sizes],
         stdout=subprocess.PIPE,
@@ -103,13 +104,24 @@ def test_a_cluster_gives_the_same_audit_though_workers_are_killed(
 
 
 @pytest.mark.slow
-def test_a_ray_of_its_own_gives_the_same_rows(letters):
-    here, there = (
-        run("symmetry", letters.name, "--engine", engine, cwd=letters.parent)
-        for engine in ("local", "ray")
-    )
+def test_a_ray_of_its_own_gives_the_same_rows_and_stays_on_loopback(letters, tmp_path):
+    here = run("symmetry", letters.name, cwd=letters.parent)
+    watched = offline(tmp_path / "refused")
+    there = run("symmetry", letters.name, "--engine", "ray", cwd=letters.parent, **watched)
+    assert (tmp_path / "refused").read_text() == ""
     assert (there.returncode, there.stdout) == (0, here.stdout), there.stderr
     assert "empty file" in there.stdout
+
+
+@pytest.mark.parametrize(
+    ("scheme", "advice"), [("", "ray start --address .* --num-cpus 0"), ("ray://", "port 6379")]
+)
+def test_a_machine_outside_the_cluster_is_told_how_to_join(photo, monkeypatch, scheme, advice):
+    ray = pytest.importorskip("ray")
+    monkeypatch.setattr("psutil.process_iter", lambda _: [])
+    monkeypatch.setattr(ray, "init", lambda *_, **__: pytest.fail("it would wait for minutes"))
+    with pytest.raises(mirrorscope.MirrorscopeError, match=advice):
+        mirrorscope.score_symmetry(photo, engine="ray", address=f"{scheme}{HOST}:6379")
 
 
 def test_an_address_needs_the_engine(photo):

@@ -54,7 +54,9 @@ SYMMETRY_NETWORK = {
 WORKERS = Option("Threads.", panel=MACHINE, shown_default="one per core")
 ENGINE = {
     "engine": Option("Threads, or Ray Data (the ray extra).", panel=MACHINE),
-    "address": Option("The Ray cluster to join.", "HOST:PORT", MACHINE, "a new local one"),
+    "address": Option(
+        "The Ray cluster that this machine is a node of.", "HOST:PORT", MACHINE, "a new local one"
+    ),
     "workers": WORKERS,
 }
 

@@ -1,9 +1,10 @@
 """Run jobs through Ray Data. This needs the ray extra."""
 
+import json
 import logging
 import os
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,12 +15,16 @@ from threadpoolctl import threadpool_limits
 from mirrorscope.engine.cache import ResultCache, code_digest
 from mirrorscope.engine.jobs import Details, Result, Work
 from mirrorscope.engine.packing import pack, unpack
-from mirrorscope.errors import ImageError, MirrorscopeError, one_line
+from mirrorscope.errors import ImageError, MirrorscopeError, UsageError, one_line
 from mirrorscope.images.decode import Content
 
 _MOST_A_TASK, _TASKS_A_CORE, _TASKS_A_ROUND = 128, 4, 2000
 _QUIET = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_DATA_DISABLE_PROGRESS_BARS": "1"}
 _ON_LOOPBACK = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+# Even with its reports off, a new Ray asks the clouds' metadata hosts where it runs. A proxy that
+# is no address stops that before any connection. Its workers get the user's own settings back.
+NO_HTTP = {"http_proxy": "none://", "no_proxy": "localhost,127.0.0.1"}
+_OWN_PROXY = "MIRRORSCOPE_OWN_PROXY"
 # A worker keeps the job that it last ran, so that a network is loaded once and not for each task.
 _held: dict[str, Work[Any]] = {}
 
@@ -112,6 +117,7 @@ def _run_task(
         except ImageError as error:
             return str(error), b""
 
+    _set_environment(json.loads(os.environ.pop(_OWN_PROXY, "{}")))
     try:
         if code != code_digest():
             raise MirrorscopeError(
@@ -133,14 +139,29 @@ def _run_task(
 def connected(address: str | None, workers: int | None, cache_limit: int) -> Iterator[Cluster]:
     """Uses the caller's own Ray if that is running. Otherwise it joins `address`, or starts one."""
     wanted = _QUIET if address else _QUIET | _ON_LOOPBACK
-    added = {name: value for name, value in wanted.items() if name not in os.environ}
-    os.environ.update(added)
+    with (
+        _environment({name: value for name, value in wanted.items() if name not in os.environ}),
+        _ray_running(address, workers),
+    ):
+        yield Cluster(cache_limit)
+
+
+def _set_environment(values: Mapping[str, str | None]) -> None:
+    for name, value in values.items():
+        if value is None:
+            os.environ.pop(name, None)
+        else:
+            os.environ[name] = value
+
+
+@contextmanager
+def _environment(values: Mapping[str, str]) -> Iterator[None]:
+    before = {name: os.environ.get(name) for name in values}
+    _set_environment(values)
     try:
-        with _ray_running(address, workers):
-            yield Cluster(cache_limit)
+        yield
     finally:
-        for name in added:
-            del os.environ[name]
+        _set_environment(before)
 
 
 @contextmanager
@@ -149,19 +170,45 @@ def _ray_running(address: str | None, workers: int | None) -> Iterator[None]:
     import ray.data
 
     own = not ray.is_initialized()
+    if own and address:
+        _require_own_node(address)
+    data_log = logging.getLogger("ray.data")
+    level = data_log.level
     if own:
         local: dict[str, Any] = {} if address else {"num_cpus": workers, "include_dashboard": False}
+        proxy = {name: os.environ.get(name) for name in NO_HTTP}
         try:
-            ray.init(address or "local", logging_level=logging.ERROR, log_to_driver=False, **local)
+            with _environment({} if address else NO_HTTP | {_OWN_PROXY: json.dumps(proxy)}):
+                ray.init(
+                    address or "local", logging_level=logging.ERROR, log_to_driver=False, **local
+                )
         except Exception as error:  # Ray raises ConnectionError, ValueError and RuntimeError here.
             raise MirrorscopeError(
                 f"Cannot {f'reach Ray at {address}' if address else 'start Ray'}: "
                 f"{one_line(error)}. "
                 "Check the address, or use --engine local."
             ) from None
-        logging.getLogger("ray.data").setLevel(logging.CRITICAL)
+        data_log.setLevel(logging.CRITICAL)
     try:
         yield
     finally:
         if own:
             ray.shutdown()
+            data_log.setLevel(level)
+
+
+def _require_own_node(address: str) -> None:
+    """Ray Data runs only on one of its cluster's nodes, and Ray takes minutes to say so."""
+    import psutil  # Ray brings it along.
+
+    if "://" in address:
+        raise UsageError(
+            f"Ray Data cannot run through {address}. Give --address the HOST:PORT of the head "
+            "node, usually port 6379, on a machine that has joined the cluster."
+        )
+    names = (process.info["name"] or "" for process in psutil.process_iter(["name"]))
+    if address != "local" and not any(name.startswith("raylet") for name in names):
+        raise MirrorscopeError(
+            f"Cannot reach Ray at {address}: this machine is none of its nodes. Run this on the "
+            f"head node, or first join with: ray start --address {address} --num-cpus 0"
+        )
