@@ -3,6 +3,7 @@ import json
 import shutil
 import tarfile
 import zipfile
+from unittest import mock
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -84,6 +85,7 @@ def test_a_container_gives_the_scores_and_labels_of_its_folder(packed, source):
 def test_an_s3_bucket_gives_the_same(packed, monkeypatch):
     import boto3
     from moto.server import ThreadedMotoServer
+    from s3fs import S3FileSystem
 
     server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
     server.start()
@@ -100,6 +102,19 @@ def test_an_s3_bucket_gives_the_same(packed, monkeypatch):
             )
         for source in ("pets", *SOURCES):
             assert sorted(scores(f"s3://data/{source}")) == sorted(scores(packed / "pets"))
+        for source in ("shards/train-000.tar", "pets.zip"):
+            first, second, *_ = (
+                sample.content for sample in collect(f"s3://data/{source}").samples
+            )
+            first.read()
+            with mock.patch.object(
+                S3FileSystem, "_call_s3", autospec=True, side_effect=S3FileSystem._call_s3
+            ) as call:
+                decode(second)
+            assert [own.args[1] for own in call.call_args_list] == ["get_object"]
+            client.put_object(Bucket="data", Key=source, Body=bytes(second.archive.size))
+            with pytest.raises(MirrorscopeError, match="changed while"):
+                second.read()
         samples = collect("s3://data/pets/").samples
         assert [(s.name, s.label) for s in samples] == [(name, name[:3]) for name in NAMES]
         client.delete_object(Bucket="data", Key="pets/cat/0.jpg")

@@ -20,7 +20,8 @@ from mirrorscope.images.stored import Member, Stored, check_stored_size
 from mirrorscope.storage.nesting import parse_json
 from mirrorscope.storage.paths import inner_parts
 
-_ZIP_HEADER = 30
+_ZIP_HEADER, _USUAL_HEADER = 30, 1024
+_TAR_AHEAD = 2**20
 _ENCRYPTED, _UTF8 = 0x1, 0x800
 _SIDECARS, _MOST_SIDECAR = ("cls", "txt", "json"), 2**20
 
@@ -57,11 +58,17 @@ class ZipMember(Member):
         # Other methods cannot be stopped from unpacking to more than they declare.
         if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
             raise ImageError("packed by a method other than deflate; unpack the archive first")
-        with reading(self.archive.address), self.archive.open() as file:
-            file.seek(entry.header_offset)
-            header = file.read(_ZIP_HEADER).ljust(_ZIP_HEADER)
-            file.seek(sum(struct.unpack("<26xHH", header)), io.SEEK_CUR)
-            packed = io.BytesIO(file.read(entry.compress_size))
+        start, size = entry.header_offset, entry.compress_size
+        # The length of a member's own header is known only once that is read.
+        data = self.archive.read(start, _USUAL_HEADER + size)
+        header = _ZIP_HEADER + sum(
+            struct.unpack_from("<26xHH", data[:_ZIP_HEADER].ljust(_ZIP_HEADER))
+        )
+        packed = io.BytesIO(
+            data[header : header + size]
+            if header <= _USUAL_HEADER
+            else self.archive.read(start + header, size)
+        )
         try:
             return zipfile.ZipExtFile(packed, "r", entry).read(entry.file_size + 1)
         except Exception as error:  # zipfile and zlib share no base.
@@ -113,11 +120,12 @@ def list_zip(archive: Location) -> Listing:
 
 
 def list_tar(archive: Location) -> Listing:
-    with reading(archive.address), archive.open() as file:
+    with reading(archive.address), archive.open(_TAR_AHEAD) as file:
+        noted: dict[int, dict[str, str]] = {}
         images: list[tuple[PurePosixPath, Stored]] = []
         documents: dict[PurePosixPath, TarMember] = {}
         others: dict[PurePosixPath, dict[PurePosixPath, TarMember]] = defaultdict(dict)
-        for path, entry in _tar_entries(archive, file):
+        for path, entry in _tar_entries(archive, file, noted):
             member = TarMember(archive, entry.offset_data, entry.size, path.suffix)
             if entry.isfile() and not has_image_suffix(path):
                 others[_key(path)][path] = member
@@ -132,10 +140,7 @@ def list_tar(archive: Location) -> Listing:
         for path in [p for p in documents if p.suffix[1:] in _SIDECARS and _key(p) in keys]:
             if documents[path].size <= _MOST_SIDECAR and not (yolo and path.suffix == ".txt"):
                 sidecar, stem = documents.pop(path), path.with_suffix("")
-                file.seek(sidecar.start)
-                notes[stem if stem in stems else _key(path)] |= _notes(
-                    path.suffix, file.read(sidecar.size)
-                )
+                notes[stem if stem in stems else _key(path)] |= noted.get(sidecar.start, {})
     samples = []
     for path, content in images:
         own = notes.get(_key(path), {}) | notes.get(path.with_suffix(""), {})
@@ -163,9 +168,17 @@ def _key(path: PurePosixPath) -> PurePosixPath:
     return path.with_name(path.name.split(".")[0])
 
 
-def _tar_entries(archive: Location, file: BinaryIO) -> list[tuple[PurePosixPath, tarfile.TarInfo]]:
+def _tar_entries(
+    archive: Location, file: BinaryIO, noted: dict[int, dict[str, str]]
+) -> list[tuple[PurePosixPath, tarfile.TarInfo]]:
+    """`noted` gets what each sidecar says, by its start, so that one pass reads it all."""
     try:
         with tarfile.open(fileobj=file, mode="r:") as shard:
+            for entry in shard:
+                suffix = posixpath.splitext(entry.name)[1]
+                if entry.isfile() and suffix[1:] in _SIDECARS and entry.size <= _MOST_SIDECAR:
+                    file.seek(entry.offset_data)
+                    noted[entry.offset_data] = _notes(suffix, file.read(entry.size))
             entries = shard.getmembers()
             file.seek(shard.offset)
     except tarfile.TarError as error:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -71,22 +72,45 @@ class Location:
     def name(self) -> str:
         return posixpath.basename(without_secrets(self.address).replace("\\", "/"))
 
-    def open(self) -> BinaryIO:
+    def open(self, ahead: int = 2**16) -> BinaryIO:
+        """Across a network, each request fetches `ahead` bytes more than were asked for."""
         if not is_url(self.address):
             self._require_unchanged(Location.local(Path(self.address)))
             return Path(self.address).open("rb")
         system, path = file_system(self.address)
         self._require_unchanged(remote_location(self.address, system.info(path)))
-        return system.open(path, "rb", block_size=2**16)
+        return system.open(
+            path, "rb", **({"block_size": ahead} if ahead else {"cache_type": "none"})
+        )
 
     def read(self, start: int, length: int) -> bytes:
-        with reading(self.address), self.open() as file:
-            file.seek(start)
-            return file.read(length)
+        """One request, since a remote file is kept open. S3 itself then refuses a changed one."""
+        with reading(self.address):
+            try:
+                file = _idle_files(self).pop()
+            except IndexError:
+                file = self.open(ahead=0)
+            try:
+                file.seek(start)
+                content = file.read(length)
+            except Exception:
+                file.close()
+                self.open().close()  # Says so if the file has changed.
+                raise
+            if getattr(file, "cache", None) is None:  # Only fsspec's remote files hold no handle.
+                file.close()
+            else:
+                _idle_files(self).append(file)
+            return content
 
     def _require_unchanged(self, now: "Location") -> None:
         if now != self:
             raise MirrorscopeError(f"{self.name} changed while it was being read. Run again.")
+
+
+@lru_cache(maxsize=4096)
+def _idle_files(place: Location) -> list[BinaryIO]:
+    return []
 
 
 def remote_location(url: str, info: dict[str, Any]) -> Location:
