@@ -113,7 +113,7 @@ def train(
         progress: Whether to show progress on standard error.
     """
     require_extra("torch", "Training", "torch", "timm", "onnxscript")
-    from mirrorscope.backbones.pytorch import choose_device
+    from mirrorscope.backbones.pytorch import choose_device, own_random_numbers
     from mirrorscope.chirality.training.distributed import joined_process_group
     from mirrorscope.workflows.train import train_model
 
@@ -141,6 +141,7 @@ def train(
     TrainResult._check_writable(out, *dataset.label_files, force=force)
     with (
         joined_process_group(chosen) as processes,
+        own_random_numbers(processes.device),
         running_engine(workers, progress and processes.is_main) as engine,
     ):
 

@@ -4,6 +4,7 @@ import logging
 import threading
 import warnings
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -38,6 +39,11 @@ def choose_device(name: str) -> torch.device:
     return torch.device(name)
 
 
+def own_random_numbers(device: torch.device) -> AbstractContextManager[None]:
+    """Whatever is seeded inside, the caller's generators go on afterwards as they would have."""
+    return torch.random.fork_rng(devices=[device] if device.type == "cuda" else [])
+
+
 def pretrained_file(name: str) -> Path:
     """Pinned for the two ResNets. Only safetensors are fetched, never a pickle."""
     if (network := BUILT_IN.get(name)) is None:
@@ -63,9 +69,15 @@ class Stages(nn.Module):
         for key in ("mean", "std"):
             self.register_buffer(key, 255 * torch.tensor(settings[key]).reshape(1, 3, 1, 1))
         self._channels_last = str(getattr(self.body, "output_fmt", "")).endswith("NHWC")
+        fixed = settings.get("fixed_input_size") and not _takes_any_size(name)
+        self._size = tuple(settings["input_size"][1:]) if fixed else None
 
     def forward(self, pixels: Tensor) -> list[Tensor]:
-        maps = self.body((pixels.permute(0, 3, 1, 2).float() - self.mean) / self.std)
+        batch = (pixels.permute(0, 3, 1, 2).float() - self.mean) / self.std
+        if self._size:  # This resampling treats left and right alike.
+            batch = nn.functional.interpolate(batch, self._size, mode="bilinear", antialias=True)
+        # The permuted pixels are channels-last, which only these devices take in every layer.
+        maps = self.body(batch if batch.device.type in ("cpu", "cuda") else batch.contiguous())
         return [one.permute(0, 3, 1, 2) if self._channels_last else one for one in maps]
 
     def trial(self, width: int, height: int) -> list[Tensor]:
@@ -81,6 +93,10 @@ class Stages(nn.Module):
             ) from None
 
 
+def _takes_any_size(name: str) -> bool:
+    return timm.models.is_model_in_modules(name, ["vision_transformer", "deit", "eva"])
+
+
 def _create(name: str, weights: Path | None) -> nn.Module:
     options: dict[str, Any] = {"features_only": True}
     if weights:
@@ -89,7 +105,7 @@ def _create(name: str, weights: Path | None) -> nn.Module:
         }
         overlay = {"state_dict": tensors, "custom_load": False}
         options |= {"pretrained": True, "pretrained_cfg_overlay": overlay}
-    if timm.models.is_model_in_modules(name, ["vision_transformer", "deit", "eva"]):
+    if _takes_any_size(name):
         options |= {"dynamic_img_size": True, "dynamic_img_pad": True, "out_indices": len(STAGES)}
     try:
         return timm.create_model(name, **options)
@@ -105,9 +121,15 @@ def _named(maps: Sequence[Tensor]) -> dict[str, Tensor]:
     return dict(reversed(list(zip((*STAGES[::-1], "conv1"), maps[::-1], strict=False))))
 
 
+def _frozen(name: str, weights: Path | None) -> Stages:
+    """Without using up the caller's random numbers on weights that are then replaced."""
+    with own_random_numbers(torch.device("cpu")):
+        return Stages(name, weights)
+
+
 @cache
 def map_sides(name: str, size: int) -> dict[str, int]:
-    maps = _named(Stages(name, None).trial(size, size))
+    maps = _named(_frozen(name, None).trial(size, size))
     return {layer: one.shape[2] for layer, one in maps.items()}
 
 
@@ -137,7 +159,7 @@ class TorchBackbone(Backbone):
         self._device = choose_device(device)
         weights = weights or pretrained_file(name)
         super().__init__(tuple(layers), checksum(weights))
-        self._taps = _Taps(Stages(name, weights), layers).eval().to(self._device)
+        self._taps = _Taps(_frozen(name, weights), layers).eval().to(self._device)
         self._lock = threading.Lock()
 
     def __reduce__(self) -> tuple[type[Self], tuple[Any, ...]]:
@@ -157,7 +179,7 @@ class TorchBackbone(Backbone):
     @cached_property
     def _graph(self) -> bytes:
         name, layers, weights, _ = self._arguments
-        return as_onnx(_Taps(Stages(name, weights or pretrained_file(name)), layers), layers, None)
+        return as_onnx(_Taps(_frozen(name, weights or pretrained_file(name)), layers), layers, None)
 
     def graph(self) -> bytes:
         return self._graph
