@@ -6,6 +6,7 @@ import pytest
 
 import mirrorscope
 from tests.helpers import run, save
+from tests.test_docs import exit_code
 
 
 @pytest.fixture
@@ -73,3 +74,27 @@ def test_a_name_that_is_not_utf8_is_found_as_detect_or_ls_writes_it(photo, tmp_p
     result = mirrorscope.unmirror(tmp_path / "t.csv", source=tmp_path / "scans", out=tmp_path / "o")
     assert [(row.file, row.error) for row in result.rows] == [(r"b\udcf6x/caf\udce9.jpg", None)]
     assert (tmp_path / "o" / name).is_file()
+
+
+def test_a_copy_whose_verdict_is_taken_back_is_named_and_pruned_unless_edited(scans, capsys):
+    fixed, table = scans / "fixed", scans / "t.csv"
+    table.write_text("file,verdict\na.jpg,mirrored\n./=box/b.png,mirrored\nc.jpg,mirrored")
+    assert mirrorscope.unmirror(table, source=scans / "scans", out=fixed).stale == ()
+    (fixed / "c.jpg").write_bytes((fixed / "c.jpg").read_bytes() + b"retouched")
+    (fixed / "mine.jpg").write_bytes(b"mine")
+    (fixed / "link.jpg").symlink_to(fixed / "a.jpg")
+    table.write_text("file,verdict\na.jpg,original\nc.jpg,unsure")  # One row is deleted.
+    command = ["unmirror", str(table), "--source", str(scans / "scans"), "--out", str(fixed)]
+
+    def said_and_left(*flags):
+        assert exit_code([*command, *flags]) == 0
+        return capsys.readouterr().err, sorted(path.name for path in fixed.rglob("*.*"))
+
+    said, left = said_and_left()
+    assert "not called mirrored: ./=box/b.png, a.jpg and c.jpg. Add --prune" in said
+    assert said_and_left("--prune", "--dry-run")[1] == left
+    assert len(left) == 5
+    said, left = said_and_left("--prune")
+    assert "Removed, as no longer called mirrored: ./=box/b.png and a.jpg." in said
+    assert "c.jpg. Check them by hand" in said
+    assert left == ["c.jpg", "link.jpg", "mine.jpg"]

@@ -7,21 +7,34 @@ from mirrorscope.api.detect import DetectResult
 from mirrorscope.api.results import TableResult
 from mirrorscope.engine.startup import running_engine
 from mirrorscope.errors import UsageError
+from mirrorscope.images.samples import table_name
 from mirrorscope.storage.atomic import real_path
 from mirrorscope.storage.documents import installed_versions
 from mirrorscope.storage.paths import PathLike
-from mirrorscope.workflows.unmirror import SourceFolder, UnmirrorRow, correct_files, read_verdicts
+from mirrorscope.workflows.unmirror import (
+    SourceFolder,
+    UnmirrorRow,
+    correct_files,
+    read_verdicts,
+    remove_copy,
+    stale_copies,
+)
 
 
 @dataclass(frozen=True)
 class UnmirrorResult(TableResult):
-    """A row for each file whose verdict is "mirrored"."""
+    """A row for each file whose verdict is "mirrored".
+
+    Copies of other files, as from a verdict that was taken back, are `stale` or were `removed`.
+    """
 
     _KIND = "correction"
 
     rows: tuple[UnmirrorRow, ...]
     settings: dict[str, bool] | None = None
     versions: dict[str, str] | None = None
+    stale: tuple[str, ...] = ()
+    removed: tuple[str, ...] = ()
 
 
 def unmirror(
@@ -30,6 +43,7 @@ def unmirror(
     source: PathLike,
     out: PathLike,
     force: bool = False,
+    prune: bool = False,
     dry_run: bool = False,
     workers: int | None = None,
     progress: bool = False,
@@ -43,6 +57,8 @@ def unmirror(
         source: The folder that holds the files. A row that points outside it is refused.
         out: The folder for the copies, which keep their names and subfolders.
         force: Whether to replace other files that are in the copies' places.
+        prune: Whether to remove the copies of files that the table does not call mirrored. One
+            that you have edited stays.
         dry_run: Check everything, and write nothing.
         workers: The number of threads; by default one per core.
         progress: Whether to draw a progress bar on a terminal.
@@ -56,4 +72,10 @@ def unmirror(
         verdicts = read_verdicts(Path(table))
     with running_engine(workers, progress) as engine:
         rows = correct_files(verdicts, folder, target, engine, force=force, dry_run=dry_run)
-    return UnmirrorResult(rows, {"force": force, "dry_run": dry_run}, installed_versions())
+    stale: list[str] = []
+    removed: list[str] = []
+    for path in stale_copies(rows, folder, target):
+        gone = prune and remove_copy(path, folder, target, dry_run=dry_run)
+        (removed if gone else stale).append(table_name(path.as_posix()))
+    settings = {"force": force, "prune": prune, "dry_run": dry_run}
+    return UnmirrorResult(rows, settings, installed_versions(), tuple(stale), tuple(removed))

@@ -6,6 +6,7 @@ import mirrorscope
 from mirrorscope.cli import options
 from mirrorscope.cli.command import Argument, Option, command
 from mirrorscope.cli.output import say, show_table
+from mirrorscope.report.numbers import listed
 
 
 @command(
@@ -13,6 +14,7 @@ from mirrorscope.cli.output import say, show_table
     table=Argument("A table of file,verdict from detect or its review page."),
     source=Option("The folder that holds the files.", "FOLDER"),
     out=Option("The folder for the corrected copies.", "DIR"),
+    prune=Option("Remove unedited copies of files that are no longer called mirrored."),
     dry_run=Option("List what would be done."),
     strict=options.STRICT,
     workers=options.WORKERS,
@@ -22,8 +24,18 @@ def unmirror(strict: bool, **given: Any) -> None:
 
     Example: mirrorscope unmirror reviewed.csv --source scans/ --out corrected/
     """
-    rows = mirrorscope.unmirror(**given, progress=True).rows
-    if not rows:
+    result = mirrorscope.unmirror(**given, progress=True)
+    if result.removed:
+        verb = "Would remove" if given["dry_run"] else "Removed"
+        say(f"{verb}, as no longer called mirrored: {listed(result.removed)}.", err=True)
+    if result.stale:
+        fix = "Check them by hand" if given["prune"] else "Add --prune to remove them"
+        say(
+            f"Warning: {given['out']} still has copies of files that are not called mirrored: "
+            f"{listed(result.stale)}. {fix}.",
+            err=True,
+        )
+    if not (rows := result.rows):
         say("The table calls no file mirrored, so there is nothing to correct.", err=True)
         return
     done = sum(row.error is None for row in rows)

@@ -1,5 +1,6 @@
 """`unmirror`: read a table of verdicts, and write a corrected copy of each mirrored file."""
 
+import filecmp
 import os
 import shutil
 from collections import defaultdict
@@ -10,9 +11,10 @@ from pathlib import Path
 
 from mirrorscope.chirality.evidence.verdicts import DetectRow
 from mirrorscope.engine.runner import Engine
-from mirrorscope.errors import ImageError, MirrorscopeError
+from mirrorscope.errors import ImageError, MirrorscopeError, one_line
 from mirrorscope.images.lossless.reflect import reflected_file
 from mirrorscope.images.samples import table_name
+from mirrorscope.images.sources.folders import image_files
 from mirrorscope.storage import tables
 from mirrorscope.storage.atomic import check_folder, real_path, write_file
 from mirrorscope.storage.paths import FileFinder, absolute, with_slashes
@@ -137,3 +139,36 @@ def correct_files(
         for path, changed in zip(chosen, engine.map("Correcting", correct, chosen), strict=True)
     ]
     return (*rows, *refused)
+
+
+def stale_copies(rows: Sequence[UnmirrorRow], folder: SourceFolder, target: Path) -> list[Path]:
+    """The images in `target` that stand for a source file without a row, and differ from it."""
+
+    def is_stale(path: Path) -> bool:
+        copy, original = target / path, folder.path / path
+        if table_name(path.as_posix()) in wanted or real_path(copy) != real_path(target) / path:
+            return False
+        try:
+            return original.is_file() and not filecmp.cmp(copy, original, shallow=False)
+        except OSError:
+            return False
+
+    wanted = {row.file for row in rows}
+    found = image_files(target) if target.is_dir() else []
+    return list(filter(is_stale, (copy.relative_to(target) for copy in found)))
+
+
+def remove_copy(path: Path, folder: SourceFolder, target: Path, *, dry_run: bool) -> bool:
+    """Only if it is byte for byte what would be written again, so that nothing can be lost."""
+    try:
+        if not _has_content(target / path, reflected_file(folder.path / path)[0]):
+            return False
+        if not dry_run:
+            (target / path).unlink()
+    except ImageError:
+        return False
+    except OSError as error:
+        raise MirrorscopeError(
+            f"Cannot remove {target / path}: {one_line(error)}. Check the folder's rights."
+        ) from None
+    return True
