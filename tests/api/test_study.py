@@ -144,15 +144,16 @@ def test_two_people_with_one_code_are_told_and_can_take_another(browser, tmp_pat
 def test_a_tab_left_open_writes_nothing_into_the_next_study(browser, tmp_path):
     folder = images(tmp_path, 2)
     with study(folder, out=tmp_path / "first", port=0) as live:
-        pages = [sign_in(browser, live.url, rater) for rater in "ab"]
-        for page in pages:
-            page.wait_for_selector("#trial", state="visible")
+        page = sign_in(browser, live.url, "a")
+        page.wait_for_selector("#trial", state="visible")
+        joined = page.evaluate("sessionStorage.joined")
     with study(folder, out=tmp_path / "next", port=urlsplit(live.url).port) as live:
-        click_scale(pages[0], 0.5)
-        pages[1].reload()
-        for page in pages:
-            page.wait_for_selector("text=The study that you joined has ended")
-        assert [rate(live.url, rater, 0)["known"] for rater in "ab"] == [False, False]
+        click_scale(page, 0.5)
+        page.wait_for_selector("text=The study that you joined has ended")
+        page.evaluate("joined => sessionStorage.joined = joined", joined)  # Nor by a reload.
+        page.reload()
+        page.wait_for_selector("text=The study that you joined has ended")
+        assert not rate(live.url, "a", 0)["known"]
     assert read_rows(live.ratings) == []
 
 

@@ -36,15 +36,20 @@ def write_page(folder, log_odds):
     (folder / "review.html").write_text(page, encoding="utf-8")
 
 
+@pytest.fixture(scope="module")
+def tab(browser):
+    with browser.new_context() as context:
+        yield context.new_page()
+
+
 @pytest.fixture
-def page(browser, tmp_path):
+def page(tab, tmp_path):
     for seed, name in enumerate(LOG_ODDS):
         save(scene(seed, (64, 48)), tmp_path / "scans" / name)
     write_page(tmp_path, LOG_ODDS)
-    with browser.new_context() as context:
-        page = context.new_page()
-        page.goto((tmp_path / "review.html").as_uri())
-        yield page
+    tab.goto((tmp_path / "review.html").as_uri())
+    yield tab
+    tab.evaluate("localStorage.clear()")
 
 
 def choose(page, file, verdict):
