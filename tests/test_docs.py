@@ -18,6 +18,7 @@ from typer.core import TyperCommand
 
 import mirrorscope
 from mirrorscope.cli.main import main
+from mirrorscope.engine.server import Server
 from mirrorscope.images.drawn import draw_background, draw_glyph
 from tests.helpers import camera_shot, save, scene
 
@@ -33,6 +34,7 @@ NOT_RUN = {
     r"--address ": "needs a Ray cluster, and reads an S3 bucket",
     r"python -m (benchmarks|tools)\.": "takes minutes, and needs reference data or fonts",
 }
+UNATTENDED = {"study": ["--port", "0"], "app": ["--no-browser"]}
 
 
 def draw_stand_ins(folder):
@@ -58,18 +60,17 @@ def draw_stand_ins(folder):
         save(ImageOps.mirror(shot), folder / "disputed.png")
 
 
-def visit_and_interrupt(study):
-    with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(study.url) as page:
+def visit_and_interrupt(server):
+    with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(server.url) as page:
         assert b"<html" in page.read()
     raise KeyboardInterrupt
 
 
 def exit_code(arguments):
-    if arguments[0] == "study":
-        arguments = [*arguments, "--port", "0"]
+    arguments = [*arguments, *UNATTENDED.get(arguments[0], ())]
     with (
         mock.patch.object(sys, "argv", ["mirrorscope", *arguments]),
-        mock.patch.object(mirrorscope.Study, "wait", visit_and_interrupt),
+        mock.patch.object(Server, "wait", visit_and_interrupt),
         warnings.catch_warnings(),
         pytest.raises(SystemExit) as ending,
     ):
@@ -107,8 +108,9 @@ def run_page(page, folder):
 
 @pytest.mark.slow
 @pytest.mark.usefixtures("cache_folder")
-def test_every_command_and_code_sample_runs(tmp_path):
+def test_every_command_and_code_sample_runs(tmp_path, monkeypatch):
     """One test, since every page starts from the tutorial's folder and its cached results."""
+    monkeypatch.setenv("MIRRORSCOPE_APP", str(tmp_path / "home"))
     start = tmp_path / TUTORIAL.stem
     draw_stand_ins(start)
     assert run_page(TUTORIAL, start)["accuracy"] > 0.9

@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from mirrorscope.api.symmetry import SymmetryResult, score_symmetry
     from mirrorscope.api.train import TrainResult, train
     from mirrorscope.api.unmirror import UnmirrorResult, unmirror
+    from mirrorscope.app.serve import serve_app
     from mirrorscope.chirality.model import Model
     from mirrorscope.policy.augment import PolicyDataset, PolicyFlip
     from mirrorscope.policy.rules import FlipPolicy
@@ -73,6 +74,7 @@ __all__ = [
     "find_axes",
     "fit_camera",
     "score_symmetry",
+    "serve_app",
     "study",
     "train",
     "ultralytics_trainer",
@@ -97,6 +99,7 @@ _EXPORTS = {
     "api.symmetry": ("SymmetryResult", "score_symmetry"),
     "api.train": ("TrainResult", "train"),
     "api.unmirror": ("UnmirrorResult", "unmirror"),
+    "app.serve": ("serve_app",),
     "chirality.model": ("Model",),
     "policy.augment": ("PolicyDataset", "PolicyFlip"),
     "policy.trainers": ("ultralytics_trainer",),

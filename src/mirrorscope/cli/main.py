@@ -27,6 +27,7 @@ COMMANDS = {
         "commute",
         "confirm",
     ),
+    "Point and click": ("app",),
     "Housekeeping": ("cache",),
 }
 

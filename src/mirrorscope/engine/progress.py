@@ -1,17 +1,21 @@
-"""Progress bars on a terminal."""
+"""Progress bars on a terminal, or reports to whoever listens."""
 
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 
 from mirrorscope.engine.runner import Progress
+
+listener: ContextVar[Progress | None] = ContextVar("listener", default=None)
+"""If set, it hears of every command's progress in place of the terminal."""
 
 
 @contextmanager
 def progress_bars(progress: bool) -> Iterator[Progress | None]:
     """A bar per step on standard error, if asked for and that is a terminal."""
-    if not (progress and sys.stderr.isatty()):
-        yield None
+    if listener.get() or not (progress and sys.stderr.isatty()):
+        yield listener.get()
         return
     from rich import progress as bars
     from rich.console import Console

@@ -9,6 +9,8 @@ from waitress.server import create_server
 
 from mirrorscope.errors import MirrorscopeError, UsageError, one_line
 
+_IN_MEMORY = 2**27  # A larger response goes through a temporary file, which a full disk refuses.
+
 
 def check_port(port: int) -> None:
     if not 0 <= port <= 65535:
@@ -22,7 +24,9 @@ class Server:
         self._channels: dict[int, Any] = {}
         logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # A short queue is normal.
         try:
-            server: Any = create_server(app, self._channels, host=host, port=port, threads=8)
+            server: Any = create_server(
+                app, self._channels, host=host, port=port, threads=8, outbuf_overflow=_IN_MEMORY
+            )
         except (OSError, ValueError) as error:
             wasyncore.close_all(self._channels)
             raise MirrorscopeError(

@@ -1,0 +1,1 @@
+"""`app`: a local page for the commonest jobs, and its server."""

@@ -1,0 +1,101 @@
+"""The folders that the user chooses, browses or fills by dropping files."""
+
+import os
+import shutil
+import time
+from itertools import count
+from pathlib import Path
+from typing import IO, Any
+
+from platformdirs import user_downloads_path
+
+from mirrorscope.app.store import Store
+from mirrorscope.errors import MirrorscopeError, UsageError, one_line
+from mirrorscope.images.formats import has_image_suffix
+from mirrorscope.images.sources.folders import is_junk
+from mirrorscope.storage.atomic import real_path
+from mirrorscope.storage.paths import PathLike, contained
+
+_MOST_LISTED = 2000
+_UNUSED_SECONDS = 24 * 3600
+
+
+def typed_path(typed: PathLike) -> Path:
+    """Also as a file manager copies it, in quotes."""
+    text = os.fspath(typed)
+    if not os.path.lexists(text):
+        text = text.strip().strip('"')
+    if not text or "\0" in text:
+        raise UsageError("Choose a folder first.")
+    return real_path(Path(os.path.expanduser(text)))  # noqa: PTH111
+
+
+def chosen_folder(typed: PathLike) -> Path:
+    if not os.path.isdir(folder := typed_path(typed)):  # noqa: PTH112
+        raise MirrorscopeError(
+            f"There is no folder at {folder}. Check the path, and that its drive is connected."
+        )
+    return folder
+
+
+def holds(folder: Path, path: Path) -> bool:
+    """Wherever links lead. `folder` is the real path that was chosen."""
+    return real_path(path).is_relative_to(folder)
+
+
+def listing(folder: Path) -> dict[str, Any]:
+    """The names of its folders, and only a count of its images."""
+    try:
+        with os.scandir(folder) as scan:
+            entries = {e.name: os.path.isdir(e) for e in scan if not is_junk(e.name)}  # noqa: PTH112
+    except OSError as error:
+        raise MirrorscopeError(f"Cannot open {folder}: {one_line(error)}.") from None
+    names = sorted((name for name in entries if entries[name]), key=str.casefold)
+    return {
+        "folder": str(folder),
+        "parent": str(folder.parent) if folder.parent != folder else None,
+        "folders": [[name, str(folder / name)] for name in names[:_MOST_LISTED]],
+        "more": max(0, len(names) - _MOST_LISTED),
+        "images": sum(has_image_suffix(Path(name)) for name in entries if not entries[name]),
+    }
+
+
+def copies_folder(store: Store, folder: Path, ending: str, *, new: bool) -> Path:
+    """Beside the images, or for dropped ones where the user will find it."""
+    parent = user_downloads_path() if drop_of(store, folder) else folder.parent
+    paths = (parent / (f"{folder.name}-{ending}" + f"-{n}" * (n > 1)) for n in count(1))
+    return next(path for path in paths if not (new and os.path.lexists(path)))
+
+
+def _drops(store: Store) -> Path:
+    return store.folder / "dropped"
+
+
+def drop_of(store: Store, folder: Path) -> Path | None:
+    return next((above for above in folder.parents if above.parent == _drops(store)), None)
+
+
+def receive(store: Store, drop: str, name: str, content: IO[bytes]) -> Path:
+    """Keep one file of a drop, and give the folder that its name begins with."""
+    root, parts = _drops(store) / drop, contained(name).parts
+    if len(parts) < 2 or "\0" in name:
+        raise UsageError(f"{name!r} is not the name of a file in a folder.")
+    try:
+        root.joinpath(*parts[:-1]).mkdir(parents=True, exist_ok=True)
+        with root.joinpath(*parts).open("xb") as file:
+            shutil.copyfileobj(content, file)
+    except OSError as error:
+        shutil.rmtree(root, ignore_errors=True)
+        raise MirrorscopeError(
+            f"Cannot keep a copy of {parts[-1]}: {one_line(error)}. "
+            "Choose its folder instead, which copies nothing."
+        ) from None
+    return root / parts[0]
+
+
+def clear_unused_drops(store: Store, *, also: Path | None = None) -> None:
+    """A recent one may be about to be used, unless it is `also`."""
+    used = {drop_of(store, Path(run.folder)) for run in store.runs()}
+    for drop in set(_drops(store).glob("*")) - used:
+        if drop == also or time.time() - drop.stat().st_mtime > _UNUSED_SECONDS:
+            shutil.rmtree(drop, ignore_errors=True)

@@ -1,0 +1,193 @@
+"""The page's routes. Pictures go by number, so no request can name a file to read."""
+
+import os
+from dataclasses import asdict
+from importlib.resources import files
+from pathlib import Path
+from typing import Any, TypeVar, get_args
+from uuid import UUID
+
+from flask import Blueprint, Flask, Response, abort, current_app, render_template, request
+from werkzeug.exceptions import HTTPException
+
+from mirrorscope.app import pictures, policy, review
+from mirrorscope.app.folders import chosen_folder, listing, receive
+from mirrorscope.app.guard import guard
+from mirrorscope.app.jobs import Jobs
+from mirrorscope.app.questions import QUESTIONS
+from mirrorscope.app.runs import Runs
+from mirrorscope.app.store import Conflict, Run, Store
+from mirrorscope.chirality.evidence.verdicts import Verdict
+from mirrorscope.errors import MirrorscopeError, UsageError, one_line
+from mirrorscope.storage.documents import read_stored
+
+Value = TypeVar("Value")
+
+_STATUS = {Conflict: 409, pictures.Outside: 403, UsageError: 400}
+_REPORT_POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
+
+
+def create_app(token: str, store: Store, jobs: Jobs, folder: Path | None) -> Flask:
+    app = Flask(__name__, static_url_path=f"/{token}/static", template_folder="static")
+    app.json.sort_keys = False  # type: ignore[attr-defined]
+    guard(app, token)
+    runs, api = Runs(store, jobs), Blueprint("api", __name__, url_prefix=f"/{token}")
+
+    @app.get("/")
+    def page() -> str:
+        return render_template("index.html", token=token)
+
+    @api.get("/page.css")
+    def reports_style() -> Response:
+        style = files("mirrorscope.report").joinpath("templates/page.css").read_bytes()
+        return Response(style, mimetype="text/css")
+
+    @api.get("/start")
+    def start() -> dict[str, Any]:
+        questions = {name: asdict(question) for name, question in QUESTIONS.items()}
+        return {"questions": questions, "folder": str(folder or "")}
+
+    @api.post("/folders")
+    def browse() -> dict[str, Any]:
+        typed = _field("folder", str)
+        return listing(chosen_folder(typed) if os.path.isdir(typed) else Path.home())  # noqa: PTH112
+
+    @api.put("/drops/<uuid:drop>")
+    def keep_dropped(drop: UUID) -> dict[str, str]:
+        name = request.args.get("name", "")
+        return {"folder": str(receive(store, drop.hex, name, request.stream))}
+
+    @api.get("/runs")
+    def earlier() -> list[dict[str, Any]]:
+        return [runs.state(run.id) for run in store.runs()]
+
+    @api.post("/runs")
+    def begin() -> dict[str, Any]:
+        run = runs.start(_field("question", str), _field("folder", str), _field("options", list))
+        return runs.state(run.id)
+
+    @api.get("/runs/<name>")
+    def state(name: str) -> dict[str, Any]:
+        return runs.state(name)
+
+    @api.delete("/runs/<name>")
+    def remove(name: str) -> dict[str, Any]:
+        runs.remove(store.run(name))
+        return {}
+
+    @api.post("/runs/<name>/cancel")
+    def cancel(name: str) -> dict[str, Any]:
+        jobs.cancel(name)
+        return runs.state(name)
+
+    @api.post("/runs/<name>/copies")
+    def write_copies(name: str) -> dict[str, Any]:
+        runs.write_copies(store.run(name), _field("out", str))
+        return runs.state(name)
+
+    _add_results(api, store)
+    _add_edits(api, store)
+    app.register_blueprint(api)
+    app.register_error_handler(Exception, _explained)
+    return app
+
+
+def _add_results(api: Blueprint, store: Store) -> None:
+    def picture_of(name: str, number: int, side: int) -> Any:
+        return pictures.picture(
+            name, Path(store.run(name).folder), _entry(store, name, number), side
+        )
+
+    @api.get("/runs/<name>/view")
+    def view(name: str) -> Response:
+        return Response(store.view_text(name), mimetype="application/json")
+
+    @api.get("/runs/<name>/pictures/<int:number>/<any(small, large):size>")
+    def picture(name: str, number: int, size: str) -> Response:
+        image = picture_of(name, number, pictures.LARGE if size == "large" else pictures.SMALL)
+        headers = {"Cache-Control": "private, max-age=300"}
+        return Response(pictures.as_jpeg(image), mimetype="image/jpeg", headers=headers)
+
+    @api.get("/runs/<name>/pictures/<int:number>/<any(axes, map):kind>")
+    def drawing(name: str, number: int, kind: str) -> dict[str, str]:
+        return pictures.drawing(picture_of(name, number, pictures.LARGE), kind)
+
+    @api.get("/runs/<name>/download")
+    def download(name: str) -> Response:
+        run = store.run(name)
+        if run.question == "detect":
+            file, content = review.TABLE, review.reviewed_table(store, run)
+        else:
+            table = store.place(run) / QUESTIONS[run.question].out
+            path = policy.policy_path(store, run) if run.question == "audit" else table
+            file, content = path.name, read_stored(path)
+        headers = {"Content-Disposition": f"attachment; filename={file}"}
+        return Response(content, mimetype="application/octet-stream", headers=headers)
+
+    @api.get("/runs/<name>/report")
+    def report(name: str) -> Response:
+        path = policy.policy_path(store, _run(store, name, "audit")).with_name("report.html")
+        if not store.view(name)["report"]:
+            raise pictures.Outside(f"The report shows files outside the folder. It is at {path}.")
+        return Response(read_stored(path), headers={"Content-Security-Policy": _REPORT_POLICY})
+
+
+def _add_edits(api: Blueprint, store: Store) -> None:
+    def photo(name: str) -> str:
+        return _entry(store, _run(store, name, "detect").id, _field("photo", int))["key"]
+
+    @api.get("/runs/<name>/decisions")
+    def decisions(name: str) -> list[dict[str, Any]]:
+        return review.history(store, _run(store, name, "detect"))
+
+    @api.post("/runs/<name>/decisions")
+    def decide(name: str) -> dict[str, int]:
+        if (verdict := _field("verdict", str)) not in get_args(Verdict):
+            raise UsageError("A verdict is mirrored, original or unsure.")
+        return {"id": store.decide(photo(name), verdict, _field("seen", int) or None)}
+
+    @api.post("/runs/<name>/undo")
+    def undo(name: str) -> dict[str, Any]:
+        store.undo(photo(name), _field("id", int))
+        return {}
+
+    @api.route("/runs/<name>/policy", methods=["GET", "POST"])
+    def rules(name: str) -> dict[str, Any]:
+        run = _run(store, name, "audit")
+        if not store.view(name)["editable"]:
+            abort(404)
+        if request.method == "POST":
+            change = (_field(key, str) for key in ("seen", "table", "name", "action", "partner"))
+            policy.edit(store, run, *change)
+        return policy.shown(store, run)
+
+
+def _run(store: Store, name: str, question: str) -> Run:
+    run = store.run(name)
+    return run if run.question == question else abort(404)
+
+
+def _entry(store: Store, run: str, number: int) -> dict[str, Any]:
+    entries = store.view(run)["pictures"]
+    return entries[number] if 0 <= number < len(entries) else abort(404)
+
+
+def _field(name: str, kind: type[Value]) -> Value:
+    """One that is left out is empty."""
+    body = request.get_json()
+    value = body.get(name, kind()) if isinstance(body, dict) else None
+    if not isinstance(value, kind):
+        raise UsageError(f"{name} must be of type {kind.__name__}.")
+    return value
+
+
+def _explained(error: Exception) -> Response:
+    """As plain text, which the page shows as it is."""
+    if isinstance(error, HTTPException):
+        message, status = error.description, error.code
+    elif isinstance(error, MirrorscopeError):
+        message, status = str(error), _STATUS.get(type(error), 422)
+    else:
+        current_app.logger.exception(error)
+        message, status = f"That failed: {one_line(error)}. The terminal says more.", 500
+    return Response(str(message).encode(errors="replace"), status, mimetype="text/plain")

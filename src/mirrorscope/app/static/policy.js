@@ -1,0 +1,118 @@
+// An audit's advice, and a card for each class on which its rule can be changed.
+import { copiesPanel } from "./job.js";
+import { address, ask, button, cautions, code, counted, dialog, download, fill, h, notify, pager, picture } from "./parts.js";
+
+const PAGE = 24;
+const MOST_URGENT_FIRST = ["swap", "never", "unsure", "flip"];
+const FINDINGS = { safe: "Safe.", swaps: "Swaps.", "changes-label": "Changes its label.", "one-sided": "One-sided.", undecided: "Undecided." };
+const percent = (fraction) => `${Math.round(100 * fraction)}%`;
+
+function figures({ examples, groups, recognised, keeps_label }) {
+  const held = recognised === null ? "" : ` Recognised ${percent(recognised)} as they are, ${percent(keeps_label)} flipped.`;
+  return `${counted(examples, "example")} in ${counted(groups, "group")}.${held}`;
+}
+
+function reportLink(run, view) {
+  if (view.report) return h("a.button", { href: address(`runs/${run.id}/report`), target: "_blank" }, "Open the full report");
+  return h("p.small", `Some images are links to other places, so the full report is not served. It is in ${run.place}.`);
+}
+
+export async function policyScreen({ run, view, eyebrow, signal }) {
+  const lines = view.lines.map((line) => h("p", line));
+  if (!view.editable) return h("header", eyebrow(), h("h1", view.headline), lines, h("div.row", reportLink(run, view)));
+
+  const [header, cards, pages] = [h("header"), h("div.cards.rules"), h("div")];
+  const search = h("input", { type: "search", placeholder: "Find a class", "aria-label": "Find a class", oninput: () => turn(0) });
+  const examples = Map.groupBy(view.pictures.keys(), (index) => view.pictures[index].label);
+  let policy = await ask(`runs/${run.id}/policy`);
+  let page = 0;
+  let saving = Promise.resolve();
+
+  // In this order for as long as the page is open, so that a card stays put when it is changed.
+  const rank = (rule) => [MOST_URGENT_FIRST.indexOf(rule.action), [rule.name, rule.swap_with ?? rule.name].sort()[0], rule.name].join("\t");
+  const order = policy.classes.toSorted((a, b) => rank(a).localeCompare(rank(b), undefined, { numeric: true })).map(({ name }) => name);
+
+  function change(table, name, action, partner) {
+    saving = saving.then(async () => {
+      try {
+        policy = await ask(`runs/${run.id}/policy`, { seen: policy.version, table, name, action, partner });
+        notify(null);
+      } catch (error) {
+        notify(error.message);
+        if (error.conflict) policy = await ask(`runs/${run.id}/policy`).catch(() => policy);
+      }
+      draw();
+    });
+  }
+
+  function choosePartner(rule) {
+    const likeliest = rule.swap_with ?? rule.evidence?.lands_in;
+    const others = policy.classes.filter(({ name }) => name !== rule.name);
+    const select = h("select.grow", { id: "partner" }, others.map(({ name }) => h("option", { value: name, selected: name === likeliest }, name)));
+    const swap = () => {
+      box.close();
+      change("classes", rule.name, "swap", select.value);
+    };
+    const box = dialog(`Swap ${rule.name}`,
+      h("p", "Both classes get the rule. A class that loses its partner goes back to the audit’s rule, or is never flipped if that was a swap."),
+      h("label", { for: "partner" }, "Flipped, it becomes"), h("div.row", select, button("Swap them", swap, { class: "primary" })));
+    select.focus();
+  }
+
+  const strips = new Map();
+  function pictures(name) {
+    const strip = (caption, turned) => h("div.strip", h("span.small", caption), examples.get(name).map((index) => picture(run, index, "small", `${caption}: ${view.pictures[index].file}`, turned)));
+    if (examples.has(name) && !strips.has(name)) strips.set(name, [strip("As they are", false), strip("Flipped", true)]);
+    return strips.get(name);
+  }
+
+  function card(table, rule, tone, choices, ...content) {
+    const choice = ([action, label, onclick = () => change(table, rule.name, action)]) =>
+      button(label, onclick, { "aria-pressed": rule.action === action, "data-key": `${table} ${action} ${rule.name}` });
+    const own = rule.set_by === "user" && rule.suggested && h("p.caution",
+      `Set by you. The audit suggests ${rule.suggested}. `, button("Use that", () => change(table, rule.name, "suggested"), { class: "quiet" }));
+    return h(`article.${tone}`,
+      h("h3", h("span.name", rule.name), h("span.action.name", rule.action === "unsure" ? "held back" : rule.spelled.split(", flip_idx")[0])),
+      content, own, h("div.segments", { role: "group", "aria-label": `The rule for ${rule.name}` }, choices.filter(Boolean).map(choice)));
+  }
+
+  const classCard = (rule) => card("classes", rule, rule.action,
+    [["flip", "Flip"], order.length > 1 && ["swap", "Swap…", () => choosePartner(rule)], ["never", "Never"]],
+    pictures(rule.name), h("p", h("b", FINDINGS[rule.finding]), " ", rule.reason), cautions(rule.warnings), rule.evidence && h("p.small", figures(rule.evidence)));
+
+  const columnCard = (rule) => card("numeric", rule, { keep: "flip", unsure: "unsure" }[rule.action] ?? "swap",
+    [["keep", "Keep"], ["negate", "Negate"]], h("p", h("b", "A number."), " ", rule.reason));
+
+  function turn(to) {
+    page = to;
+    draw();
+  }
+
+  function draw() {
+    header.className = policy.route;
+    fill(header, eyebrow(), h("h1", policy.headline), h("p.lead", policy.details), policy.snippet && code(policy.snippet, "code"));
+    const rules = new Map(policy.classes.map((rule) => [rule.name, rule]));
+    const found = [...policy.numeric.map((rule) => [rule, columnCard]), ...order.map((name) => [rules.get(name), classCard])]
+      .filter(([{ name }]) => name.toLowerCase().includes(search.value.toLowerCase()));
+    fill(cards, found.slice(page * PAGE, (page + 1) * PAGE).map(([rule, build]) => build(rule)), !found.length && h("p", "No class has that name."));
+    fill(pages, pager(page, Math.ceil(found.length / PAGE), (to) => {
+      turn(to);
+      search.scrollIntoView();
+    }));
+  }
+
+  draw();
+  return [
+    header,
+    h("section", h("div.row", h("h2.grow", "The rules"), order.length > PAGE / 2 && search),
+      h("p.small", "A change is saved at once as your own, and later audits of this folder keep it."), cards, pages),
+    copiesPanel({
+      run, signal, ready: () => saving,
+      title: "Write flipped copies",
+      about: "For a trainer whose own flip is off: a flipped and relabelled copy of each image that the rules permit.",
+      label: "Write flipped copies",
+      other: download(run, "Download the policy"),
+    }),
+    h("section", h("h2", "What the audit found"), h("p.small", "This and the full report do not follow the changes that you make here."), lines, h("div.row", reportLink(run, view))),
+  ];
+}

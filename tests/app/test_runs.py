@@ -1,0 +1,68 @@
+import os
+import sqlite3
+from contextlib import closing
+
+import pytest
+from playwright.sync_api import expect
+
+import mirrorscope
+from mirrorscope.app.store import Run, Store
+from mirrorscope.app.worker import work
+from tests.app.helpers import ask, finished_review, until
+from tests.helpers import save, scene
+
+
+def test_an_empty_or_missing_folder_starts_no_run(app, tmp_path):
+    (tmp_path / "empty").mkdir()
+    for folder, words in (
+        (tmp_path / "empty", "is empty. Choose a folder that holds images"),
+        (f' "{tmp_path / "empty"}" ', "is empty"),
+        (tmp_path / "absent", "There is no folder at"),
+        ("", "Choose a folder first"),
+    ):
+        assert words in ask(app.url, "runs", {"question": "detect", "folder": str(folder)})[1]
+    assert ask(app.url, "runs")[1] == []
+    with pytest.raises(mirrorscope.MirrorscopeError, match="There is no folder at"):
+        mirrorscope.serve_app(tmp_path / "absent", browser=False)
+
+
+@pytest.mark.slow
+def test_a_job_that_fails_dies_or_is_cancelled_says_so_and_earlier_runs_stay(app, visit, tmp_path):
+    earlier, covers = finished_review(tmp_path / "scans", ["a.png"]), tmp_path / "covers"
+    covers.mkdir()
+    (covers / "notes.txt").write_text("no picture")
+    order = {"question": "symmetry", "folder": str(covers)}
+    killed = ask(app.url, "runs", order)[1]["id"]
+    app._jobs.latest(killed)._process.kill()
+    assert until(app.url, killed)["problem"].startswith("The job stopped with code")
+
+    page = visit(f"{app.url}#{ask(app.url, 'runs', order)[1]['id']}")
+    expect(page.locator(".lead")).to_contain_text("No images found in")
+    first = save(scene(0), covers / "0.png")
+    for number in range(1, 2000):
+        os.link(first, covers / f"{number}.png")
+    page.get_by_role("button", name="Run it again").click()
+    expect(page.get_by_text("Scoring symmetry")).to_contain_text("of 2,000")
+    page.get_by_role("button", name="Cancel").click()
+    expect(page.locator(".lead")).to_have_text("You cancelled this.")
+    assert app._jobs.latest(page.url.split("#")[1])._process.returncode == 0
+    runs = ask(app.url, "runs")[1]
+    assert [run["id"] for run in runs if run["headline"]] == [earlier]
+
+
+def test_an_unforeseen_error_becomes_a_plain_message(tmp_path, capsys):
+    assert work("symmetry", str(tmp_path), {"colour": 1})["problem"].startswith("The job failed: ")
+    assert "Traceback" in capsys.readouterr().err
+
+
+def test_a_run_that_the_last_server_left_unfinished_says_so(app, home, tmp_path):
+    Store(home).add(Run("r1", "audit", str(tmp_path), {}, "2026-01-01T00:00:00+00:00"))
+    assert "stopped before this run finished" in ask(app.url, "runs/r1")[1]["problem"]
+
+
+def test_a_later_format_is_refused(home):
+    Store(home)
+    with closing(sqlite3.connect(home / "app.sqlite")) as database:
+        database.execute("PRAGMA user_version = 99")
+    with pytest.raises(mirrorscope.MirrorscopeError, match="Upgrade mirrorscope"):
+        mirrorscope.serve_app(browser=False)
