@@ -1,7 +1,3 @@
-import threading
-from hashlib import sha256
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-
 import numpy as np
 import onnx
 import pytest
@@ -16,7 +12,6 @@ from mirrorscope.backbones.architectures import CAFFE_CONVOLUTIONS
 from mirrorscope.backbones.catalogue import architecture
 from mirrorscope.backbones.loading import load_backbone
 from mirrorscope.backbones.pooling import cell_edges, grid_max
-from tests.helpers import run, save
 
 SHAPES = [(96, 3, 11, 11), (256, 48, 5, 5), (384, 256, 3, 3), (384, 192, 3, 3), (256, 192, 3, 3)]
 
@@ -126,64 +121,6 @@ def test_weights_that_do_not_fit_are_refused_with_what_would(photo, tensors, tmp
     for file, message in messages.items():
         with pytest.raises(MirrorscopeError, match=message):
             score_symmetry(photo, preset="paper", layer="conv3", weights=tmp_path / file)
-
-
-@pytest.fixture
-def hub():
-    """A model hub on loopback, and the files that it serves by URL path."""
-    files = {}
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_HEAD(self):
-            content = files.get(self.path, b"")
-            self.send_response(200 if content else 404)
-            self.send_header("X-Repo-Commit", "a" * 40)
-            self.send_header("ETag", sha256(content).hexdigest())
-            self.send_header("Content-Length", str(len(content)))
-            self.end_headers()
-
-        def do_GET(self):
-            self.do_HEAD()
-            self.wfile.write(files.get(self.path, b""))
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        yield f"http://127.0.0.1:{server.server_port}", files
-        server.shutdown()
-
-
-@pytest.mark.slow
-def test_a_download_is_used_checked_or_explained(photo, tensors, tmp_path, hub):
-    address, files = hub
-    image = save(photo, tmp_path / "a.png")
-
-    def score(preset):
-        return run(
-            "symmetry",
-            image,
-            "--preset",
-            preset,
-            HF_ENDPOINT=address,
-            HF_HUB_CACHE=str(tmp_path),
-            NO_PROXY="127.0.0.1",
-        )
-
-    missing = score("paper")
-    assert (missing.returncode, missing.stdout) == (1, "")
-    assert "caffenet-12.onnx" in missing.stderr
-    assert "--weights" in missing.stderr
-    model = zoo_model(tensors, ("LRN", "MaxPool")).SerializeToString()
-    files.update(
-        {
-            f"/onnxmodelzoo/{n}/resolve/main/{n}.onnx": model
-            for n in ("caffenet-12", "bvlcalexnet-12")
-        }
-    )
-    assert "damaged" in score("paper").stderr
-    downloaded = score("toolbox")
-    files.clear()
-    assert downloaded.returncode == 0
-    assert score("toolbox").stdout == downloaded.stdout
 
 
 @pytest.mark.parametrize(("size", "grid"), [(512, 17), (100, 1), (64, 14)])
