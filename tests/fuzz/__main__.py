@@ -1,4 +1,4 @@
-"""`python -m tests.fuzz TARGET SECONDS [FIRST]` fuzzes for that much CPU time, within 4 GB.
+"""`python -m tests.fuzz TARGET SECONDS [FIRST]` fuzzes for that long, within 4 GB.
 
 A case's number decides its input, so `python -m tests.fuzz TARGET 0 NUMBER` repeats one.
 """
@@ -35,6 +35,7 @@ def main(target, seconds, first="0"):
     logging.disable()
     seeds(target)
     faults, accepted, slowest, start = Counter(), 0, (0, 0), time.process_time()
+    end = time.monotonic() + float(seconds)
     for number in count(int(first)):
         # A crash leaves this folder behind, with the number and the input of its case.
         with tempfile.TemporaryDirectory(prefix=f"fuzz-{target}-{number}-") as folder:
@@ -55,11 +56,12 @@ def main(target, seconds, first="0"):
                     raise
             signal.setitimer(signal.ITIMER_PROF, 0)
         slowest = max(slowest, (time.process_time() - began, number))
-        if time.process_time() - start >= float(seconds):
+        if time.monotonic() >= end:
             break
     print(
         f"{target}: {number - int(first) + 1:,} cases, {accepted:,} accepted, {faults.total()} "
-        f"faults; the slowest, number {slowest[1]}, took {slowest[0]:.1f} s"
+        f"faults in {time.process_time() - start:.0f} s of CPU time; the slowest, number "
+        f"{slowest[1]}, took {slowest[0]:.1f} s"
     )
     return bool(faults)
 
