@@ -104,7 +104,7 @@ def check_page(browser, folder):
     requests, complaints = [], []
     page.on("request", lambda request: requests.append(request.url))
     page.on("console", lambda message: complaints.append(message.text))
-    page.on("pageerror", complaints.append)
+    page.on("pageerror", lambda error: complaints.append(error))
     page.goto((folder / "report.html").as_uri())
     assert [url for url in requests if not url.startswith("data:")] == [page.url]
     assert complaints == []
