@@ -1,16 +1,19 @@
 import json
+from contextlib import suppress
 
 import numpy as np
 import pytest
+from PIL import Image
 
 from benchmarks.drawn_sets import draw_scenes, write_detection
-from mirrorscope import MirrorscopeError
+from mirrorscope import MirrorscopeError, export
 from mirrorscope.datasets.captions import names_a_direction
 from mirrorscope.datasets.loading import load_dataset
 from mirrorscope.datasets.objects import placed
 from mirrorscope.images.samples import Sample
 from mirrorscope.transforms import Transform
-from tests.helpers import save
+from tests.datasets.drawn import write
+from tests.helpers import arrows_policy, save
 
 GLYPHS = {"00": "A", "no": "R"}
 SCENES = draw_scenes(3, GLYPHS)
@@ -132,3 +135,21 @@ def test_hugging_face_metadata_is_read_per_split(photo, tmp_path):
 def test_a_caption_beside_an_image_is_searched_for_whole_words(tmp_path, caption, expected):
     (tmp_path / "a.txt").write_text(caption)
     assert names_a_direction(Sample("a", tmp_path / "a.png"), Transform.HFLIP) is expected
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"metadata.jsonl": {"file_name": "a.png", "objects": [{"category": [[1, 2], [3]]}]}},
+        {"metadata.jsonl": {"file_name": "a.png", "objects": [{"category": [{}]}]}},
+        {"a.txt": "0 0.5 0.5 0.2 0.2 1e308 1e308 -1e308 1e308\n", "classes.txt": "left\n"},
+        {"a_mask.png": Image.new("L", (20, 20), 1), "classes.txt": f"0 a\n{'9' * 5000} b"},
+        {"a_mask.png": Image.new("L", (20, 20), 1), "labelmap.txt": f"a:{'9' * 5000},0,0::"},
+    ],
+    ids=["ragged class", "record as class", "huge point", "huge number", "huge colour"],
+)
+def test_absurd_values_that_fuzzing_found_get_no_copy(files, tmp_path):
+    source = write(tmp_path / "source", {"a.png": Image.effect_noise((20, 20), 50), **files})
+    with suppress(MirrorscopeError):
+        export(source, policy=arrows_policy(), out=tmp_path / "out")
+    assert not list(tmp_path.glob("out/**/*.png"))

@@ -1,4 +1,6 @@
-from pathlib import Path
+import ntpath
+from pathlib import Path, PureWindowsPath
+from types import SimpleNamespace
 from unittest import mock
 
 import pytest
@@ -42,3 +44,10 @@ def test_namesakes_are_not_each_compared_with_every_row(written):
         return loose.call_count + compare.call_count
 
     assert steps(300) <= 12 * steps(30)
+
+
+def test_paths_on_two_windows_drives_have_a_folder_and_a_way_between_them():
+    here, beside, far = map(PureWindowsPath, ["C:/set/cat", "C:/set/dog", "D:/photos/a.png"])
+    assert paths.common_folder([here, far, beside]) == PureWindowsPath("C:/set")
+    with mock.patch.object(paths, "os", SimpleNamespace(path=ntpath, sep="\\")):
+        assert [paths.path_from(here, own) for own in (beside, far)] == ["../dog", far.as_posix()]

@@ -7,6 +7,7 @@ The tree is the label file's own dicts and lists, so fields that no format knows
 """
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from operator import itemgetter
@@ -70,8 +71,10 @@ class Classes(Typed):
     present: bool = True
 
     def written(self) -> list[Any]:
-        single = isinstance(self.value, str | int | float | None)
-        return [self.value] if single else as_array(self.value).ravel().tolist()
+        if not isinstance(self.value, str | int | float | None):
+            with suppress(ValueError):  # A ragged list counts as one class, which no rule knows.
+                return as_array(self.value).ravel().tolist()
+        return [self.value]
 
     def names(self) -> list[str | None]:
         """None where the id is not in the list, or stands for no class."""

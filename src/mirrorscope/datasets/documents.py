@@ -51,7 +51,9 @@ def read_xml(path: Path, encoding: str | None, known_tags: Iterable[str] = ()) -
         check_xml(text := as_text(data, path, encoding).strip())
         return xmltodict.parse(text, postprocessor=plain_tag)
     except ValueError as error:
-        raise MirrorscopeError(f"not valid XML: {one_line(error)}") from None
+        raise MirrorscopeError(
+            f"{path}: not valid XML: {one_line(error)}. Export it again."
+        ) from None
 
 
 def encode_xml(document: dict[str, Any]) -> bytes:
@@ -82,7 +84,7 @@ def class_names(text: str) -> dict[int, str]:
     """From a name on each line, which may follow its number."""
     lines = [line for line in text.strip().splitlines() if not line.startswith("# ")]
     numbered = [
-        re.fullmatch(r"\s*(\d+)\s*[:,;=\s]\s*(\S.*)", line) for line in lines if line.strip()
+        re.fullmatch(r"\s*(\d{1,18})\s*[:,;=\s]\s*(\S.*)", line) for line in lines if line.strip()
     ]
     numbers = [int(found[1]) for found in numbered if found]
     # Names such as "30 km/h" start with a number too, but not with a count from 0 or 1.

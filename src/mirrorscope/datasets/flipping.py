@@ -1,7 +1,7 @@
 """The one function that flips labels. `export`, `PolicyFlip` and the trainer hook all call it."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from typing import Any
 
 import numpy as np
@@ -79,7 +79,8 @@ def _new_classes(classes: model.Classes, flip: Flip) -> list[Any]:
         elif ids is not None:
             new.append(flip.new_id(value, ids))
         else:
-            becomes = name and flip.becomes(value if value in flip.classes else name)
+            as_written = isinstance(value, Hashable) and value in flip.classes
+            becomes = name and flip.becomes(value if as_written else name)
             new.append(value if becomes in (name, value) else becomes)
     return new
 

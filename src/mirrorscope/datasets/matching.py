@@ -79,7 +79,8 @@ class Matcher:
         except MirrorscopeError as error:
             if len(self.files) == 1 and not self.matched:
                 raise
-            self.note(path.name, str(error).replace(f"{path.parent}/", "").rstrip("."))
+            reason = str(error).removeprefix(f"{path}: ").replace(f"{path.parent}/", "")
+            self.note(path.name, reason.rstrip("."))
         except (LookupError, TypeError, AttributeError, ValueError, ArithmeticError) as error:
             fault = f"it lacks {error}" if isinstance(error, KeyError) else one_line(error)
             name, _, needs = what.partition(": ")

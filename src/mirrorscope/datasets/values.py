@@ -13,6 +13,7 @@ from mirrorscope.arrays import Floats
 from mirrorscope.errors import UsageError
 
 _PLAIN_SIGNS = str.maketrans(",\N{MINUS SIGN}", ".-")
+_LARGEST = 1e100  # Products of larger numbers could overflow.
 _THOUSANDS_OR_DECIMALS = re.compile(r"\s*-?[1-9]\d{0,2},\d{3}\s*")
 
 
@@ -36,7 +37,7 @@ def numbers(values: Any) -> list[float] | None:
         parsed = [float(v.translate(_PLAIN_SIGNS) if isinstance(v, str) else v) for v in values]
     except (TypeError, ValueError, OverflowError):
         return None
-    return parsed if all(map(math.isfinite, parsed)) else None
+    return parsed if all(abs(number) <= _LARGEST for number in parsed) else None
 
 
 def coordinates(value: Any, *, gaps: bool = False) -> Floats:
@@ -45,8 +46,10 @@ def coordinates(value: Any, *, gaps: bool = False) -> Floats:
     NaN is allowed only with `gaps`.
     """
     values = as_array(value)
-    if values.dtype.kind in "iuf" and (~np.isinf(values) if gaps else np.isfinite(values)).all():
-        return values.astype(float)
+    if values.dtype.kind in "iuf":
+        sizes = np.abs(floats := values.astype(float))
+        if (~(sizes > _LARGEST) if gaps else sizes <= _LARGEST).all():
+            return floats
     cells = values.ravel().tolist()
     if unclear := [c for c in cells if isinstance(c, str) and _THOUSANDS_OR_DECIMALS.fullmatch(c)]:
         raise ValueError(f"the comma in {unclear[0]} may mark thousands or decimals")

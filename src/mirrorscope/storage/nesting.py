@@ -1,21 +1,20 @@
 """Parse JSON, XML and YAML only once they are known to be of a sane depth and size."""
 
 import json
+from itertools import accumulate
 from typing import Any
 from xml.parsers import expat
-
-import numpy as np
 
 MAX_DEPTH = 64
 MAX_YAML_CHARACTERS = 2**22
 
 _NO_STRUCTURE = bytes(set(range(256)) - set(b'[]{}"'))
-_STEPS = np.array([(byte in b"[{") - (byte in b"]}") for byte in range(256)], np.int8)
+_STEPS = [(byte in b"[{") - (byte in b"]}") for byte in range(256)]
 
 
 def _check_depth(depth: int) -> None:
     if depth > MAX_DEPTH:
-        raise ValueError(f"it is nested deeper than the limit of {MAX_DEPTH} levels")
+        raise ValueError(f"it is nested deeper than the limit of {MAX_DEPTH} levels; flatten it")
 
 
 def parse_json(text: str | bytes) -> Any:
@@ -24,9 +23,10 @@ def parse_json(text: str | bytes) -> Any:
         text = text.decode(json.detect_encoding(text), "surrogatepass")
     if text.count("[") + text.count("{") > MAX_DEPTH:
         plain = text.encode("ascii", "ignore").replace(b"\\\\", b"").replace(b'\\"', b"")
-        marks = np.frombuffer(plain.translate(None, _NO_STRUCTURE), np.uint8)
-        quoted = np.logical_xor.accumulate(marks == ord('"'))
-        _check_depth(int(_STEPS[marks[~quoted]].cumsum(dtype=np.int32).max(initial=0)))
+        # Most strings hold no bracket, and dropping a pair of quotes leaves the others paired.
+        marks = plain.translate(None, _NO_STRUCTURE).replace(b'""', b"")
+        unquoted = b"".join(marks.split(b'"')[::2])
+        _check_depth(max(accumulate(map(_STEPS.__getitem__, unquoted)), default=0))
     return json.loads(text)
 
 
@@ -58,7 +58,7 @@ def check_yaml(text: str) -> None:
         if length > MAX_YAML_CHARACTERS:
             raise ValueError(
                 f"with its aliases written out it is over the limit of "
-                f"{MAX_YAML_CHARACTERS // 2**20} MiB"
+                f"{MAX_YAML_CHARACTERS // 2**20} MiB; remove what is not needed"
             )
 
     check_length(len(text))

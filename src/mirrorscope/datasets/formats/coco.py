@@ -186,4 +186,5 @@ def _save(
 
 
 def _ids(entries: list[dict[str, Any]]) -> Iterator[int]:
-    return (int(key) for entry in entries if (key := id_text(entry.get("id"))).isdecimal())
+    keys = (id_text(entry.get("id")) for entry in entries)
+    return (int(key) for key in keys if re.fullmatch(r"\d{1,99}", key))

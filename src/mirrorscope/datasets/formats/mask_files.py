@@ -30,8 +30,8 @@ from mirrorscope.storage.paths import absolute
 
 _INSTANCES = {"object", "objects", "instance", "instances", "inst", "panoptic"}
 _COLOURED = re.compile(
-    r"\s*(?:(?P<name>[^:,\d][^:,]*)[:,]\s*(?P<rgb>\d+\s*,\s*\d+\s*,\s*\d+).*"
-    r"|(?P<rgb_first>\d+[\s,]+\d+[\s,]+\d+)[\s,]+(?P<name_last>\D.*))"
+    r"\s*(?:(?P<name>[^:,\d][^:,]*)[:,]\s*(?P<rgb>(?:\d{1,3}\s*,\s*){2}\d{1,3}(?!\d)).*"
+    r"|(?P<rgb_first>(?:\d{1,3}[\s,]+){2}\d{1,3})[\s,]+(?P<name_last>\D.*))"
 )
 _UNNAMED = "The values of {} have no names, and a class is swapped. List them in classes.txt."
 

@@ -85,7 +85,7 @@ def _json_names(labels: Any) -> Iterator[tuple[int, str]]:
 
 def _lines(file: Path, encoding: str | None) -> list[tuple[int, str]]:
     text = read_text(file, encoding)
-    numbered = re.findall(r"^[ \t]*(\d+)[ \t:,;=]+(\S.*)", text, re.MULTILINE)
+    numbered = re.findall(r"^[ \t]*(\d{1,18})[ \t:,;=]+(\S.*)", text, re.MULTILINE)
     if numbered:
         return [(int(value), name) for value, name in numbered]
     names = list(class_names(text).values())
