@@ -174,6 +174,10 @@ def test_symmetry_is_scored_and_drawn(visit, app, tmp_path, monkeypatch):
     for kind in ("Axes", "Map"):
         press(page, kind)
         expect(page.get_by_alt_text(f"{kind} of {HOSTILE}.png")).to_be_visible()
+    page.keyboard.press("ArrowLeft")
+    expect(
+        page.get_by_role("dialog", name="even.png").get_by_alt_text("Map of even")
+    ).to_be_visible()
     check(page, app.url)
     press(page, "Close")
     table = downloaded(page, "Download the table", tmp_path / "downloaded.csv")

@@ -19,7 +19,7 @@ async function runScreen(id, signal) {
   document.title = `${run.name}: ${question}`;
   if (!run.headline && run.progress) {
     const status = h("div");
-    fill(main, h("header.policy", eyebrow(), h("h1", "Looking at your images"), status, h("p.small", "You can leave this page. The run goes on while mirrorscope does.")), command());
+    fill(main, h("header.policy", eyebrow(), h("h1", "Looking at your images"), status, h("p.small", "You can leave this page. The run goes on for as long as mirrorscope is running.")), command());
     run = await follow(run, status, signal);
   }
   if (!run.headline) {

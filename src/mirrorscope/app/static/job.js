@@ -13,7 +13,7 @@ export async function follow(run, place, signal) {
   fill(place, bar, h("div.row", step, cancel));
   while (run.progress) {
     const { done, total } = run.progress;
-    step.textContent = run.progress.step + (total ? `: ${number(done)} of ${number(total)}` : "…");
+    step.textContent = run.progress.step + (total ? `: ${number(done)}\u00a0of\u00a0${number(total)}` : "…");
     if (done < total) bar.value = done / total;
     else bar.removeAttribute("value");
     await new Promise((resolve) => setTimeout(resolve, POLL_MS));

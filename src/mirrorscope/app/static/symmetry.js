@@ -12,24 +12,37 @@ export function symmetryScreen({ run, view, eyebrow }) {
   const images = view.pictures;
   const [orders, gallery, pages] = [h("div.row.tabs"), h("div.tiles"), h("div")];
   const score = (index) => images[index].symmetry.toFixed(2);
+  const ordered = () => (reversed ? [...images.keys()].reverse() : [...images.keys()]);
   let reversed = false;
+  let working;
 
-  function open(index) {
-    const [tabs, frame, caption] = [h("div.segments"), h("div.frame", { "aria-live": "polite" }), h("p.small")];
-    const drawings = {};
+  // The arrows go on through the gallery in the same view, so that images can be compared.
+  function open(first) {
+    const [tabs, frame, caption] = [h("div.row"), h("div.frame", { "aria-live": "polite" }), h("p.small")];
+    const [indices, drawings] = [ordered(), {}];
+    const box = dialog(images[first].file, frame, tabs, caption);
     let current;
-    async function show(kind) {
-      current = kind;
-      fill(tabs, Object.entries(VIEWS).map(([name, [label]]) => button(label, () => show(name), { "aria-pressed": name === kind, "data-key": name })));
+    async function show(position, kind) {
+      const index = indices[position];
+      if (index === undefined) return;
+      const { file } = images[index];
+      const path = (current = `runs/${run.id}/pictures/${index}/${kind}`);
+      const arrow = (sign, name, by) => button(sign, () => show(position + by, kind), { "aria-label": name, "data-key": name, "aria-disabled": !(position + by in indices) });
+      const views = Object.entries(VIEWS).map(([name, [label]]) => button(label, () => show(position, name), { "aria-pressed": name === kind, "data-key": name }));
+      box.ariaLabel = box.querySelector("h2").textContent = file;
+      box.onkeydown = ({ key }) => void show(position + { ArrowLeft: -1, ArrowRight: 1 }[key], kind);
+      fill(tabs, arrow("←", "Previous image", -1), h("div.segments.grow", views), arrow("→", "Next image", 1));
       caption.textContent = `Symmetry ${score(index)}. ${VIEWS[kind][1]}`;
-      if (kind === "photo") return fill(frame, picture(run, index, "large", images[index].file));
+      if (kind === "photo") return fill(frame, picture(run, index, "large", file));
       fill(frame, h("span.gone", "Working it out…"));
-      drawings[kind] ??= ask(`runs/${run.id}/pictures/${index}/${kind}`).catch((error) => ({ reason: error.message }));
-      const { picture: src, reason } = await drawings[kind];
-      if (current === kind) fill(frame, src ? h("img", { src, alt: `${VIEWS[kind][0]} of ${images[index].file}` }) : h("span.gone", reason));
+      await working; // One at a time, and none for an image that has been passed meanwhile.
+      if (current !== path) return;
+      working = drawings[path] ??= ask(path).catch((error) => ({ reason: error.message }));
+      const { picture: src, reason } = await drawings[path];
+      if (current === path) fill(frame, src ? h("img", { src, alt: `${VIEWS[kind][0]} of ${file}` }) : h("span.gone", reason));
     }
-    dialog(images[index].file, frame, tabs, caption).classList.add("large");
-    show("photo");
+    box.classList.add("large");
+    show(indices.indexOf(first), "photo");
   }
 
   function draw(page) {
@@ -37,11 +50,10 @@ export function symmetryScreen({ run, view, eyebrow }) {
       reversed = value;
       draw(0);
     }, { "aria-pressed": reversed === value, "data-key": label });
-    const indices = reversed ? [...images.keys()].reverse() : [...images.keys()];
     fill(orders, order("Most symmetric first", false), order("Least symmetric first", true), h("span.grow"), download(run, "Download the table"));
-    fill(gallery, indices.slice(page * PAGE, (page + 1) * PAGE).map((index) => button([
+    fill(gallery, ordered().slice(page * PAGE, (page + 1) * PAGE).map((index) => button([
       h("span.frame", picture(run, index, "small", "")),
-      h("span.label", h("span.name", images[index].file), h("b", score(index))),
+      h("span.label", h("span.name", h("bdi", { dir: "ltr" }, images[index].file)), h("b", score(index))),
     ], () => open(index), { title: images[index].file })));
     fill(pages, pager(page, Math.ceil(images.length / PAGE), (to) => {
       draw(to);
