@@ -1,12 +1,14 @@
 import os
 import sqlite3
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
 
 import mirrorscope
 from mirrorscope.app.store import Run, Store
+from mirrorscope.app.tasks import TASKS
 from mirrorscope.app.worker import work
 from tests.app.helpers import ask, finished_review, until
 from tests.helpers import save, scene
@@ -33,7 +35,9 @@ def test_a_job_that_fails_dies_or_is_cancelled_says_so_and_earlier_runs_stay(app
     (covers / "notes.txt").write_text("no picture")
     order = {"question": "symmetry", "folder": str(covers)}
     killed = ask(app.url, "runs", order)[1]["id"]
-    app._jobs.latest(killed)._process.kill()
+    worker = app._jobs.latest(killed)._process
+    assert os.name == "nt" or os.getpgid(worker.pid) != os.getpgid(0)  # Out of Ctrl-C's reach.
+    worker.kill()
     assert until(app.url, killed)["problem"].startswith("The job stopped with code")
 
     page = visit(f"{app.url}#{ask(app.url, 'runs', order)[1]['id']}")
@@ -48,6 +52,38 @@ def test_a_job_that_fails_dies_or_is_cancelled_says_so_and_earlier_runs_stay(app
     assert app._jobs.latest(page.url.split("#")[1])._process.returncode == 0
     runs = ask(app.url, "runs")[1]
     assert [run["id"] for run in runs if run["headline"]] == [earlier]
+
+
+def test_a_dropped_folder_keeps_its_name_and_classes(app, visit, browser, tmp_path):
+    if browser.browser_type.name != "chromium":
+        pytest.skip("only Chromium can be handed files from the desktop")
+    for name in ("signs/left/a.png", "signs/right/a.png", "signs/.hidden.png", "b.png"):
+        save(scene(0, (32, 32)), tmp_path / name)
+    page = visit(app.url)
+    field, desktop = page.get_by_label("Choose your images"), page.context.new_cdp_session(page)
+    expect(field).to_be_visible()
+    for dropped, expected in (
+        (["signs"], {"signs/left/a.png", "signs/right/a.png"}),
+        (["b.png"], {"dropped/b.png"}),
+    ):
+        files = [str(tmp_path / name) for name in dropped]
+        data = {"items": [], "files": files, "dragOperationsMask": 1}
+        for kind in ("dragEnter", "dragOver", "drop"):
+            desktop.send("Input.dispatchDragEvent", {"type": kind, "x": 99, "y": 99, "data": data})
+        expect(page.get_by_text(f"{len(expected)} file")).to_be_visible()
+        folder = Path(field.input_value())
+        assert {c.relative_to(folder.parent).as_posix() for c in folder.rglob("*.*")} == expected
+
+
+def test_a_job_that_runs_out_of_room_says_so_without_a_traceback(tmp_path, monkeypatch, capsys):
+    def write(folder):
+        Path("/dev/full").write_bytes(b"1")
+
+    if not Path("/dev/full").exists():
+        pytest.skip("this system has no /dev/full")
+    monkeypatch.setitem(TASKS, "write", write)
+    assert "No space left" in work("write", str(tmp_path), {})["problem"]
+    assert capsys.readouterr().err == ""
 
 
 def test_an_unforeseen_error_becomes_a_plain_message(tmp_path, capsys):

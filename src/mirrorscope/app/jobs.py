@@ -22,7 +22,10 @@ class Job:
         self.unsaved: str | None = None
         self._save, self._cancelled = save, False
         command = [sys.executable, "-P", "-m", "mirrorscope.app.worker", json.dumps(order)]
-        self._process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE)
+        # Ctrl-C must reach only the server, or the job would seem to have died by itself.
+        self._process = subprocess.Popen(
+            command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, start_new_session=True
+        )
         self._follower = threading.Thread(target=self._follow, daemon=True)
         self._follower.start()
 

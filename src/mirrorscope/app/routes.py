@@ -18,7 +18,7 @@ from mirrorscope.app.questions import QUESTIONS
 from mirrorscope.app.runs import Runs
 from mirrorscope.app.store import Conflict, Run, Store
 from mirrorscope.chirality.evidence.verdicts import Verdict
-from mirrorscope.errors import MirrorscopeError, UsageError, one_line
+from mirrorscope.errors import UsageError, explained, one_line
 from mirrorscope.storage.documents import read_stored
 
 Value = TypeVar("Value")
@@ -88,7 +88,7 @@ def create_app(token: str, store: Store, jobs: Jobs, folder: Path | None) -> Fla
     _add_results(api, store)
     _add_edits(api, store)
     app.register_blueprint(api)
-    app.register_error_handler(Exception, _explained)
+    app.register_error_handler(Exception, _refusal)
     return app
 
 
@@ -181,12 +181,12 @@ def _field(name: str, kind: type[Value]) -> Value:
     return value
 
 
-def _explained(error: Exception) -> Response:
+def _refusal(error: Exception) -> Response:
     """As plain text, which the page shows as it is."""
     if isinstance(error, HTTPException):
         message, status = error.description, error.code
-    elif isinstance(error, MirrorscopeError):
-        message, status = str(error), _STATUS.get(type(error), 422)
+    elif known := explained(error):
+        message, status = str(known), _STATUS.get(type(known), 422)
     else:
         current_app.logger.exception(error)
         message, status = f"That failed: {one_line(error)}. The terminal says more.", 500

@@ -15,7 +15,7 @@ import mirrorscope
 from mirrorscope.app.tasks import TASKS
 from mirrorscope.engine.progress import listener
 from mirrorscope.engine.runner import Progress
-from mirrorscope.errors import MirrorscopeError, one_line
+from mirrorscope.errors import explained, one_line
 
 _REPORT_SECONDS = 0.1
 
@@ -25,9 +25,9 @@ def work(task: str, folder: str, options: dict[str, Any]) -> dict[str, Any]:
     try:
         with warnings.catch_warnings(record=True) as caught:
             changes = TASKS[task](Path(folder), **options)
-    except MirrorscopeError as error:
-        return {"problem": str(error)}
     except Exception as error:
+        if known := explained(error):
+            return {"problem": str(known)}
         sys.excepthook(type(error), error, error.__traceback__)
         return {"problem": f"The job failed: {one_line(error)}. The terminal says more."}
     package = Path(mirrorscope.__file__).parent
