@@ -25,3 +25,10 @@ def test_random_crops_hide_a_mosaic():
 def test_a_network_from_scratch_confirms_them_too():
     result = mirrorscope.confirm("demosaic", widths=[33, 34], crops=False, learner="network")
     assert np.allclose([case.accuracy for case in result.summary.cases], [0.5, 1], atol=0.1)
+
+
+@pytest.mark.slow
+def test_the_network_finds_a_mosaic_in_the_jpeg_grid_of_random_crops():
+    process = "demosaic+exact-jpeg:quality=25"
+    (case,) = mirrorscope.confirm(process, widths=[], images=40, learner="network").summary.cases
+    assert (case.width, case.chiral, case.agrees) == (None, True, True)

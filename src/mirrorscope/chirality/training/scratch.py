@@ -9,23 +9,60 @@ from torch import Tensor, nn
 from mirrorscope.arrays import Floats, Pixels
 from mirrorscope.engine.runner import Engine
 
-_STEPS, _PAIRS = 200, 8
+_STEPS, _PAIRS = 150, 8
+_FILTERS = 8
 _WINDOW = 128
 _PERIOD = 16
 
 
-def _network() -> nn.Module:
-    """Four halvings, so that it can lock on to a grid of 16 pixels."""
-    layers: list[nn.Module] = []
-    for inputs, outputs in ((3, 16), (16, 32), (32, 32), (32, 64)):
-        layers += [nn.Conv2d(inputs, outputs, 4, 2, 1), nn.BatchNorm2d(outputs), nn.ReLU()]
-    return nn.Sequential(*layers, nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(64, 1))
+class _Network(nn.Module):
+    """Filters, their mean response at each place in a period of 16 pixels, and two layers on that.
+
+    After a random crop, the only cue is where one faint pattern lies in another. The mean lifts
+    both out of the noise, and circular padding makes every offset of the crop the same lesson.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.filters = nn.Conv2d(3, _FILTERS, 3, bias=False)
+        self.scale = nn.BatchNorm2d(2 * _FILTERS)
+        # In an uncropped image, a pattern's distance from the edge is a cue too.
+        self.position = nn.Parameter(torch.zeros(2 * _FILTERS, _PERIOD, _PERIOD))
+        self.head = nn.Sequential(
+            nn.Conv2d(2 * _FILTERS, 32, 5, padding=2, padding_mode="circular"),
+            nn.BatchNorm2d(32),
+            nn.ReLU(),
+            nn.Conv2d(32, 32, 1),
+            nn.BatchNorm2d(32),
+            nn.ReLU(),
+            nn.AdaptiveAvgPool2d(1),
+            nn.Flatten(),
+            nn.Linear(32, 1),
+        )
+
+    def forward(self, batch: Tensor) -> Tensor:
+        weights = self.filters.weight
+        detail = nn.functional.conv2d(batch, weights - weights.mean((2, 3), keepdim=True))
+        counts = _folded(torch.ones(1, 1, *detail.shape[2:])).clamp(min=1)
+        means = torch.cat([_folded(detail), _folded(detail.abs())], dim=1) / counts
+        return self.head(self.scale(means) + self.position)
 
 
-def _logits(network: nn.Module, images: list[Pixels]) -> Tensor:
-    """(2, images): as they are, and reflected."""
-    batch = torch.from_numpy(np.array(images)).permute(0, 3, 1, 2) / 64 - 2
-    return network(torch.cat([batch, batch.flip(3)])).reshape(2, -1)
+def _folded(maps: Tensor) -> Tensor:
+    """(N, C, 16, 16): the sum over all periods."""
+    rows, columns = (-side % _PERIOD for side in maps.shape[2:])
+    padded = nn.functional.pad(maps.permute(0, 2, 3, 1), (0, 0, 0, columns, 0, rows))
+    images, height, _, channels = padded.shape
+    periods = padded.reshape(images, height // _PERIOD, _PERIOD, -1, _PERIOD, channels)
+    return periods.sum((1, 3)).permute(0, 3, 1, 2)
+
+
+def _scores(network: nn.Module, images: list[Pixels]) -> Tensor:
+    """Each image's logit less that of its reflection."""
+    pixels = torch.from_numpy(np.array(images))
+    batch = torch.cat([pixels, pixels.flip(2)]).permute(0, 3, 1, 2) / 64 - 2
+    as_is, mirrored = network(batch).reshape(2, -1)
+    return as_is - mirrored
 
 
 def _window(image: Pixels, random: np.random.Generator) -> Pixels:
@@ -46,20 +83,16 @@ def learn_from_scratch(
     random = np.random.default_rng(seed)
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(seed)
-        network = _network()
+        network = _Network()
     optimiser = torch.optim.AdamW(network.parameters())
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 5e-3, _STEPS)
-    targets = torch.tensor([[1.0], [0.0]]).expand(2, _PAIRS)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 1e-2, _STEPS)
     for done in range(_STEPS):
         batch = [_window(known[n], random) for n in random.integers(len(known), size=_PAIRS)]
         optimiser.zero_grad()
-        torch.autograd.backward(
-            nn.functional.binary_cross_entropy_with_logits(_logits(network, batch), targets)
-        )
+        torch.autograd.backward(nn.functional.softplus(-_scores(network, batch)).mean())
         optimiser.step()
         schedule.step()
         if engine.progress:
             engine.progress(f"{step}: training", done + 1, _STEPS)
     with torch.no_grad():
-        as_is, mirrored = torch.cat([_logits(network.eval(), [image]) for image in unseen], dim=1)
-    return (as_is - mirrored).numpy()
+        return torch.cat([_scores(network.eval(), [image]) for image in unseen]).numpy()
