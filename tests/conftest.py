@@ -84,6 +84,10 @@ def audited(letters, tmp_path_factory):
 def browser():
     from playwright.sync_api import sync_playwright
 
+    if program := os.environ.get("FIREFOX"):  # As it is released, driven by WebDriver BiDi.
+        with sync_playwright() as playwright:
+            yield playwright.firefox.launch(channel="moz-firefox", executable_path=program)
+        return
     names = ("chromium", "chromium-browser", "google-chrome")
     program = os.environ.get("CHROMIUM") or next(filter(None, map(shutil.which, names)), None)
     if program is None:

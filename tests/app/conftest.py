@@ -1,24 +1,12 @@
-import os
 import subprocess
 import sys
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 import mirrorscope
 
 expect.set_options(timeout=60_000)
-
-if os.environ.get("FIREFOX"):
-
-    @pytest.fixture(scope="session")
-    def browser():
-        """Firefox as it is released, driven by WebDriver BiDi."""
-        with sync_playwright() as playwright:
-            program = os.environ["FIREFOX"]
-            firefox = playwright.firefox.launch(channel="moz-firefox", executable_path=program)
-            yield firefox
-            firefox.close()
 
 
 @pytest.fixture(autouse=True)

@@ -104,8 +104,8 @@ export async function reviewScreen({ run, view, eyebrow, signal }) {
     const unjudged = counts.unsure + view.skipped.count;
     header.className = `slim ${counts.mirrored ? "chiral" : "achiral"}`;
     fill(header, eyebrow(), h("h1",
-      `${number(counts.mirrored)} of ${counted(photos.length + view.skipped.count, "photo")} ${counts.mirrored === 1 ? "seems" : "seem"} to be mirrored.`,
-      unjudged > 0 && h("span.soft", ` ${number(unjudged)} could not be judged.`)));
+      `${number(counts.mirrored)} of ${counted(photos.length + view.skipped.count, "photo")} ${counts.mirrored === 1 ? "seems" : "seem"} to be mirrored. `,
+      unjudged > 0 && h("span.soft", `${number(unjudged)} could not be judged.`)));
     fill(filters, Object.entries(FILTERS).map(([name, label]) =>
       button([label, h("b", number(counts[name]))], () => inTurn(() => list(name)), { "aria-pressed": name === filter, "data-key": name })));
   }
