@@ -1,5 +1,7 @@
 import shutil
+from inspect import signature
 from pathlib import Path
+from unittest import mock
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -77,3 +79,22 @@ def test_an_audit_asks_before_it_starts(photo, tmp_path):
         mirrorscope.audit(tmp_path / "photos", out=tmp_path)
     with pytest.raises(mirrorscope.MirrorscopeError, match="Too few images"):
         mirrorscope.audit(tmp_path / "photos", out=tmp_path, force=True)
+
+
+def test_every_command_that_may_meet_a_users_file_takes_force():
+    """The others write only into a folder that is new, empty or their own."""
+    functions = {name: getattr(mirrorscope, name) for name in mirrorscope.__all__ if name.islower()}
+    options = {name: signature(own).parameters for name, own in functions.items() if callable(own)}
+    without = {name for name, own in options.items() if "out" in own and "force" not in own}
+    assert without == {"export", "study"}
+
+
+def test_a_camera_profile_replaces_no_file_of_the_users(photo, tmp_path):
+    save(photo, tmp_path / "a.png")
+    (mine := tmp_path / "notes.json").write_text('{"mine": 1}')
+    with pytest.raises(UsageError, match="--force"):
+        mirrorscope.fit_camera(tmp_path / "a.png", out=mine)
+    assert mine.read_text() == '{"mine": 1}'
+    with mock.patch("mirrorscope.api.camera.fit_profile") as fit:
+        mirrorscope.fit_camera(tmp_path / "a.png", out=mine, force=True)
+    fit.return_value.save.assert_called_once_with(mine)

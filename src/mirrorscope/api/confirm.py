@@ -40,6 +40,7 @@ def confirm(
     processes: Process | Sequence[Process] | None = None,
     *,
     out: PathLike | None = None,
+    force: bool = False,
     learner: LearnerName = ConfirmSettings.learner,
     widths: Iterable[int] = ConfirmSettings.widths,
     crops: bool = ConfirmSettings.crops,
@@ -54,6 +55,7 @@ def confirm(
         processes: As for `commute`. By default those of Lin et al. (2020), with exact JPEG and
             with libjpeg.
         out: A folder to save the result to.
+        force: Whether to replace files in the output's place that mirrorscope did not write.
         learner: "probe", or "network" for one trained from scratch, which needs the torch extra.
         widths: The sides of the uncropped images.
         crops: Whether to add a case of random crops: 512 pixels from the inner 544 of 576.
@@ -68,7 +70,7 @@ def confirm(
     given = [processes] if isinstance(processes, str) or callable(processes) else processes
     if not (pipelines := [parse_process(process) for process in given]):
         raise UsageError("No process was given. Name one, or pass None for the paper's.")
-    ConfirmResult._check_writable(out)
+    ConfirmResult._check_writable(out, force=force)
     with running_engine(workers, progress) as engine:
         summary = run_confirm(pipelines, settings, engine)
     return ConfirmResult(summary, report.confirm_page(summary))._saved(out)
