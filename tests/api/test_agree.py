@@ -41,6 +41,7 @@ def agreed(folder, tmp_path_factory):
     return agree(folder, ratings=long_table(out / "ratings.csv"), out=out), out
 
 
+@pytest.mark.filterwarnings("ignore:`kurtosistest` p-value may be inaccurate")
 def test_the_figures_equal_an_independent_computation(agreed, folder):
     result, out = agreed
     medians = np.median(RATINGS, axis=1)
