@@ -86,8 +86,8 @@ def main() -> None:
                 for size, url in urls.items():
                     measure(browser.new_page(), url, found[size])
     for name in found[SIZES[0]]:
-        medians = (f"{statistics.median(found[size][name]):.0f} at {size:,}" for size in SIZES)
-        print(f"{name}: {', '.join(medians)}")
+        few, many = (statistics.median(found[size][name]) for size in SIZES)
+        print(f"{name}: {few:.0f} and {many:.0f}, a ratio of {many / few:.2f}")
 
 
 if __name__ == "__main__":
