@@ -1,8 +1,10 @@
 """The library leaves its host's settings alone, and opens no connection."""
 
 import os
+import re
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -54,3 +56,10 @@ def test_a_run_changes_no_global_setting_and_opens_no_connection(photo, tmp_path
     done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
     assert (tmp_path / "refused").read_text() == ""
     assert done.stdout == "[]\n", done.stderr
+
+
+def test_no_query_numbers_its_placeholders_since_python_3_12_1_warns_of_that():
+    sources = (path.read_text("utf-8") for path in Path(mirrorscope.__file__).parent.rglob("*.py"))
+    queries = [source for source in sources if "import sqlite3" in source]
+    assert queries
+    assert not [found for source in queries for found in re.findall(r"= \?\d", source)]

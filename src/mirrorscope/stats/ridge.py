@@ -121,7 +121,9 @@ class PairedProbe:
             for m in self._members
         ]
         position = np.argsort(np.concatenate(self._members))
-        return sparse.csr_array(sparse.block_diag(blocks, format="csr"))[position][:, position]
+        # One sparse array among the blocks makes the result one, in every SciPy.
+        whole = sparse.block_diag([sparse.coo_array(blocks[0]), *blocks[1:]], format="csr")
+        return whole[position][:, position]
 
 
 def reciprocal(values: Floats) -> Floats:

@@ -1,4 +1,5 @@
-from itertools import product
+from itertools from contextlib import closing
+import product
 
 import numpy as np
 import pytest
@@ -134,8 +135,9 @@ def test_a_second_run_decodes_nothing(tmp_path, monkeypatch):
     folder.mkdir()
     for number, pixels in enumerate([face(1, -1), face(-1, 1), face(), noise(0)]):
         Image.fromarray(pixels).save(folder / f"{number}.png")
-    samples, engine = load_dataset(folder, None).samples, Engine(1, cache=ResultCache(10**7))
-    first = measure_faces(samples, engine)
-    monkeypatch.delattr(measure, "decode")
-    assert measure_faces(samples, engine) == first
+    with closing(ResultCache(10**7)) as cache:
+        samples, engine = load_dataset(folder, None).samples, Engine(1, cache=cache)
+        first = measure_faces(samples, engine)
+        monkeypatch.delattr(measure, "decode")
+        assert measure_faces(samples, engine) == first
     assert list(first[0].of.values()) == ["right", "left"]

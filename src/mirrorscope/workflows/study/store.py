@@ -118,10 +118,10 @@ class Store:
         answer = (rating, response_ms, rater, position)
         with self._transaction() as database:
             database.execute(
-                "UPDATE trials SET rating = ?1, response_ms = ?2, answered_at = datetime('now') "
-                "WHERE rater = ?3 AND position = ?4 AND position = "
-                "(SELECT min(position) FROM trials WHERE rater = ?3 AND rating IS NULL)",
-                answer,
+                "UPDATE trials SET rating = ?, response_ms = ?, answered_at = datetime('now') "
+                "WHERE rater = ? AND position = ? AND position = "
+                "(SELECT min(position) FROM trials WHERE rater = ? AND rating IS NULL)",
+                (*answer, rater),
             )
             stored = database.execute(
                 "SELECT 1 FROM trials WHERE (rating, response_ms, rater, position) = (?, ?, ?, ?)",
