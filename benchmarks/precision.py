@@ -6,8 +6,10 @@ import tempfile
 import time
 from functools import partial
 from importlib.resources import files
-from itertools import product
+from importlib.util import find_spec
+from itertools import cycle, islice, product
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import onnx
@@ -22,8 +24,13 @@ from benchmarks.common import data_set, photos, race
 from benchmarks.content import show
 from mirrorscope.backbones.architectures import STAGES
 from mirrorscope.backbones.loading import load_backbone
-from mirrorscope.backbones.onnx_backbone import single_thread_session
+from mirrorscope.backbones.onnx_backbone import OnnxBackbone, single_thread_session
+from mirrorscope.backbones.quantise import quantised
 from mirrorscope.backbones.quiet import without_logs
+from mirrorscope.chirality.features import describe
+from mirrorscope.images.decode import decode
+from mirrorscope.stats.ridge import PairedProbe
+from mirrorscope.transforms import Transform
 
 
 def audit() -> None:
@@ -42,6 +49,66 @@ def symmetry() -> None:
             f"symmetry of {name} in int8: {seconds['full'] / seconds['int8']:.1f}x the speed, "
             f"error {np.sqrt(np.mean((quick - full) ** 2)):.4f}, at most "
             f"{np.abs(quick - full).max():.4f}, Spearman {stats.spearmanr(quick, full)[0]:.4f}"
+        )
+
+
+def _pictures() -> dict[str, list[Path]]:
+    """Those beyond the reference data come with scikit-image and StarDist."""
+    skimage, stardist = (Path(find_spec(n).origin).parent / "data" for n in ("skimage", "stardist"))
+    return {
+        "photos": photos("everyday")[:8],
+        "scanned pages": [skimage / "page.png", skimage / "text.png"],
+        "medical scans": [skimage / f for f in ("retina.jpg", "microaneurysms.png", "phantom.png")],
+        "stained tissue": [skimage / "ihc.png", stardist / "images/histo.jpg"],
+        "cells on black": [skimage / "cell.png", stardist / "images/img2d.tif"],
+    }
+
+
+def _crops(paths: list[Path], count: int = 120, side: int = 128) -> list[np.ndarray]:
+    """Each is turned or mirrored at random and then slanted, so only the slant has a direction."""
+    random, pictures, crops = np.random.default_rng(0), [decode(p).rgb for p in paths], []
+    for picture in islice(cycle(pictures), count):
+        cut = min(picture.size) * random.uniform(0.4, 0.8)
+        x, y = random.uniform(0, np.subtract(picture.size, cut))
+        square = picture.resize((side * 3 // 2,) * 2, box=(x, y, x + cut, y + cut))
+        square = list(Transform)[random.integers(8)].image(square)
+        slant = (1, 0.3, side / 10, 0, 1, side / 4)
+        slanted = square.transform(
+            (side, side), Image.Transform.AFFINE, slant, Image.Resampling.BICUBIC
+        )
+        crops.append(np.asarray(slanted))
+    return crops
+
+
+def _likeness(*features: np.ndarray) -> float:
+    """Each feature counts alike, as it does for the probe."""
+    scale = np.sqrt(np.mean(np.square(features), axis=(0, 1))) + 1e-6
+    return np.corrcoef((np.array(features) / scale).reshape(2, -1))[0, 1]
+
+
+def kinds() -> None:
+    """The integer networks are calibrated on drawings, which none of these pictures is like."""
+    for backbone, (kind, paths) in product(("resnet18", "resnet50"), _pictures().items()):
+        crops = _crops(paths)
+        networks = [load_backbone(backbone, STAGES, integers=own) for own in (False, True)]
+        with mock.patch("mirrorscope.backbones.quantise._scene", crops.__getitem__):
+            networks.append(OnnxBackbone(quantised(networks[0].graph()), ""))
+        floats, integers, own = (
+            np.float32([describe(network, crop, Transform.HFLIP)[0] for crop in crops])
+            for network in networks
+        )
+        right = [
+            np.mean(PairedProbe(features, np.arange(len(crops))).held_out_scores() > 0)
+            for features in (floats, integers)
+        ]
+        score = partial(mirrorscope.score_symmetry, crops[:24], backbone=backbone)
+        full, quick = ([r.symmetry for r in score(precision=p).rows] for p in ("full", "int8"))
+        errors = np.array(full, float) - np.array(quick, float)
+        print(
+            f"{backbone}, {kind}: features correlate at {_likeness(floats, integers):.2f}, or "
+            f"{_likeness(floats, own):.2f} if calibrated on these very crops; the probe finds the "
+            f"slant in {right[0]:.2f} with floats and {right[1]:.2f} with integers; symmetry errs "
+            f"by {np.sqrt(np.nanmean(errors**2)):.3f}"
         )
 
 
@@ -124,6 +191,6 @@ def text_finder() -> None:
 
 
 if __name__ == "__main__":
-    for part in (audit, symmetry, axes, bfloat16, text_finder):
+    for part in (audit, symmetry, kinds, axes, bfloat16, text_finder):
         if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
             part()
