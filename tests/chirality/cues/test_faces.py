@@ -1,5 +1,5 @@
-from itertools from contextlib import closing
-import product
+from contextlib import closing
+from itertools import product
 
 import numpy as np
 import pytest
