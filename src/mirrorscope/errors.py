@@ -66,6 +66,12 @@ def _about_path(error: OSError) -> MirrorscopeError:
     return MirrorscopeError(f"{lead}: {one_line(error)}. {fix}.")
 
 
+def _lacks_opencv(error: BaseException) -> bool:
+    if isinstance(error, AttributeError):  # Uninstalling one build may leave an empty package.
+        return getattr(error.obj, "__name__", "") == "cv2" and not hasattr(error.obj, "__version__")
+    return isinstance(error, ImportError) and (error.name or "").partition(".")[0] == "cv2"
+
+
 def explained(error: BaseException) -> MirrorscopeError | None:
     """In one line, if it comes from the input or the machine. Anything else is a bug."""
     if isinstance(error, MirrorscopeError):
@@ -75,7 +81,7 @@ def explained(error: BaseException) -> MirrorscopeError | None:
             f"Out of memory ({one_line(error)}). Use fewer --workers or fewer images, "
             "or allow more memory."
         )
-    if isinstance(error, ImportError) and (error.name or "").partition(".")[0] == "cv2":
+    if _lacks_opencv(error):
         return MirrorscopeError(
             f"OpenCV does not load ({one_line(error)}), as happens when two builds share its "
             "folder. Run: pip install --force-reinstall --no-deps opencv-python-headless"

@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from types import ModuleType
 from unittest import mock
 
 import numpy as np
@@ -117,6 +118,7 @@ def raising(error):
         (raising(RuntimeError("can't start new thread")), "Out of memory"),
         (raising(Exception("[ONNXRuntimeError] : 1 : FAIL : std::bad_alloc")), "Out of memory"),
         (raising(ImportError("libGL.so.1: cannot open", name="cv2")), "opencv-python-headless"),
+        (lambda *_: ModuleType("cv2").warpAffine, "opencv-python-headless"),
     ],
 )
 def test_a_fault_of_the_machine_gets_one_line(fail, advice, capsys):
