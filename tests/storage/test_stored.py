@@ -89,9 +89,10 @@ def test_the_results_on_processing():
     assert mirrorscope.ConfirmResult.load(STORED / "confirm").summary.cases[0].chiral
 
 
-def test_a_camera_profile_still_decides(tmp_path):
+@pytest.mark.parametrize("folder", ["format-1", "format-2"])
+def test_a_camera_profile_still_decides(tmp_path, folder):
     shot = camera_shot(99, tmp_path / "a.jpg", orientation=2)
-    result = mirrorscope.detect(shot, camera=STORED / "camera.json", text=False)
+    result = mirrorscope.detect(shot, camera=STORED.parent / folder / "camera.json", text=False)
     assert result.rows[0].verdict == "mirrored"
 
 

@@ -5,21 +5,22 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 
 import numpy as np
+from scipy import special
 
-from mirrorscope.arrays import Pixels, Spectrum
+from mirrorscope.arrays import Floats, Pixels
 from mirrorscope.engine.runner import Engine
 from mirrorscope.errors import ImageError, MirrorscopeError, Problem, TooFewImagesError
 from mirrorscope.images.decode import decode
 from mirrorscope.images.handedness import canonical_draw
 from mirrorscope.images.picture import Origin, Picture
 from mirrorscope.images.samples import Sample, draw_sample
-from mirrorscope.processing import traces
+from mirrorscope.processing import blocks, mosaic, template
+from mirrorscope.processing.encoder import LEAST_LIKENESS, Encoder, Reading
+from mirrorscope.processing.observation import Observation
 from mirrorscope.processing.steps.geometry import random_crop
-from mirrorscope.processing.template import Match, Template
 from mirrorscope.stats.intervals import exact_interval
 from mirrorscope.storage.atomic import write_file
 from mirrorscope.storage.documents import (
@@ -34,10 +35,10 @@ LEAST_PHOTOS, MOST_PHOTOS = 10, 200
 LEAST_SIDE = 128
 _KIND = "camera"
 _FOLDS = 10
-_SHAPE = (9, traces.PERIOD, traces.PERIOD)
-_LEAST_ACCURACY, _LEAST_SIMILARITY = 0.85, 0.8
-_SIMILARITY_MARGIN = 0.04
+_LEAST_ACCURACY = 0.85
+_LEAST_HANDEDNESS = 2.5
 _FAINTEST_FRACTION = 0.25
+_EITHER_FLIP = (Transform.HFLIP, Transform.VFLIP)
 
 
 @dataclass(frozen=True)
@@ -62,8 +63,11 @@ class Reliability:
 class CameraProfile:
     """What one camera leaves in its photos. Pass it to `detect` as `camera`.
 
-    `strength` and `spread` are the mean and deviation of a held-out photo's handedness per pixel
-    of its side. `template` has the real parts of the trace, then the imaginary ones.
+    `template` weighs the mosaic's features, and `strength` and `spread` are the mean and deviation
+    of a held-out crop's handedness. `frames` are the photos' sizes, with the short side first.
+
+    A profile of format 1 has no `encoder`. Its `template` has the real parts of a trace, then the
+    imaginary ones, and its handedness is per pixel of the side.
     """
 
     settings: CameraSettings
@@ -77,6 +81,8 @@ class CameraProfile:
     strength: float
     spread: float
     template: tuple[float, ...]
+    encoder: Encoder | None = None
+    frames: tuple[tuple[int, int], ...] = ()
 
     def save(self, path: PathLike) -> None:
         """Write a JSON file."""
@@ -87,7 +93,12 @@ class CameraProfile:
         """Read a file that `save` or the `camera` command wrote."""
         profile = load_record(_KIND, cls, Path(path))
         numbers = [*profile.template, profile.strength, profile.least_likeness]
-        whole = len(profile.template) == 2 * math.prod(_SHAPE) and np.isfinite(numbers).all()
+        if encoder := profile.encoder:
+            lengths = len(profile.template), len(encoder.least_steps), len(encoder.most_steps)
+            whole = lengths == (mosaic.FEATURES, blocks.BLOCK**2, blocks.BLOCK**2)
+        else:
+            whole = len(profile.template) == math.prod(template.SHAPE)
+        whole = whole and bool(np.isfinite(numbers).all())
         if not (whole and profile.spread > 0 and 0 <= profile.reliability.accuracy <= 1):
             raise MirrorscopeError(f"{path} is damaged. Fit the profile again.")
         return profile
@@ -110,6 +121,11 @@ class CameraProfile:
                 "The camera's photos have no camera metadata, so they may have been saved again. "
                 "A trace shows only that there was no flip since the last save."
             )
+        if self.usable and self.encoder and self.encoder.stock and not self.encoder.halves[0]:
+            notes.append(
+                "The camera saves with libjpeg's tables at 4:4:4, so a photo from another that "
+                "does can be judged backwards. Keep the images' metadata, which names the camera."
+            )
         if len(self.cameras) > 1:
             notes.append(f"The photos come from {len(self.cameras)} cameras. Use one a profile.")
         return notes
@@ -130,49 +146,83 @@ class CameraProfile:
     def __repr__(self) -> str:
         return f"CameraProfile({self.reliability}, cameras={self.cameras})"
 
-    @cached_property
-    def _template(self) -> Template:
-        real, imaginary = np.reshape(self.template, (2, *_SHAPE))
-        return Template(real + 1j * imaginary)
-
 
 def trace_log_odds(profile: CameraProfile, picture: Picture) -> float | None:
     """For "mirrored as displayed", or None unless the picture's processing matches."""
-    stored, tables = picture.as_stored(), picture.origin.jpeg_tables
-    saved_again = None not in (tables, profile.jpeg_tables) and tables != profile.jpeg_tables
-    if not profile.usable or saved_again or min(stored.shape[:2]) < LEAST_SIDE:
+    return observed_log_odds(profile, Observation(picture.as_stored()), picture.origin)
+
+
+def observed_log_odds(profile: CameraProfile, seen: Observation, origin: Origin) -> float | None:
+    """The same, from measurements that several profiles can share."""
+    tables = {origin.jpeg_tables, profile.jpeg_tables} - {None}
+    if not profile.usable or len(tables) > 1 or min(seen.frame) < LEAST_SIDE:
         return None
-    flip = picture.origin.stored_flip
-    match, side = profile._template.match(traces.trace(stored), flip), _side(stored)
-    if profile.landscape and stored.shape[0] > stored.shape[1]:
-        # A quarter turn of the pixels can leave the same trace as a reflection.
-        turned = profile._template.match(traces.trace(np.rot90(stored)))
-        if turned.similarity > match.similarity - _SIMILARITY_MARGIN:
-            return None
-    strength = match.handedness / side
-    if (
-        match.similarity < profile.least_likeness
-        or abs(strength) < _FAINTEST_FRACTION * profile.strength
-    ):
+    if profile.encoder:
+        forwards = _mosaic_log_odds(profile, profile.encoder, seen, origin)
+    else:
+        forwards = _template_log_odds(profile, seen.stored, origin)
+    if not forwards:
         return None
     # The odds are capped at what a test on this many photos can support.
     accuracy, photos = profile.reliability.accuracy, profile.reliability.photos
     most = math.log((accuracy * photos + 1) / ((1 - accuracy) * photos + 1))
-    forwards = float(np.clip(2 * profile.strength * strength / profile.spread**2, -most, most))
-    return forwards if picture.origin.transform.is_mirror else -forwards
+    return float(np.clip(forwards, -most, most)) * (1 if origin.transform.is_mirror else -1)
+
+
+def _mosaic_log_odds(
+    profile: CameraProfile, encoder: Encoder, seen: Observation, origin: Origin
+) -> float:
+    """For "the stored pixels are not mirrored", or 0."""
+    if origin.camera and profile.cameras and origin.camera not in profile.cameras:
+        return 0
+    turned_since = encoder.likeness(seen.reading) < profile.least_likeness
+    if turned_since and encoder.likeness(seen.reading.transposed()) < profile.least_likeness:
+        return 0
+    # A quarter turn moves the mosaic as a flip does, and some phones turn a portrait's pixels.
+    tall, uncropped = seen.tall, seen.frame in profile.frames
+    if turned_since:
+        turned, turn_is_known = True, profile.landscape
+    else:
+        turned, turn_is_known = tall and uncropped, uncropped or (profile.landscape and not tall)
+    weights = np.array(profile.template, np.float32)
+    if turned:
+        handedness = mosaic.handedness(seen.turned_tiles, weights, _EITHER_FLIP)
+    else:
+        handedness = mosaic.handedness(seen.tiles, weights, [origin.stored_flip])
+    # A camera with the opposite mosaic leaves the same trace as a flip. Only the decoder's
+    # rounding, or some sign that this is the camera, tells the two apart.
+    decoded = 0
+    if encoder.halves[0] and not turned_since:
+        decoded = blocks.decoding_direction(seen.chroma, encoder.halves[1])
+    # A crop of such a phone's pixels may be of a portrait. A JPEG's rounding is our own decoder's.
+    if decoded and not (profile.landscape or uncropped or origin.jpeg_tables):
+        as_portrait = mosaic.handedness(seen.turned_tiles, weights, _EITHER_FLIP)
+        handedness = max(handedness, as_portrait, key=lambda lean: decoded * lean)
+    if decoded * handedness <= 0:
+        identified = origin.camera in profile.cameras or not encoder.stock or not encoder.halves[0]
+        half_turned = decoded < 0
+        if half_turned or not (identified and turn_is_known) or abs(handedness) < _LEAST_HANDEDNESS:
+            return 0
+    return float(special.log_ndtr(handedness) - special.log_ndtr(-handedness))
+
+
+def _template_log_odds(profile: CameraProfile, stored: Pixels, origin: Origin) -> float:
+    real, imaginary = np.reshape(profile.template, template.SHAPE)
+    strength = template.Template(real + 1j * imaginary).strength(
+        stored, origin.stored_flip, profile.least_likeness, profile.landscape
+    )
+    faint = abs(strength) < _FAINTEST_FRACTION * profile.strength
+    return 0 if faint else 2 * profile.strength * strength / profile.spread**2
 
 
 @dataclass(frozen=True, eq=False)
 class _Reference:
-    whole: Spectrum
-    crop: Spectrum
-    crop_side: float
-    landscape: bool
+    whole: mosaic.Moments
+    crop: Floats
+    reading: Reading
+    frame: tuple[int, int]
+    tall: bool
     origin: Origin
-
-
-def _side(pixels: Pixels) -> float:
-    return math.sqrt(math.prod(min(side, traces.MOST_SIDE) for side in pixels.shape[:2]))
 
 
 def _reference(sample: Sample, settings: CameraSettings) -> _Reference:
@@ -183,9 +233,19 @@ def _reference(sample: Sample, settings: CameraSettings) -> _Reference:
     crop = random_crop(
         stored, canonical_draw(picture, Transform.HFLIP, settings.seed)[0], size=settings.crop
     )
-    landscape = stored.shape[1] >= stored.shape[0]
+    whole = Observation(stored)
+
+    def features(seen: Observation) -> Floats:
+        # Nothing says which way the camera turned a portrait, so keep what a half turn leaves.
+        return mosaic.handed(seen.turned_tiles, *_EITHER_FLIP) if whole.tall else seen.tiles
+
     return _Reference(
-        traces.trace(stored), traces.trace(crop), _side(crop), landscape, picture.origin
+        mosaic.Moments.of(features(whole)),
+        features(Observation(crop)),
+        whole.reading,
+        whole.frame,
+        whole.tall,
+        picture.origin,
     )
 
 
@@ -202,7 +262,7 @@ def fit_profile(
         if isinstance(r, ImageError)
     ]
     # Copies of one file would leak between the folds.
-    distinct = {r.whole.tobytes(): r for r in results if isinstance(r, _Reference)}
+    distinct = {r.whole.mean.tobytes(): r for r in results if isinstance(r, _Reference)}
     photos = [distinct[key] for key in sorted(distinct)]
     if len(photos) < LEAST_PHOTOS:
         why = "".join(f" Skipped {p.file}: {p.reason}." for p in skipped[:1])
@@ -210,17 +270,16 @@ def fit_profile(
             f"Too few usable photos for a camera profile: {len(photos)}. "
             f"Give at least {LEAST_PHOTOS} different ones, and 20 if you can.{why}"
         )
-    matches: list[Match] = []
     strengths: list[float] = []
     for fold in range(_FOLDS):
-        template = Template.fit([p.whole for n, p in enumerate(photos) if n % _FOLDS != fold])
-        for photo in photos[fold::_FOLDS]:
-            matches.append(template.match(photo.crop))
-            strengths.append(matches[-1].handedness / photo.crop_side)
+        weights = mosaic.fit_weights([p.whole for n, p in enumerate(photos) if n % _FOLDS != fold])
+        strengths += [
+            mosaic.handedness(photo.crop, weights, [Transform.HFLIP])
+            for photo in photos[fold::_FOLDS]
+        ]
     wins = float((np.sign(strengths) + 1).sum() / 2)
-    usual_similarity = float(np.quantile([match.similarity for match in matches], 0.1))
     tables = {photo.origin.jpeg_tables for photo in photos}
-    mean = Template.fit([photo.whole for photo in photos]).mean
+    weights = mosaic.fit_weights([photo.whole for photo in photos])
     return CameraProfile(
         settings,
         installed_versions("numpy", "pillow"),
@@ -229,9 +288,11 @@ def fit_profile(
         tuple(sorted(skipped, key=lambda problem: problem.file)),
         # Some cameras choose their tables for each photo.
         jpeg_tables=tables.pop() if len(tables) == 1 else None,
-        landscape=all(photo.landscape for photo in photos),
-        least_likeness=max(_LEAST_SIMILARITY, usual_similarity - _SIMILARITY_MARGIN),
+        landscape=not any(photo.tall for photo in photos),
+        least_likeness=LEAST_LIKENESS,
         strength=float(np.mean(strengths)),
         spread=max(float(np.std(strengths, ddof=1)), 1e-6),
-        template=tuple(np.round(np.array([mean.real, mean.imag], float), 6).ravel().tolist()),
+        template=tuple(np.round(weights / max(np.abs(weights).max(), 1e-12), 6).tolist()),
+        encoder=Encoder.fit([photo.reading for photo in photos]),
+        frames=tuple(sorted({photo.frame for photo in photos})),
     )

@@ -8,7 +8,7 @@ FORMATS = {
     "agreement": 1,
     "audit": 1,
     "axes": 1,
-    "camera": 1,
+    "camera": 2,
     "checkpoint": 1,
     "commute": 1,
     "confirm": 1,
