@@ -33,6 +33,10 @@ def photos(name: str) -> list[Path]:
     return sorted(data_set(name).glob("*.jpg"))
 
 
+def everyday_photos() -> list[Path]:
+    return [*photos("everyday"), *sorted(labelled_set("coco").rglob("*.jpg"))]
+
+
 def race(runners: Mapping[str, Callable[[], object]], rounds: int = 3) -> dict[str, float]:
     """Median seconds of each runner. They take turns, so that drift in the machine hits all."""
     seconds: dict[str, list[float]] = {name: [] for name in runners}

@@ -1,0 +1,46 @@
+"""The content probe with each backbone: its accuracy, and its time beside the default's."""
+
+import tempfile
+import time
+from pathlib import Path
+
+from benchmarks.common import everyday_photos, photos
+from benchmarks.mirrored_sets import half_mirrored
+from mirrorscope.chirality.extractor import FeatureExtractor, ScanSettings
+from mirrorscope.chirality.probe import fit_content
+from mirrorscope.chirality.scan import Scan, scan_images
+from mirrorscope.engine.runner import Engine
+from mirrorscope.images.sources.collection import collect
+from mirrorscope.ocr.subsets import Subset
+
+BACKBONES = ("resnet18", "resnet50", "dinov2", "siglip")
+
+
+def measure(name: str, paths: list[Path], backbone: str, subset: Subset = "all") -> Scan:
+    extractor = FeatureExtractor(ScanSettings(backbone=backbone, subset=subset))
+    extractor.probe_network()
+    start, engine = time.process_time(), Engine()
+    scan = scan_images(collect(paths).samples, extractor, engine, purpose="a benchmark")
+    verdict = fit_content(scan, 0.05, engine).verdict
+    print(
+        f"{name}, {backbone}: {len(scan.images)} images, accuracy {verdict.accuracy:.3f} "
+        f"({verdict.low:.3f}-{verdict.high:.3f}), p {verdict.p_value:.4f}, "
+        f"{time.process_time() - start:.0f} core-seconds",
+        flush=True,
+    )
+    return scan
+
+
+if __name__ == "__main__":
+    sets = {
+        "everyday and coco": everyday_photos(),
+        "street": photos("street"),
+        "faces": photos("faces"),
+    }
+    for name, paths in sets.items():
+        for backbone in BACKBONES:
+            measure(name, paths, backbone)
+    measure("everyday and coco without text", everyday_photos(), "siglip", "no-text")
+    with tempfile.TemporaryDirectory() as scratch:
+        control = half_mirrored(everyday_photos(), Path(scratch))[0]
+        measure("everyday and coco mirrored at random", control, "siglip")
