@@ -10,11 +10,9 @@ from PIL import Image
 from scipy import special
 
 import mirrorscope
-from benchmarks.common import photos, race, show_rates
+from benchmarks.common import everyday_photos, labelled_set, photos, race, show_rates
 from benchmarks.mirrored_sets import half_mirrored, resave
-from mirrorscope.engine.runner import Engine
-from mirrorscope.ocr.lettering import read_lettering
-from mirrorscope.transforms import Transform
+from benchmarks.unlike_photos import unlike_photos
 
 SPLITS = 4
 
@@ -33,17 +31,29 @@ def show(name: str, p: np.ndarray, mirrored: np.ndarray, confidence: float = 0.9
 
 
 def everyday(scratch: Path) -> tuple[np.ndarray, np.ndarray]:
-    paths, mirrored = half_mirrored(photos("everyday"), scratch / "everyday", seed=1)
+    """The half that `text_weights` does not use."""
+    paths, mirrored = half_mirrored(everyday_photos()[1::2], scratch / "everyday", seed=1)
     p = probabilities(paths)
-    for confidence in (0.6, 0.75, 0.8, 0.9, 0.95, 0.99):
-        show(f"everyday at {confidence}", p, mirrored, confidence)
-    show("everyday, the half not used for fitting", p[1::2], mirrored[1::2])
-    readings = Engine().map(
-        "", lambda path: read_lettering(path, Transform.HFLIP), photos("everyday")
-    )
-    with_text = np.array([bool(reading.text) for reading in readings])
-    show("everyday with text that is legible in the original", p[with_text], mirrored[with_text])
+    for confidence in (0.75, 0.9, 0.95):
+        show(f"everyday and coco at {confidence}", p, mirrored, confidence)
     return p, mirrored
+
+
+def general(scratch: Path) -> None:
+    """On images that `tools.general_probe` does not use."""
+    unseen = {
+        "street": photos("street")[1::8],
+        "faces": photos("faces")[1::10],
+        "cars": sorted(labelled_set("cars").rglob("*.jpg"))[::3],
+    }
+    for name, originals in unseen.items():
+        paths, mirrored = half_mirrored(originals, scratch / name, seed=1)
+        p = probabilities(paths, general=True, text=False)
+        for confidence in (0.5001, 0.75, 0.9):
+            show(f"{name}, the general probe at {confidence}", p, mirrored, confidence)
+    for name, images in unlike_photos(16).items():
+        p = probabilities(images, general=True, text=False)
+        print(f"{name}: the general probe is silent on {np.sum(p == 0.5)} of {len(p)}")
 
 
 def street(scratch: Path) -> tuple[np.ndarray, np.ndarray]:
@@ -107,6 +117,7 @@ if __name__ == "__main__":
                 "everyday, no reference": everyday(Path(temporary)),
                 "street, with a reference": street(Path(temporary)),
             }
+            general(Path(temporary))
         draw(found, Path("docs/detection.png"))
     if sys.argv[1:] != ["accuracy"]:
         speed()

@@ -1,51 +1,57 @@
-"""Fit the weights of `detect`'s text evidence, on every other `everyday` photo and on `street`."""
+"""Fit the weights of `detect`'s text evidence, on half the everyday photos and on `street`."""
 
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 from scipy import optimize, special
 
-from benchmarks.common import photos
+from benchmarks.common import everyday_photos, photos
 from benchmarks.mirrored_sets import half_mirrored
 from mirrorscope.engine.runner import Engine
 from mirrorscope.images.decode import decode
-from mirrorscope.ocr.direction import read_words, text_log_odds
+from mirrorscope.ocr.direction import Word, read_words, text_log_odds
+
+FOLDS, PENALTY = 5, 0.03
 
 
-def signs_of(name: str, step: int, scratch: str) -> np.ndarray:
-    """(photos, 2), turned so that above 0 is the truth."""
-    paths, mirrored = half_mirrored(photos(name)[::step], Path(scratch, name))
-    found = Engine().map("", lambda path: read_words(decode(path)), paths)
-    sums = [np.sum([(0, 0), *(word.signs for word in words)], axis=0) for words in found]
-    return np.array(sums) * np.where(mirrored, -1, 1)[:, None]
+def words_of(originals: list[Path]) -> list[list[Word]]:
+    """Each photo's, turned so that forwards is the truth."""
+    with tempfile.TemporaryDirectory() as scratch:
+        paths, mirrored = half_mirrored(originals, Path(scratch))
+        found = list(Engine().map("", lambda path: read_words(decode(path)), paths))
+    return [
+        [replace(word, lead=sign * word.lead, shape=sign * word.shape) for word in words]
+        for words, sign in zip(found, np.where(mirrored, -1, 1), strict=True)
+    ]
 
 
-def log_odds(signs: np.ndarray, parameters: np.ndarray) -> np.ndarray:
-    return np.array([text_log_odds(total, parameters[2]) for total in signs @ parameters[:2]])
+def log_odds(found: list[list[Word]], weights: np.ndarray) -> np.ndarray:
+    return np.array([text_log_odds(words, weights) for words in found])
 
 
-def fit(signs: np.ndarray, free: tuple[int, ...]) -> np.ndarray:
-    def loss(parameters: np.ndarray) -> float:
-        # One photo in a hundred is taken to show its text through glass or in a mirror.
-        odds = log_odds(signs, parameters)
-        return -float(np.sum(0.99 * special.log_expit(odds) + 0.01 * special.log_expit(-odds)))
+def fit(found: list[list[Word]]) -> np.ndarray:
+    def loss(weights: np.ndarray) -> float:
+        return (
+            PENALTY * weights[:-1] @ weights[:-1]
+            - special.log_expit(log_odds(found, weights)).sum()
+        )
 
-    bounds = [(0, 5 * (n in free)) for n in range(2)]
-    return optimize.minimize(loss, [0, 0, 2], bounds=[*bounds, (1, 20)]).x
+    return optimize.minimize(loss, [1, 0, 0, 0, 0, 0], method="L-BFGS-B").x
+
+
+def report(found: list[list[Word]]) -> None:
+    print("weights", fit(found).round(2))
+    odds = np.concatenate(
+        [
+            log_odds(found[fold::FOLDS], fit([w for n, w in enumerate(found) if n % FOLDS != fold]))
+            for fold in range(FOLDS)
+        ]
+    )
+    decided, wrong = np.sum(np.abs(odds) >= np.log(9)), np.sum(odds <= -np.log(9))
+    print(f"cross-validated: {decided} of {len(odds)} decided, {wrong} wrong")
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        sets = {
-            "everyday": signs_of("everyday", 2, scratch),
-            "street": signs_of("street", 4, scratch),
-        }
-    for name, free in {"reader alone": (0,), "network alone": (1,), "both": (0, 1)}.items():
-        parameters = fit(np.concatenate(list(sets.values())), free)
-        print(f"{name}: weights and soft limit {parameters.round(3)}")
-        for source, signs in sets.items():
-            odds = log_odds(signs, parameters)
-            decided = np.abs(odds) >= np.log(9)
-            wrong = np.sum(odds[decided] < 0)
-            print(f"  {source}: {decided.sum()} of {len(odds)} decided, {wrong} wrong")
+    report(words_of(everyday_photos()[::2] + photos("street")[::12]))

@@ -1,8 +1,13 @@
+import gzip
+from pathlib import Path
+
 import numpy as np
 import pytest
+from matplotlib import get_data_path
 from PIL import Image, ImageOps
 
 import mirrorscope
+from benchmarks.unlike_photos import drawing, scanned_page
 from mirrorscope.images.drawn import draw_background, draw_glyph
 from tests.conftest import HOSTILE
 from tests.helpers import camera_shot, check_page, marked_scene, poster, read_rows, run, save, scene
@@ -41,6 +46,42 @@ def test_no_cue_and_words_that_read_both_ways_give_unsure_whatever_the_prior():
     assert (row.verdict, row.p_mirrored, row.evidence) == ("unsure", 0.01, "no cue found")
 
 
+def test_one_short_word_gives_odds_but_no_verdict():
+    (row,) = mirrorscope.detect(ImageOps.mirror(sign("74"))).rows
+    assert (row.verdict, row.p_mirrored > 0.5) == ("unsure", True)
+
+
+@pytest.mark.parametrize("word", ["Φαρμακείο", "Выход"])
+def test_a_script_that_the_reader_takes_for_mirrored_latin_is_not_called_mirrored(word):
+    assert mirrorscope.detect(sign(word)).rows[0].p_mirrored <= 0.5
+
+
+@pytest.mark.slow
+@pytest.mark.xdist_group("transformers")
+def test_the_general_probe_judges_photos_alone_and_only_where_text_does_not():
+    with Image.open(Path(get_data_path(), "sample_data/grace_hopper.jpg")) as whole:
+        person = whole.copy()
+    head = gzip.decompress(Path(get_data_path(), "sample_data/s1045.ima.gz").read_bytes())
+    scan = np.frombuffer(head, ">u2").reshape(256, 256).astype(np.uint8)
+    images = [person, ImageOps.mirror(person), scan, drawing(0), scanned_page(0)]
+    plain, mirrored, *strange = mirrorscope.detect(images, general=True, text=False).rows
+    assert plain.p_mirrored == pytest.approx(1 - mirrored.p_mirrored, abs=1e-6) != 0.5
+    assert all(row.p_mirrored == 0.5 and "no ordinary photo" in row.evidence for row in strange)
+    draw_glyph(person, "Bakery", (250, 500), 200, np.random.default_rng(0))
+    (row,) = mirrorscope.detect(person, general=True).rows
+    assert (row.evidence[:4], "general" in row.evidence) == ("text", False)
+
+
+def test_a_backbone_needs_a_reference_and_a_users_page_is_kept(photo, tmp_path):
+    with pytest.raises(mirrorscope.UsageError, match="network for --reference"):
+        mirrorscope.detect(photo, backbone="siglip")
+    (mine := tmp_path / "index.html").write_text("<p>Mine")
+    with pytest.raises(mirrorscope.UsageError, match="--force"):
+        mirrorscope.detect(photo, review=mine)
+    mirrorscope.detect(photo, review=mine, force=True)
+    assert "mirrorscope" in mine.read_text(encoding="utf-8")
+
+
 def test_the_prior_multiplies_the_odds():
     image = ImageOps.mirror(sign("Bakery"))
     even, rare = (
@@ -59,10 +100,14 @@ def test_a_reflecting_tag_is_a_fact_and_the_verdict_is_on_what_is_displayed(tmp_
     assert "orientation tag 2 reflects" in row.evidence
 
 
-@pytest.mark.parametrize("given", ["reference", "model"])
+@pytest.mark.parametrize("given", ["reference", "dinov2", "model"])
 def test_content_decides_like_images_and_is_silent_on_others(marked, probed, photo, given):
     new = [marked_scene(number)[0] for number in range(200, 210)]
-    evidence = {"reference": {"reference": marked}, "model": {"model": probed[1]}}[given]
+    evidence = {
+        "reference": {"reference": marked},
+        "dinov2": {"reference": marked, "backbone": "dinov2"},
+        "model": {"model": probed[1]},
+    }[given]
     *rows, strange = mirrorscope.detect(
         [*new, *map(ImageOps.mirror, new), photo], text=False, **evidence
     ).rows

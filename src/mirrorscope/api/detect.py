@@ -45,6 +45,7 @@ def detect(
     prior: float = DetectSettings.prior,
     confidence: float = DetectSettings.confidence,
     text: bool = DetectSettings.text,
+    general: bool = DetectSettings.general,
     out: PathLike | None = None,
     review: PathLike | None = None,
     force: bool = False,
@@ -66,6 +67,8 @@ def detect(
         prior: The fraction of the images that you expect to be mirrored.
         confidence: The probability that a verdict needs; below it the verdict is "unsure".
         text: Whether to look for text.
+        general: Whether to ask a built-in probe where text and reference say nothing. It uses
+            SigLIP (813 MB, downloaded once).
         out: A `.csv`, `.json` or `.parquet` file to save the result to.
         review: An HTML file for a page on which to check and correct the verdicts.
         force: Whether to replace files in the output's place that mirrorscope did not write.
@@ -77,12 +80,14 @@ def detect(
         workers: The number of threads; by default one per core.
         progress: Whether to draw progress bars on a terminal.
     """
-    settings = DetectSettings(prior, confidence, text, seed, backbone=backbone)
+    settings = DetectSettings(prior, confidence, text, seed, backbone=backbone, general=general)
     settings.check()
     if reference is None and backbone != DetectSettings.backbone:
         raise UsageError("--backbone is the network for --reference. Give that folder too.")
-    if not text and reference is None and model is None and camera is None:
-        raise UsageError("Without text there is no evidence. Add --reference, --model or --camera.")
+    if not (text or general) and reference is None and model is None and camera is None:
+        raise UsageError(
+            "Without text there is no evidence. Add --general, --reference, --model or --camera."
+        )
     if review is not None and Path(review).suffix.lower() not in (".html", ".htm"):
         raise UsageError(f"The review is a web page. End {review} in .html.")
     collection, references = collect(source), References()

@@ -41,7 +41,10 @@ QUESTIONS = {
         "Check each photo beside its reflection, and write corrected copies.",
         "verdicts.csv",
         "corrected",
-        {"prior": Option("I expect only about 1 in 100 to be mirrored", 0.01)},
+        {
+            "prior": Option("I expect only about 1 in 100 to be mirrored", 0.01),
+            "general": Option("Look beyond text, which is slower and downloads 813 MB once", True),
+        },
     ),
     "symmetry": Question(
         "How symmetric are they?",

@@ -1,42 +1,59 @@
 """Which way an image's text runs, from OCR and from a small network on letter shapes."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from importlib.resources import files
+from statistics import fmean
 from typing import Any
 
 import numpy as np
 from PIL import Image
+from scipy import special
 
 from mirrorscope.arrays import Floats
 from mirrorscope.backbones.onnx_backbone import single_thread_session
 from mirrorscope.images.picture import Box, Picture
-from mirrorscope.ocr.reader import TextRegion, find_regions, read_both_ways
+from mirrorscope.ocr.reader import Read, TextRegion, find_regions, read_both_ways
 from mirrorscope.transforms import Transform
 
-DETECTION_SIDE = 960
+DETECTION_SIDE, _ZOOM = 1088, 2
 _MOST_REGIONS = 8
+_MARGINS = (0.1, 0.18)
 _WINDOW_HEIGHT, _WINDOW_WIDTH = 32, 80
 _MOST_WINDOWS = 12
 _LEGIBLE, _SURE = 0.8, 0.9
-_NETWORK_NOISE = 2.0
-# Fitted by benchmarks/text_weights.py.
-WEIGHTS = (1.25, 2.72)
-SOFT_LIMIT = 1.58
+_NETWORK_NOISE, _NETWORK_WEIGHT = 3.0, 0.3
+_SURE_CHARACTERS, _MOST_DOUBTFUL, _DECISIVE = 3, math.log(5), math.log(20)
+# The fraction of photos whose text really is backwards, as through glass or in a mirror.
+_BACKWARDS = 0.01
+# Fitted by benchmarks/text_weights.py: that of the reader's lead, then those of `Word.signs`.
+WEIGHTS = (4.56, 2.07, 2.62, -2.44, 0.89, -5.37)
 
 
 @dataclass(frozen=True)
 class Word:
-    """`signs` are the measures that `WEIGHTS` weigh, each above 0 if the region runs forwards."""
+    """`lead` is the reader's and `shape` the network's, each above 0 if the region runs forwards.
+
+    `signs` say whether it is real text: the reader's confidence, the log of its length, whether it
+    is upside down, how often its crops read alike, and 1. A word found twice has a `share` of half.
+    """
 
     text: str
     box: Box
+    lead: float
+    shape: float
     signs: tuple[float, ...]
+    doubtful: bool
+    share: float = 1.0
 
-    @property
-    def forwards(self) -> float:
-        return float(np.dot(WEIGHTS, self.signs))
+    def forwards(self, weights: Sequence[float] = WEIGHTS) -> float:
+        # The reader takes letters of other scripts for mirrored Latin ones, so shapes overrule it.
+        lead = self.lead * (self.lead * self.shape >= 0)
+        read = weights[0] * lead * float(special.expit(np.dot(weights[1:], self.signs)))
+        most = _MOST_DOUBTFUL if self.doubtful else math.inf
+        return self.share * (min(max(read, -most), most) + _NETWORK_WEIGHT * self.shape)
 
 
 @cache
@@ -45,35 +62,67 @@ def _network() -> Any:
 
 
 def read_words(picture: Picture) -> list[Word]:
+    """The finder misses much text that is backwards, so a hint of text earns the other view."""
+    find = partial(
+        find_regions, picture, Transform.HFLIP, DETECTION_SIDE, _MOST_REGIONS, zoom=_ZOOM
+    )
+    words = [_word(region) for region in find()]
+    if not words or abs(text_log_odds(words)) >= _DECISIVE:
+        return words
+    others = [_word(region) for region in find(other=True)]
     return [
-        _word(region)
-        for region in find_regions(picture, Transform.HFLIP, DETECTION_SIDE, _MOST_REGIONS)
+        replace(word, share=0.5) if any(_overlap(word.box, one.box) for one in rivals) else word
+        for own, rivals in ((words, others), (others, words))
+        for word in own
     ]
 
 
-def text_log_odds(total: float, soft_limit: float = SOFT_LIMIT) -> float:
-    """Damp the total, since words are not independent: a window seen from behind reverses all."""
-    return soft_limit * math.asinh(total / soft_limit)
+def text_log_odds(words: Sequence[Word], weights: Sequence[float] = WEIGHTS) -> float:
+    """For "forwards". No number of words passes 99 to 1: a window seen from behind reverses all."""
+    total = sum(word.forwards(weights) for word in words)
+    return 2 * math.atanh((1 - 2 * _BACKWARDS) * math.tanh(total / 2))
+
+
+def _overlap(first: Box, second: Box) -> bool:
+    corners = np.reshape([first, second], (2, 2, 2))
+    common = (corners[:, 1].min(axis=0) - corners[:, 0].max(axis=0)).clip(0).prod()
+    return bool(common > 0.5 * np.diff(corners, axis=1).prod(axis=2).min())
 
 
 def _word(region: TextRegion) -> Word:
-    reads = read_both_ways(region, Transform.HFLIP)
-    if not region.tall and max(read.confidence for read in reads) < _SURE:
-        upside_down = read_both_ways(
-            replace(region, strip=Transform.ROT180.array(region.strip)), Transform.HFLIP
-        )
-        reads = max(reads, upside_down, key=lambda pair: max(read.confidence for read in pair))
-    best = max(reads, key=lambda read: (read.confidence, read.text))
+    """Letters that are imagined in a pattern change from one crop to the next."""
+    pairs, upright, upside_down = [read_both_ways(region, Transform.HFLIP)], region, False
+    if not region.tall and _best(pairs[0]).confidence < _SURE:
+        turned = replace(region, strip=Transform.ROT180.array(region.strip))
+        pair = read_both_ways(turned, Transform.HFLIP)
+        if upside_down := _best(pair).confidence > _best(pairs[0]).confidence:
+            upright, pairs = turned, [pair]
+    pairs += [read_both_ways(upright.trimmed(margin), Transform.HFLIP) for margin in _MARGINS]
+    reads = [_best(pair) for pair in pairs]
     # A word that reads both ways leaves the reader equally sure, and so counts for nothing.
-    as_is, mirrored = (1.005 - read.confidence * bool(read.characters) for read in reads)
-    reading = math.log(mirrored / as_is) * math.log(np.clip(best.characters, 1, 8))
+    doubts = [[1.005 - one.confidence * bool(one.characters) for one in pair] for pair in pairs]
+    lead = fmean(math.log(mirrored) - math.log(as_is) for as_is, mirrored in doubts)
+    confidence = fmean(read.confidence * bool(read.characters) for read in reads)
+    characters, texts = fmean(read.characters for read in reads), [read.text for read in reads]
+    alike = (max(map(texts.count, texts)) - 1) / (len(texts) - 1)
     shape = 0.0
     # The finder also returns whole objects, on which the network is no better than a coin.
-    if best.characters >= 2 and max(region.strip.shape[:2]) >= 1.5 * min(region.strip.shape[:2]):
+    if characters >= 2 and max(region.strip.shape[:2]) >= 1.5 * min(region.strip.shape[:2]):
         shape = _shape_log_odds(region) * (-1 if region.turned else 1)
         shape -= float(np.clip(shape, -_NETWORK_NOISE, _NETWORK_NOISE))
-    legible = best.confidence >= _LEGIBLE and best.characters >= 2
-    return Word(best.text if legible else "", region.box, (reading, shape))
+    best = _best(reads)
+    return Word(
+        best.text if best.confidence >= _LEGIBLE and best.characters >= 2 else "",
+        region.box,
+        lead if characters >= 1.5 else 0.0,  # On photos, a lone character is right by chance.
+        shape,
+        (confidence, math.log(np.clip(characters, 1, 8)), upside_down, alike, 1),
+        doubtful=confidence < _LEGIBLE or characters < _SURE_CHARACTERS,
+    )
+
+
+def _best(reads: Sequence[Read]) -> Read:
+    return max(reads, key=lambda read: (read.confidence * bool(read.characters), read.text))
 
 
 def _shape_log_odds(region: TextRegion) -> float:

@@ -1,7 +1,7 @@
 """Find regions of text and read them, with PP-OCR."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from importlib.metadata import version
 from threading import Lock
@@ -31,6 +31,12 @@ class TextRegion:
     @property
     def tall(self) -> bool:
         return self.strip.shape[0] >= 1.5 * self.strip.shape[1]
+
+    def trimmed(self, fraction: float) -> "TextRegion":
+        """Without a margin of that fraction of its thickness."""
+        height, width = self.strip.shape[:2]
+        margin = round(fraction * min(height, width))
+        return replace(self, strip=self.strip[margin : height - margin, margin : width - margin])
 
 
 @dataclass(frozen=True)
@@ -76,14 +82,25 @@ def _run(step: str, pixels: Pixels) -> Any:
     return engine(np.ascontiguousarray(pixels[..., ::-1]))
 
 
-def find_regions(picture: Picture, transform: Transform, side: int, most: int) -> list[TextRegion]:
+def find_regions(
+    picture: Picture,
+    transform: Transform,
+    side: int,
+    most: int,
+    *,
+    zoom: float = 1,
+    other: bool = False,
+) -> list[TextRegion]:
     """The largest regions, found at up to `side` pixels in a view that a reflection shares.
+
+    A smaller picture is enlarged by up to `zoom`. With `other` it is that view's reflection.
 
     The finder prefers text that reads the right way. Run on the image as it is, it would make
     even a set that is mirrored at random seem to read one way.
     """
     _, canonical = canonical_draw(picture, transform, 0)
-    pixels = picture.view(_detection_size(picture, side))
+    canonical = canonical.then(transform) if other else canonical
+    pixels = picture.view(_detection_size(picture, side, zoom))
     pixels = np.ascontiguousarray(canonical.array(pixels))
     found = _run("det", pixels).boxes
     quads = sorted([] if found is None else found, key=lambda quad: -math.prod(_sides(quad)))
@@ -118,9 +135,9 @@ def _read(strip: Pixels, tall: bool) -> Read:
     return max(reads, key=lambda read: read.confidence)
 
 
-def _detection_size(picture: Picture, side: int) -> tuple[int, int]:
+def _detection_size(picture: Picture, side: int, zoom: float) -> tuple[int, int]:
     longest = max(picture.width, picture.height)
-    scale = min(max(longest, _SMALLEST_DETECTION_SIDE), side) / longest
+    scale = min(max(zoom * longest, _SMALLEST_DETECTION_SIDE), side) / longest
     width, height = (32 * max(1, round(n * scale / 32)) for n in (picture.width, picture.height))
     return width, height
 

@@ -1,9 +1,11 @@
 """Gather all the evidence about one image from a single decoding."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
 
+from mirrorscope.chirality.evidence.general import GeneralProbe
 from mirrorscope.chirality.evidence.verdicts import DetectSettings, Evidence, ImageEvidence
 from mirrorscope.chirality.model import Model
 from mirrorscope.chirality.predictor import Cue, Predictor
@@ -16,10 +18,12 @@ from mirrorscope.processing.camera import CameraProfile, trace_log_odds
 from mirrorscope.transforms import Transform
 
 _MOST_WORDS, _LONGEST_QUOTE = 3, 40
+_WORTH_MARKING = 0.1
 _CROPS = 3
 _MARK_FRACTION = 0.12
 # No held-out set is large enough to vouch for more than a thousand to one.
 _MOST_CONTENT = 6.9
+_WEAK_TEXT = math.log(3)
 
 
 class Detector:
@@ -28,6 +32,7 @@ class Detector:
     ) -> None:
         self._reads_text, self._camera = settings.text, camera
         self._predictors = [Predictor(model, settings.seed) for model in models]
+        self._general = GeneralProbe(settings.seed) if settings.general else None
 
     @property
     def job(self) -> Job[ImageEvidence]:
@@ -38,7 +43,13 @@ class Detector:
         return Job(
             "Weighing the evidence",
             self.gather,
-            (self._reads_text, ocr_version(), models, camera),
+            (
+                self._reads_text,
+                ocr_version(),
+                models,
+                camera,
+                self._general and self._general.depends_on,
+            ),
             (ImageEvidence, Evidence),
         )
 
@@ -53,6 +64,11 @@ class Detector:
             if (seen := self._content(content, picture)) is None:
                 notes.append("content not used, as the image is unlike the model's")
             evidence += seen or []
+            if self._general and not seen and all(abs(e.log_odds) < _WEAK_TEXT for e in evidence):
+                if (log_odds := self._general.log_odds(picture)) is None:
+                    notes.append("general content not used, as this is no ordinary photo")
+                else:  # It sees lettering too, so it takes the place of the text.
+                    evidence = [Evidence("general content", log_odds)]
             if self._camera and (trace := trace_log_odds(self._camera, picture)) is not None:
                 evidence.append(Evidence("camera trace", trace))
             elif self._camera:
@@ -84,16 +100,16 @@ class Detector:
 
 def _text_evidence(picture: Picture) -> list[Evidence]:
     words = read_words(picture)
-    total = sum(word.forwards for word in words)
-    deciding = sorted((w for w in words if w.forwards * total > 0), key=lambda w: -abs(w.forwards))[
-        :_MOST_WORDS
+    forwards = text_log_odds(words)
+    ranked = sorted(words, key=lambda word: -word.forwards() * forwards)
+    deciding = [
+        word
+        for word in ranked[:_MOST_WORDS]
+        if word.forwards() * np.sign(forwards) > _WORTH_MARKING
     ]
-    quote = " ".join(word.text for word in deciding if word.text)[:_LONGEST_QUOTE]
-    return (
-        [Evidence("text", -text_log_odds(total), quote, tuple(w.box for w in deciding))]
-        if deciding
-        else []
-    )
+    quote = " ".join(dict.fromkeys(word.text for word in deciding if word.text))[:_LONGEST_QUOTE]
+    boxes = tuple(word.box for word in deciding)
+    return [Evidence("text", -forwards, quote, boxes)] if deciding else []
 
 
 def _mark(cue: Cue, picture: Picture) -> Box:

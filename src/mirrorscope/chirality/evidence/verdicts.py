@@ -12,7 +12,7 @@ from mirrorscope.errors import UsageError, require_at_least
 from mirrorscope.images.picture import Box
 
 Verdict: TypeAlias = Literal["original", "mirrored", "unsure"]
-EvidenceSource: TypeAlias = Literal["text", "content", "camera trace"]
+EvidenceSource: TypeAlias = Literal["text", "content", "general content", "camera trace"]
 
 # The prior alone gives no verdict: the image's own evidence must be at least 3 to 1.
 _LEAST_EVIDENCE = math.log(3)
@@ -31,6 +31,7 @@ class DetectSettings:
     model: str | None = None
     camera: str | None = None
     backbone: str = ScanSettings.backbone
+    general: bool = False
 
     def check(self) -> None:
         check_four_stages(self.backbone)
