@@ -100,7 +100,7 @@ def simulate(seed: int, folder: Path) -> dict[str, list[Path]]:
 
 
 if __name__ == "__main__":
-    for which in sys.argv[1:] or ("real", "2"):
+    for which in sys.argv[1:] or ("real", "2", "3"):
         if which == "real":
             evaluate({name: photos(f"cameras/{name}") for name in ("canon-sx260", "canon-xsi")})
         else:
