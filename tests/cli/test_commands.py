@@ -46,12 +46,11 @@ def test_the_demo_writes_a_report(tmp_path):
 def test_check_fails_only_on_a_contradiction_and_keeps_the_saved_policy(audited, letters, tmp_path):
     policy = audited[0].policy
     command = ("audit", letters, "--out", tmp_path, "--check", tmp_path / "policy.json")
-    quickly = ("--text", "off", "--sample", "8")
     policy.save(tmp_path / "policy.json")
-    assert run(*command, *quickly).returncode == 0
+    assert run(*command).returncode == 0
     wrong = replace(policy, classes={**policy.classes, "=R": Rule("flip")})
     wrong.save(tmp_path / "policy.json")
-    done = run(*command, *quickly)
+    done = run(*command)
     assert done.returncode == 1
     assert "=R: the policy says flip, but the data say never" in done.stdout
     assert mirrorscope.FlipPolicy.load(tmp_path) == wrong

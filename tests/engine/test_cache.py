@@ -166,6 +166,7 @@ def test_files_that_go_before_the_policy_is_judged_end_the_audit(letters, tmp_pa
         return real(*given)
 
     monkeypatch.setattr(workflow, "find_policy", after_removal)
+    monkeypatch.setattr("mirrorscope.engine.kept.MOST_BYTES", 0)  # As in a large set.
     with pytest.raises(mirrorscope.MirrorscopeError, match="went or changed during the audit"):
         mirrorscope.audit(folder, text="off", sample=8, out=tmp_path / "out")
     assert not (tmp_path / "out").exists()

@@ -2,7 +2,7 @@
 
 import hashlib
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -23,7 +23,7 @@ from mirrorscope.policy.apply import as_policy
 from mirrorscope.policy.overrides import Overrides
 from mirrorscope.policy.rules import FlipPolicy, OneSided, encode_policy, parts_of, policy_file
 from mirrorscope.report.audit.page import audit_page
-from mirrorscope.report.audit.sentences import verdict_lines
+from mirrorscope.report.audit.sentences import advice_lines, verdict_lines
 from mirrorscope.report.audit.snippets import Paths
 from mirrorscope.report.audit.volumes.sentences import volume_lines
 from mirrorscope.storage.atomic import write_files
@@ -133,6 +133,7 @@ def audit(
     address: str | None = None,
     workers: int | None = None,
     progress: bool = False,
+    on_advice: Callable[[str], None] | None = None,
 ) -> AuditResult:
     """Find out whether mirroring changes a set of images, how surely, and where it shows.
 
@@ -153,8 +154,10 @@ def audit(
         one_sided: What to do with classes that keep their label but always face one way: "flip"
             if your model will meet them both ways round, "never", or "auto" to flip them only
             where that helps. By default as for the policy in `out` or `check`, or else "auto".
-        check: A saved policy to compare with the data; see `summary.contradictions`.
-        text: Read the lettering in a "sample" of the images, in "all", or leave it "off".
+        check: A saved policy to compare with the data; see `summary.contradictions`. Chirality
+            is then left untested, unless that would take it out of a report in `out`.
+        text: Read the lettering in a "sample" until the answer is plain, in "all" images, or
+            leave it "off".
         subset: Audit "all" images, only those with "text", or only those with "no-text".
         sample: The most images that the content probe sees; 0 for all.
         alpha: The false-alarm rate to accept.
@@ -162,13 +165,16 @@ def audit(
         backbone: "resnet18", "resnet50", "siglip", "dinov2", or with the torch extra a timm model.
         size: The probe sees crops with the area of a square of this side.
         weights: A safetensors or npz file to use in place of the download.
-        device: "cpu", or with the torch extra "cuda", "mps" or "auto".
-        precision: "auto" runs the probe in 8-bit integers on the CPU. "int8" also does so for the
-            symmetry and grouping of every image, and "full" for nothing.
+        device: "cpu", "cuda", "mps" or "auto". A GPU needs ONNX Runtime's provider for it, or
+            the torch extra.
+        precision: "auto" and "int8" run the networks in 8-bit integers on the CPU, and "full" in
+            floats.
         engine: "local", or with the ray extra "ray".
         address: The Ray cluster to join; by default a local one is started.
         workers: The number of threads; by default one per core.
         progress: Whether to draw progress bars on a terminal.
+        on_advice: Called with the advice on images as soon as it is settled, while the rest of the
+            report is still being made. The result's text starts with the same lines.
     """
     first, *others = named_transforms(transform)
     settings = AuditSettings(
@@ -197,7 +203,15 @@ def audit(
     starting = running_engine(workers, progress, engine, address)
     inherit = one_sided is None
     return audit_dataset(
-        dataset, settings, out, weights, starting, check, inherit=inherit, force=force
+        dataset,
+        settings,
+        out,
+        weights,
+        starting,
+        check,
+        inherit=inherit,
+        force=force,
+        on_advice=on_advice,
     )
 
 
@@ -211,6 +225,7 @@ def audit_dataset(
     *,
     inherit: bool = False,
     force: bool = False,
+    on_advice: Callable[[str], None] | None = None,
 ) -> AuditResult:
     """With `inherit`, an earlier policy's `one_sided` takes the place of the settings'."""
     saved = None if check is None else _policy_to_check(check, dataset, settings)
@@ -219,8 +234,22 @@ def audit_dataset(
     inherited = overrides[Transform(settings.transform)].one_sided
     settings = replace(settings, one_sided=inherited) if inherit else settings
     paths = replace(Paths.of(dataset), policy=None if out is None else Path(out, "policy.json"))
+
+    def advise(summary: Summary, policy: FlipPolicy | None) -> None:
+        if on_advice:
+            on_advice("\n".join(advice_lines(summary, policy, paths)))
+
     with engine as running:
-        found = run_audit(dataset, settings, optional_path(weights), running, saved, overrides)
+        found = run_audit(
+            dataset,
+            settings,
+            optional_path(weights),
+            running,
+            saved,
+            overrides,
+            only_check=saved is not None and not _holds_full_report(out),
+            advise=advise,
+        )
         page = audit_page(found, dataset.samples, paths)
     result = AuditResult(
         found.summary,
@@ -232,6 +261,13 @@ def audit_dataset(
         _paths=paths,
     )
     return _written(result, out, check)
+
+
+def _holds_full_report(out: PathLike | None) -> bool:
+    with suppress(MirrorscopeError):
+        if out is not None:
+            return not read_document(Path(out, "summary.json"), "audit").get("only_checked")
+    return False
 
 
 def _refuse_image_options(settings: AuditSettings, groups: object, engine: str) -> None:

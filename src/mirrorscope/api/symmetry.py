@@ -80,7 +80,8 @@ def score_symmetry(
         about: (x1, y1, x2, y2) or (x1, y1, x2, y2, width), to score about that axis.
         mapping: A `mapping.json` from `agree`. It brings its settings, and adds a predicted rating.
         weights: A safetensors, npz or ONNX file to use in place of the download.
-        device: "cpu", or with the torch extra "cuda", "mps" or "auto".
+        device: "cpu", "cuda", "mps" or "auto". A GPU needs ONNX Runtime's provider for it, or
+            the torch extra.
         precision: "full" for floats, or "int8" for more speed and an error of about 0.003.
             "auto" uses int8 for images of 4 megapixels or more, at the default setting.
         out: A `.csv`, `.json` or `.parquet` file to save the result to.

@@ -19,13 +19,14 @@ from mirrorscope.backbones.architectures import (
 from mirrorscope.backbones.base import Backbone
 from mirrorscope.backbones.catalogue import TimmNetwork, architecture
 from mirrorscope.backbones.onnx_backbone import OnnxBackbone
+from mirrorscope.backbones.providers import CPU, Provider, provider_for
 from mirrorscope.backbones.weights import checksum, download, read_tensors
 from mirrorscope.errors import MirrorscopeError, UsageError, one_line, require_extra
 from mirrorscope.storage.atomic import write_file
 from mirrorscope.storage.places import cache_folder
 
 # Part of a cached graph's name: raise it when a `build_graph` changes what it builds.
-_GRAPH_FORMAT = 3
+_GRAPH_FORMAT = 4
 _one_loader = threading.Lock()
 
 
@@ -41,22 +42,28 @@ def load_backbone(
     """A network cut at the deepest of `layers`, with the pinned weights or those of a file.
 
     With `integers`, a ResNet or transformer on the CPU computes in 8 bits.
-    For `bands`, see `caffe.build_graph`.
+    For `bands`, see `caffe.build_graph`. A GPU needs PyTorch only if ONNX Runtime cannot use it.
     """
-    network = architecture(name)
-    if isinstance(network, TimmNetwork) or device != "cpu":
+    network, provider = architecture(name), provider_for(device)
+    if isinstance(network, TimmNetwork) or provider is None:
         if isinstance(network, CaffeNetwork | VisionTransformer):
-            raise UsageError(f"{name} runs on the CPU only. Leave out --device.")
-        require_extra("torch", f"--device {device}", "torch", "timm")
+            raise UsageError(
+                f"{name} runs only on ONNX Runtime, which has no provider for {device} here. "
+                "Leave out --device, or for CUDA install onnxruntime-gpu in its place."
+            )
+        require_extra("torch", f"--device {device}, without onnxruntime-gpu,", "torch", "timm")
         from mirrorscope.backbones.pytorch import TorchBackbone
 
         return TorchBackbone(network.name, layers, weights, device)
     for layer in layers:
         network.map_side(layer, 1)
     digest = checksum(weights) if weights else str(network.source.sha256)
+    integers = integers and provider == CPU
     variant = "-int8" * integers + (f"-{bands[-1]}in{len(bands) - 1}" if bands else "")
     stem = f"{name}-{digest[:16]}-{'-'.join(layers)}{variant}"
-    return _load(network, tuple(layers), weights, digest, integers, bands, graph_path(stem))
+    return _load(
+        network, tuple(layers), weights, digest, integers, bands, graph_path(stem), provider
+    )
 
 
 def graph_path(stem: str) -> Path:
@@ -83,11 +90,12 @@ def _load(
     integers: bool,
     bands: tuple[int, ...],
     cached: Path,
+    provider: Provider,
 ) -> Backbone:
     def build() -> bytes:
         return _build(network, weights or download(network), layers, integers, bands)
 
-    return OnnxBackbone(cached_graph(cached, build), digest)
+    return OnnxBackbone(cached_graph(cached, build), digest, provider)
 
 
 def _build(

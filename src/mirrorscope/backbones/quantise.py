@@ -5,19 +5,22 @@ bfloat16 gains only half as much.
 
 import logging
 import tempfile
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
 import onnx
+from onnx.numpy_helper import from_array, to_array
 from onnxruntime.quantization import CalibrationDataReader, QuantType, quantize_static
 from PIL import Image
 
-from mirrorscope.arrays import Pixels
+from mirrorscope.arrays import Floats, Pixels
 from mirrorscope.backbones.quiet import without_logs
 from mirrorscope.images.drawn import draw_background, draw_glyph
 
 _SIDE = 224
 _NORMALISING_STEPS = 3
+_LARGEST_WEIGHT = 64
 
 
 def _scene(number: int) -> Pixels:
@@ -43,6 +46,7 @@ class _Scenes(CalibrationDataReader):  # type: ignore[misc]
 
 def quantised(graph: bytes) -> bytes:
     model = onnx.load_from_string(graph)
+    floats = {t.name: to_array(t) for t in model.graph.initializer if len(t.dims) == 4}
     for node in model.graph.node:
         node.name = f"making {node.output[0]}"
     # The quantiser advises steps that this graph has no need of.
@@ -57,4 +61,26 @@ def quantised(graph: bytes) -> bytes:
             activation_type=QuantType.QUInt8,
             nodes_to_exclude=[node.name for node in model.graph.node[:_NORMALISING_STEPS]],
         )
-        return Path(folder, "int8.onnx").read_bytes()
+        integers = onnx.load(Path(folder, "int8.onnx"))
+    _round_by_kernel(integers, floats)
+    return integers.SerializeToString()
+
+
+def _round_by_kernel(model: onnx.ModelProto, floats: Mapping[str, Floats]) -> None:
+    """Round the weights again, so that each kernel keeps its sum.
+
+    Neighbouring responses are alike, so errors that cancel within a kernel do little harm. This
+    about halves the squared error of the features.
+    """
+    tensors = {tensor.name: tensor for tensor in model.graph.initializer}
+    for name, weight in floats.items():
+        stored, scale = tensors[f"{name}_quantized"], to_array(tensors[f"{name}_scale"])
+        taps = weight[0, 0].size if weight.shape[2] > 1 else weight[0].size
+        exact = weight.reshape(len(weight), -1, taps) / scale[:, None, None]
+        rounded = np.rint(exact)
+        errors = exact - rounded
+        lacking = np.rint(errors.sum(axis=2, keepdims=True))
+        nearest_first = np.argsort(-np.sign(lacking) * errors, kind="stable").argsort()
+        rounded += np.sign(lacking) * (nearest_first < np.abs(lacking))
+        values = rounded.clip(-_LARGEST_WEIGHT, _LARGEST_WEIGHT).astype(np.int8)
+        stored.CopyFrom(from_array(values.reshape(weight.shape), stored.name))

@@ -1,11 +1,13 @@
 """The features that a scan takes from one image, and the settings that they depend on."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from mirrorscope.arrays import Floats
 from mirrorscope.backbones.architectures import STAGES
+from mirrorscope.backbones.base import Backbone
 from mirrorscope.backbones.catalogue import is_transformer
+from mirrorscope.backbones.kept_maps import KeepingBackbone, KeptMaps
 from mirrorscope.backbones.loading import LazyBackbone, load_backbone
 from mirrorscope.backbones.precision import NetworkPrecision
 from mirrorscope.chirality.crops import Crop, inner_crop, probe_scale, whole_frame
@@ -16,7 +18,6 @@ from mirrorscope.engine.jobs import Job
 from mirrorscope.images.decode import Content, decode
 from mirrorscope.images.identity import short_id
 from mirrorscope.images.picture import Picture
-from mirrorscope.images.samples import Sample
 from mirrorscope.ocr.subsets import Subset
 from mirrorscope.symmetry.measure import symmetry_of_maps
 from mirrorscope.symmetry.settings import SymmetrySettings
@@ -42,6 +43,10 @@ class ScanSettings:
     precision: NetworkPrecision = "auto"
     weights: Path | None = None
     fine: bool = False
+
+    @property
+    def integers(self) -> bool:
+        return self.precision != "full"
 
     @property
     def pooling(self) -> Pooling:
@@ -73,17 +78,18 @@ class FeatureExtractor:
     def __init__(self, settings: ScanSettings) -> None:
         self.settings = s = settings
         backbone, weights = s.convolutional
-        self._symmetry = replace(_SYMMETRY, backbone=backbone, precision=s.precision)
-        shallow = (backbone, fingerprints.LAYERS, weights, s.device)
-        integers = s.precision != "full"
-        self.shallow_network = load_backbone(*shallow)
-        self._shallow_integers = LazyBackbone(*shallow, integers=integers)
-        self.probe_network = LazyBackbone(
-            s.backbone, STAGES, s.weights, s.device, integers=integers
+        self.shallow_network = load_backbone(
+            backbone, fingerprints.LAYERS, weights, s.device, integers=s.integers
         )
+        self._probe = LazyBackbone(s.backbone, STAGES, s.weights, s.device, integers=s.integers)
+        self._kept_maps = KeptMaps()
         # A probe that shares the shallow network's weights need not be loaded yet.
         named = self.shallow_network if backbone == s.backbone else self.probe_network()
         self.versions = named.versions()
+
+    def probe_network(self, *, keeps: bool = False) -> Backbone:
+        """With `keeps`, it will not have to run on the same views again."""
+        return KeepingBackbone(self._probe(), self._kept_maps, keeps=keeps)
 
     @property
     def _depends_on(self) -> object:
@@ -95,36 +101,43 @@ class FeatureExtractor:
         return Job("Reading images", self.extract, self._depends_on, (ImageFeatures, Fingerprint))
 
     @property
+    def probe_job(self) -> Job[tuple[Floats, Floats]]:
+        """For images that were scanned without the probe."""
+        return Job("Probing content", self._probe_features, self._depends_on)
+
+    @property
     def resized_job(self) -> Job[Floats]:
         """The probe's features of the whole frame, edges included."""
         return Job("Comparing resizing with cropping", self._resized_features, self._depends_on)
 
-    def extract(self, content: Content, for_probe: bool) -> ImageFeatures:
+    def extract(self, content: Content, for_probe: bool, keeps: bool = False) -> ImageFeatures:
+        """With `keeps`, the probe's maps will be asked for again."""
         picture = self._decode(content)
         square = picture.view((_SYMMETRY.size, _SYMMETRY.size))
-        integers = self._symmetry.in_integers(picture.width * picture.height)
-        network = self._shallow_integers() if integers else self.shallow_network
-        maps = network.maps(self.settings.transform.pair(square))
+        maps = self.shallow_network.maps(self.settings.transform.pair(square))
         return ImageFeatures(
             short_id(content),
             (picture.width, picture.height),
             symmetry_of_maps(maps[_SYMMETRY.layer], _SYMMETRY.grid),
             fingerprints.fingerprint(square, maps, min(picture.width, picture.height)),
-            self._describe(self._crop(picture)) if for_probe else None,
+            self._describe(self._crop(picture), keeps) if for_probe else None,
             picture.origin.taken,
         )
 
     def content_features(self, content: Content) -> Floats:
-        return self._describe(self._crop(self._decode(content)))[0]
+        return self._probe_features(content, False)[0]
 
     def explain(
-        self, sample: Sample, weights: Floats, *, resized: bool = False
+        self, content: Content, weights: Floats, *, resized: bool = False
     ) -> tuple[Crop, Floats]:
         """What the probe saw, and its activation map."""
-        picture, s = self._decode(sample.content), self.settings
+        picture, s = self._decode(content), self.settings
         crop = whole_frame(picture, s.size) if resized else self._crop(picture)
         network = self.probe_network()
         return crop, activation_map(network, crop.pixels, s.transform, weights, s.pooling)
+
+    def _probe_features(self, content: Content, keeps: bool) -> tuple[Floats, Floats]:
+        return self._describe(self._crop(self._decode(content)), keeps)
 
     def _resized_features(self, content: Content) -> Floats:
         return self._describe(whole_frame(self._decode(content), self.settings.size))[0]
@@ -135,6 +148,6 @@ class FeatureExtractor:
     def _crop(self, picture: Picture) -> Crop:
         return inner_crop(picture, self.settings.transform, self.settings.size, self.settings.seed)
 
-    def _describe(self, crop: Crop) -> tuple[Floats, Floats]:
+    def _describe(self, crop: Crop, keeps: bool = False) -> tuple[Floats, Floats]:
         s = self.settings
-        return describe(self.probe_network(), crop.pixels, s.transform, s.pooling)
+        return describe(self.probe_network(keeps=keeps), crop.pixels, s.transform, s.pooling)

@@ -14,6 +14,7 @@ from mirrorscope.transforms import Transform
 
 Pooling: TypeAlias = Literal["plain", "ramps", "layout"]
 
+_MOST_BATCHED_PIXELS = 128 * 128
 # The degrees, down and across, of the Legendre polynomials that weigh the cells beside the mean.
 _TERMS: dict[Pooling, list[tuple[int, int]]] = {
     "plain": [],
@@ -50,16 +51,24 @@ def embedding(last_layer: Floats) -> Floats:
     return last_layer.mean(axis=(2, 3)).mean(axis=0)
 
 
+def pair_batches(pixels: Pixels, transform: Transform) -> list[Pixels]:
+    """An image and its reflection. Small ones share a pass over the weights, while large ones go
+    one at a time, which keeps their maps in the processor's cache.
+    """
+    small = pixels.shape[0] * pixels.shape[1] <= _MOST_BATCHED_PIXELS
+    return np.split(transform.pair(pixels), 1 if small else 2)
+
+
 def describe(
     network: Backbone, pixels: Pixels, transform: Transform, pooling: Pooling = "ramps"
 ) -> tuple[Floats, Floats]:
     """f(x) - f(T(x)), and the embedding."""
-    pooled, last = [], []
-    # One view at a time keeps the maps in the processor's cache.
-    for view in transform.pair(pixels):
-        maps = network.maps(view[None])
-        pooled.append(pool(maps, pooling)[0])
-        last.append(maps[network.layers[-1]][0])
+    pooled: list[Floats] = []
+    last: list[Floats] = []
+    for batch in pair_batches(pixels, transform):
+        maps = network.maps(batch)
+        pooled.extend(pool(maps, pooling))
+        last.extend(maps[network.layers[-1]])
     return (pooled[0] - pooled[1]).astype(np.float16), embedding(np.array(last)).astype(np.float16)
 
 

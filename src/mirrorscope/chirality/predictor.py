@@ -61,15 +61,19 @@ class Cue:
 
 
 class Predictor:
-    """A probe scores an image that it was fitted to with the weights that left that image out."""
+    """A probe scores an image that it was fitted to with the weights that left that image out.
 
-    def __init__(self, model: Model, seed: int) -> None:
+    `network` is the model's own, if that is loaded already.
+    """
+
+    def __init__(self, model: Model, seed: int, network: Backbone | None = None) -> None:
         self.card, self._seed = model.card, seed
         self.transform = Transform(model.card.transform)
         self._tensors = {k: v for k, v in model._tensors.items() if not k.startswith("network.")}
         self.depends_on = (model._checksums, model.card.preprocessing, model.card.transform, seed)
         try:
-            self._network = OnnxBackbone(model._graph, model._checksums["model.safetensors"])
+            digest = model._checksums["model.safetensors"]
+            self._network = network or OnnxBackbone(model._graph, digest)
         except Exception as error:  # ONNX Runtime's errors share no base.
             raise MirrorscopeError(
                 f"Cannot run this model: {one_line(error)}. Upgrade onnxruntime."
@@ -154,7 +158,7 @@ class Predictor:
     ) -> tuple[Prediction, Crop, dict[str, Floats], Floats | None]:
         picture = picture or self.card.preprocessing.decode(content)
         crop = self.card.preprocessing.view(picture, self.transform, self._seed + draw)
-        views = [self._network.maps(v[None]) for v in self.transform.pair(crop.pixels)]
+        views = [self._network.maps(b) for b in features.pair_batches(crop.pixels, self.transform)]
         maps = {name: np.concatenate([view[name] for view in views]) for name in views[0]}
         weights = None
         if self.card.type == "probe":

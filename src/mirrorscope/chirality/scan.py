@@ -1,23 +1,17 @@
-"""Read a collection once, to learn which files are usable and which belong together.
-
-Each image is decoded once, for the feature extractor and for any passes that a workflow adds.
-"""
+"""Read a collection once, to learn which files are usable and which belong together."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
-from typing import Any
 
 import numpy as np
 
 from mirrorscope.arrays import Floats
 from mirrorscope.chirality.extractor import FeatureExtractor, ScanSettings
-from mirrorscope.chirality.passes import SampledPass
 from mirrorscope.duplicates.copies import Copy, find_copies
 from mirrorscope.duplicates.fingerprints import Fingerprint
 from mirrorscope.duplicates.grouping import Grouping, group_images
 from mirrorscope.duplicates.hints import Hint
-from mirrorscope.engine.jobs import Bundle
 from mirrorscope.engine.runner import Engine
 from mirrorscope.errors import ImageError, Problem, TooFewImagesError
 from mirrorscope.images.samples import Sample, draw_sample
@@ -89,36 +83,52 @@ def scan_images(
     *,
     purpose: str,
     probe: bool = True,
-    passes: Sequence[SampledPass[Any]] = (),
+    mapped: int = 0,
 ) -> Scan:
-    """Scan the settings' subset. `purpose` ends the message "Too few images for ..."."""
+    """Scan the settings' subset. `purpose` ends the message "Too few images for ...".
+
+    The probe's maps are kept for the first `mapped` images of its sample.
+    """
     settings = extractor.settings
     purpose += f" of the {settings.subset} subset" * (settings.subset != "all")
     samples = keep_subset(samples, settings.subset, settings.transform, engine)
     require_enough(len(samples), {}, purpose)
-    chosen = set(draw_sample(samples, settings.sample, settings.seed) if probe else ())
-    draws = [chosen, *(one.likely(samples) for one in passes)]
-    bundle = Bundle(extractor.job, [one.job for one in passes])
-    results = engine.run(bundle, samples, lambda n: tuple(samples[n] in draw for draw in draws))
+    drawn = draw_sample(samples, settings.sample, settings.seed) if probe else []
+    chosen, first = set(drawn), set(drawn[:mapped])
+    results = engine.run(
+        extractor.job, samples, lambda n: (samples[n] in chosen, samples[n] in first)
+    )
     images, errors, differences, embeddings = [], {}, SpilledRows(), SpilledRows()
-    for sample, result in zip(samples, results, strict=True):
-        if isinstance(result, ImageError):
-            errors[sample] = str(result)
+    for sample, found in zip(samples, results, strict=True):
+        if isinstance(found, ImageError):
+            errors[sample] = str(found)
             continue
-        found, *extras = result
         row = None
         if found.probe is not None:
             row = differences.append(found.probe[0])
             embeddings.append(found.probe[1])
         described = found.identity, found.size, found.symmetry, found.fingerprint
         images.append(ScannedImage(sample, *described, row, found.taken))
-        for one, extra in zip(passes, extras, strict=True):
-            if extra is not None:
-                one.done[sample] = extra
     require_enough(len(images), errors, purpose)
     images.sort(key=_content_order)
     copies, grouping = _relate(images, settings.transform, engine)
     return Scan(extractor, images, errors, copies, grouping, differences, embeddings)
+
+
+def with_probe(scan: Scan, samples: Sequence[Sample], engine: Engine, mapped: int) -> Scan:
+    """What a scan of `samples` would have been with the probe, for one that was made without."""
+    usable, settings = scan.positions, scan.settings
+    drawn = draw_sample([*usable, *scan.errors], settings.sample, settings.seed)
+    chosen, first = usable.keys() & drawn, set(drawn[:mapped])
+    probed = [sample for sample in samples if sample in chosen]
+    results = engine.run(scan.extractor.probe_job, probed, lambda n: (probed[n] in first,))
+    images, differences, embeddings = list(scan.images), SpilledRows(), SpilledRows()
+    for sample, found in zip(probed, results, strict=True):
+        if not isinstance(found, ImageError):  # A file may have gone since it was scanned.
+            position = usable[sample]
+            images[position] = replace(images[position], row=differences.append(found[0]))
+            embeddings.append(found[1])
+    return replace(scan, images=images, _differences=differences, _embeddings=embeddings)
 
 
 def scan_groups(

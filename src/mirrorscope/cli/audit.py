@@ -8,7 +8,8 @@ import mirrorscope
 from mirrorscope.cli import options
 from mirrorscope.cli.command import Option, command
 from mirrorscope.cli.options import NETWORK
-from mirrorscope.cli.output import announce, errors_in, report_skipped
+from mirrorscope.cli.output import announce, errors_in, report_skipped, say
+from mirrorscope.errors import MirrorscopeError
 
 _STATISTICS = "Statistics"
 
@@ -28,8 +29,8 @@ _STATISTICS = "Statistics"
         "both ways, never, or only where that helps.",
         shown_default="as last time, or auto",
     ),
-    check=Option("Exit 1 if the data contradict this saved policy.json.", "FILE"),
-    text=Option("Read lettering in 400 images, in all (for flip_safe), or in none."),
+    check=Option("Only test this saved policy.json; exit 1 if the data contradict it.", "FILE"),
+    text=Option("Read lettering in up to 400 images, in all (for flip_safe), or in none."),
     subset=options.SUBSET,
     strict=options.STRICT,
     sample=Option("Most images for the verdict; 0 for all.", panel=_STATISTICS),
@@ -49,8 +50,25 @@ def audit(strict: bool, **given: Any) -> None:
 
     Example: mirrorscope audit photos/ --out report/
     """
-    result = mirrorscope.audit(**given, progress=True)
-    announce(result, given["out"])
+    said: list[str] = []
+    faults: list[Exception] = []
+
+    def on_advice(advice: str) -> None:
+        said.append(f"{advice}\n")
+        try:
+            announce(advice, None)
+        except (BrokenPipeError, MirrorscopeError) as fault:  # The report is still wanted.
+            faults.append(fault)
+
+    try:
+        result = mirrorscope.audit(**given, progress=True, on_advice=on_advice)
+    except KeyboardInterrupt:
+        if said:  # The advice may name a policy.json that is not there yet.
+            say(f"Stopped before writing to {given['out']}. Run it again to finish.", err=True)
+        raise
+    if faults:
+        raise faults[0]
+    announce(str(result).removeprefix("".join(said)), given["out"])
     report_skipped(errors_in(result.images), len(result.images), strict=strict)
     if result.summary.contradictions:
         raise typer.Exit(1)

@@ -34,7 +34,7 @@ SUBSET = Option("Use all images, only those with text, or only those without.")
 AXIS = Option("The mirror; both is one score, for the 180-degree turn.")
 
 WEIGHTS = Option("A file of weights to use in place of the download.", "FILE", NETWORK)
-DEVICE = Option("cpu; with the torch extra cuda, mps or auto.", panel=NETWORK)
+DEVICE = Option("cpu; with onnxruntime-gpu or the torch extra cuda; mps; or auto.", panel=NETWORK)
 PRECISION = Option("8-bit integers are faster; full is floats.", panel=NETWORK)
 SYMMETRY_NETWORK = {
     "preset": Option(

@@ -1,36 +1,22 @@
 """A per-image function whose results may be kept, and computed on another machine."""
 
 import hashlib
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Generic, Protocol, TypeAlias, TypeVar
+from typing import Generic, TypeAlias, TypeVar
 
 import xxhash
 
 from mirrorscope.engine.cache import ResultCache, software_digest
 from mirrorscope.engine.packing import pack, unpack
-from mirrorscope.errors import ImageError
 from mirrorscope.images.decode import Content
 from mirrorscope.images.formats import RAW_SUFFIXES
 from mirrorscope.images.identity import fetched
 from mirrorscope.images.stored import Blob
 
-Result = TypeVar("Result")
-Outcome = TypeVar("Outcome", covariant=True)
+Result = TypeVar("Result", covariant=True)
 Details: TypeAlias = tuple[object, ...]
-
-
-class Work(Protocol[Outcome]):
-    """What an engine runs on each image: a `Job` or a `Bundle`."""
-
-    @property
-    def step(self) -> str: ...
-
-    @property
-    def records(self) -> tuple[type, ...]: ...
-
-    def result(self, content: Content, details: Details, cache: ResultCache | None) -> Outcome: ...
 
 
 @dataclass(frozen=True)
@@ -63,35 +49,3 @@ class Job(Generic[Result]):
         result = self.function(content, *details)
         cache.put(key, pack(result))
         return result
-
-
-@dataclass(frozen=True)
-class Bundle:
-    """Jobs that share one reading of a file, and one decoding at each scale.
-
-    Its details are those of `main`, then whether each of the `extras` is wanted for this image.
-    An extra job that is not wanted, or fails on the image, gives None.
-    """
-
-    main: Job[Any]
-    extras: Sequence[Job[Any]]
-
-    @property
-    def step(self) -> str:
-        return self.main.step
-
-    @property
-    def records(self) -> tuple[type, ...]:
-        return tuple(record for job in (self.main, *self.extras) for record in job.records)
-
-    def result(self, content: Content, details: Details, cache: ResultCache | None) -> list[Any]:
-        content, own = fetched(content), len(details) - len(self.extras)
-        if isinstance(content, Blob):
-            content = replace(content, decoded={})
-        results = [self.main.result(content, details[:own], cache)]
-        for extra, wanted in zip(self.extras, details[own:], strict=True):
-            try:
-                results.append(extra.result(content, (), cache) if wanted else None)
-            except ImageError:
-                results.append(None)
-        return results

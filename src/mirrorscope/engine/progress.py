@@ -28,14 +28,22 @@ def progress_bars(progress: bool) -> Iterator[Progress | None]:
         bars.TimeRemainingColumn(),
         console=Console(stderr=True),
         transient=True,
+        redirect_stdout=False,  # That would send a result to standard error.
     )
     tasks: dict[str, bars.TaskID] = {}
 
     def advance(step: str, done: int, total: int) -> None:
-        if step not in tasks:
-            display.start()
-            tasks[step] = display.add_task(step, total=total)
-        display.update(tasks[step], completed=done, total=total, visible=done < total)
+        if done < total:
+            if step not in tasks:
+                display.start()
+                tasks[step] = display.add_task(step, total=total)
+            # A new total through `update` would make the bar forget its speed.
+            next(task for task in display.tasks if task.id == tasks[step]).total = total
+            display.update(tasks[step], completed=done)
+        elif step in tasks:
+            display.remove_task(tasks.pop(step))
+            if not tasks:  # The terminal is free again between steps.
+                display.stop()
 
     try:
         yield advance

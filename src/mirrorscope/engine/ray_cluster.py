@@ -13,7 +13,7 @@ from typing import Any
 from threadpoolctl import threadpool_limits
 
 from mirrorscope.engine.cache import ResultCache, code_digest
-from mirrorscope.engine.jobs import Details, Result, Work
+from mirrorscope.engine.jobs import Details, Job, Result
 from mirrorscope.engine.packing import pack, unpack
 from mirrorscope.errors import ImageError, MirrorscopeError, UsageError, one_line
 from mirrorscope.images.decode import Content
@@ -26,7 +26,7 @@ _ON_LOOPBACK = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
 NO_HTTP = {"http_proxy": "none://", "no_proxy": "localhost,127.0.0.1"}
 _OWN_PROXY = "MIRRORSCOPE_OWN_PROXY"
 # A worker keeps the job that it last ran, so that a network is loaded once and not for each task.
-_held: dict[str, Work[Any]] = {}
+_held: dict[str, Job[Any]] = {}
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Cluster:
     cache_limit: int
 
     def run(
-        self, job: Work[Result], items: Sequence[tuple[Content, Details]]
+        self, job: Job[Result], items: Sequence[tuple[Content, Details]]
     ) -> Iterator[Result | ImageError]:
         import ray
 

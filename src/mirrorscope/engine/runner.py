@@ -13,10 +13,12 @@ from threadpoolctl import threadpool_limits
 
 from mirrorscope.engine.cache import ResultCache, software_digest
 from mirrorscope.engine.cores import available_cores
-from mirrorscope.engine.jobs import Details, Work
+from mirrorscope.engine.jobs import Details, Job
+from mirrorscope.engine.kept import KeptFiles
 from mirrorscope.engine.packing import pack, unpack
 from mirrorscope.engine.ray_cluster import Cluster
 from mirrorscope.errors import ImageError, require_at_least
+from mirrorscope.images.decode import Content
 from mirrorscope.images.samples import Sample
 from mirrorscope.images.stored import Stored
 
@@ -38,6 +40,7 @@ class Engine:
     progress: Progress | None = None
     cache: ResultCache | None = None
     cluster: Cluster | None = None
+    kept: KeptFiles | None = None
 
     def __post_init__(self) -> None:
         if self.workers is not None:
@@ -45,14 +48,13 @@ class Engine:
 
     def run(
         self,
-        job: Work[Result],
+        job: Job[Result],
         samples: Sequence[Sample],
         details: Callable[[int], Details] = lambda _: (),
     ) -> Iterator[Result | ImageError]:
         """As `map`, but through the cache, and on the cluster if there is one."""
-        places = [
-            s.content.read_group if isinstance(s.content, Stored) else ("", 0) for s in samples
-        ]
+        contents = (self.kept.held(s) if self.kept else s.content for s in samples)
+        places = [c.read_group if isinstance(c, Stored) else ("", 0) for c in contents]
         if sum(a != b for a, b in pairwise(places)) < max(1, len(set(places))):
             return self._run(job, samples, details)
         order = sorted(range(len(samples)), key=places.__getitem__)
@@ -61,16 +63,19 @@ class Engine:
         return (by_position[n] for n in range(len(samples)))
 
     def _run(
-        self, job: Work[Result], samples: Sequence[Sample], details: Callable[[int], Details]
+        self, job: Job[Result], samples: Sequence[Sample], details: Callable[[int], Details]
     ) -> Iterator[Result | ImageError]:
         if self.cluster and samples:
             items = [(sample.content, details(n)) for n, sample in enumerate(samples)]
             return self._counted(job.step, self.cluster.run(job, items), len(items))
         return self.map(
             job.step,
-            lambda n: job.result(samples[n].content, details(n), self.cache),
+            lambda n: job.result(self.content(samples[n]), details(n), self.cache),
             range(len(samples)),
         )
+
+    def content(self, sample: Sample) -> Content:
+        return self.kept.content(sample) if self.kept else sample.content
 
     def memoise(
         self, compute: Callable[[], Result], inputs: Iterable[object], records: Sequence[type] = ()

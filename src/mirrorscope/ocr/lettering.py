@@ -39,7 +39,14 @@ def lettering_job(transform: Transform) -> Job[Lettering]:
 
 
 def read_lettering(content: Content, transform: Transform) -> Lettering:
-    picture = decode(content, least_side=_DETECTION_SIDE * 3 // 4)
+    return lettering_in(decode_for_lettering(content), transform)
+
+
+def decode_for_lettering(content: Content) -> Picture:
+    return decode(content, least_side=_DETECTION_SIDE * 3 // 4)
+
+
+def lettering_in(picture: Picture, transform: Transform) -> Lettering:
     words, boxes = [], []
     for region in find_regions(picture, transform, _DETECTION_SIDE, _MOST_REGIONS):
         as_is, mirrored = read_both_ways(region, transform)

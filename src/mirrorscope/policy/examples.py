@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
@@ -137,15 +138,22 @@ def appearance(features: Floats) -> Floats:
     return features[:, :, -_PLACELESS:].mean(axis=1, dtype=np.float32)
 
 
+@cache
+def _cell_means(side: int) -> Floats:
+    """(side * side, cells). A product is ten times as fast as a mean over two axes."""
+    cell = side // _GRID
+    along = (np.arange(side)[:, None] // cell == np.arange(_GRID)) / cell
+    return np.kron(along, along).astype(np.float32)
+
+
 def _pooled(maps: dict[str, Floats]) -> Floats:
     """A grid of means for the layout, maxima for details, and the last stage's mean."""
     middle, late, last = (maps[layer] for layer in LAYERS)
-    cell = middle.shape[2] // _GRID
-    covered = middle[:, :, : _GRID * cell, : _GRID * cell]
-    layout = covered.reshape(len(middle), -1, _GRID, cell, _GRID, cell).mean(axis=(3, 5))
+    layout = middle.reshape(*middle.shape[:2], -1) @ _cell_means(middle.shape[2])
     # A wide network's channels are summed in runs, which keeps the covariance small.
     runs = min(layout.shape[1], _MOST_FEATURES_A_POOL // _GRID**2)
-    layout = np.add.reduceat(layout, np.arange(runs) * layout.shape[1] // runs, axis=1)
+    if runs < layout.shape[1]:
+        layout = np.add.reduceat(layout, np.arange(runs) * layout.shape[1] // runs, axis=1)
     pools = [
         layout.reshape(len(layout), -1),
         middle.max(axis=(2, 3)),

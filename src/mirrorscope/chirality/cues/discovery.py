@@ -19,9 +19,10 @@ from mirrorscope.chirality.cues.clusters import (
 from mirrorscope.chirality.predictor import Cue, Prediction, Predictor
 from mirrorscope.engine.jobs import Job
 from mirrorscope.engine.runner import Engine
-from mirrorscope.errors import Problem, TooFewImagesError
+from mirrorscope.errors import ImageError, Problem, TooFewImagesError
 from mirrorscope.images.samples import Sample
 from mirrorscope.ocr.lettering import Lettering, lettering_job
+from mirrorscope.ocr.screen import screened_job
 from mirrorscope.stats.intervals import exact_interval
 from mirrorscope.stats.permutation import MIN_GROUPS
 from mirrorscope.transforms import Transform
@@ -74,9 +75,13 @@ def find_cues(
     clusters: int | None,
     read_text_in: int,
     single: bool = False,
+    screen: bool = False,
     seed: int,
 ) -> CueFindings:
-    """Lettering is read in the examples of the first `read_text_in` clusters."""
+    """Lettering is read in the examples of the first `read_text_in` clusters.
+
+    With `screen`, only in those that show text at a glance.
+    """
     depends_on = predictor.depends_on, describer and describer.identity()
     job = Job(
         "Mapping cues",
@@ -104,11 +109,12 @@ def find_cues(
     for position in np.argsort(clustering.distances, kind="stable"):
         members[clustering.labels[position]].append(read[position])
     shown = [sample for own in members[:read_text_in] for sample in own[:EXAMPLES]]
-    readings = engine.run(lettering_job(predictor.transform), shown) if shown else []
+    reading = screened_job if screen else lettering_job
+    readings = engine.run(reading(predictor.transform), shown) if shown else []
     on_text = {
-        s: _on_text(cues[s], r)
+        s: _on_text(cues[s], r or Lettering())
         for s, r in zip(shown, readings, strict=True)
-        if isinstance(r, Lettering)
+        if not isinstance(r, ImageError)
     }
     found = tuple(
         Cluster(

@@ -35,6 +35,9 @@ WORDS: dict[TransformName, Words] = {
     "antitranspose": Words("Mirroring about the other diagonal", "mirror image", "left-right"),
 }
 
+ONLY_CHECKED = (
+    "Chirality was not tested, since a check does not need it. Leave out --check for that."
+)
 _FEW_SAMPLED = 100
 
 
@@ -231,14 +234,22 @@ def unlabelled_advice(summary: Summary) -> str:
 
 def support(summary: Summary, policy: FlipPolicy) -> list[str]:
     """What stands between the advice and the chirality that explains it."""
+    return [*_from_policy(policy), *_held_back(summary, policy)]
+
+
+def _from_policy(policy: FlipPolicy) -> list[str]:
     lines = [advice.one_probability(policy), *advice.rehearsal_lines(policy), *advice.notes(policy)]
-    if summary.held_back and advice.route(policy) in ("blanket", "policy"):
-        lines.append(
-            f"Lettering or a direction in the caption keeps {counted(summary.held_back, 'image')} "
-            "from being flip_safe in images.csv. That matters only for a model that must read or "
-            "draw text, or that learns from captions."
-        )
     return [line for line in lines if line]
+
+
+def _held_back(summary: Summary, policy: FlipPolicy) -> list[str]:
+    if not (summary.held_back and advice.route(policy) in ("blanket", "policy")):
+        return []
+    return [
+        f"Lettering or a direction in the caption keeps {counted(summary.held_back, 'image')} "
+        "from being flip_safe in images.csv. That matters only for a model that must read or "
+        "draw text, or that learns from captions."
+    ]
 
 
 def reconciliation(summary: Summary, policy: FlipPolicy) -> str | None:
@@ -306,18 +317,29 @@ def cautions(summary: Summary, policy: FlipPolicy | None) -> list[str]:
     return notes
 
 
+def advice_lines(summary: Summary, policy: FlipPolicy | None, paths: Paths) -> list[str]:
+    """What to do. It is said before the rest is known, so it rests only on what settles it."""
+    lines = turns.terminal_lines(summary, policy)
+    if policy is None:
+        return [*lines, instruction(summary)]
+    code = [f"    {line}" for line in snippet(policy, paths)]
+    opening = f"{advice.headline(policy)} {advice.details(policy)}"
+    return [*lines, opening, *(["", *code, ""] if code else []), *_from_policy(policy)]
+
+
 def verdict_lines(summary: Summary, policy: FlipPolicy | None, paths: Paths) -> list[str]:
     """What to do, then the chirality that explains it."""
+    first = advice_lines(summary, policy, paths)
     if policy is None:
-        first = [instruction(summary)]
         last = unlabelled_advice(summary) or None
     else:
-        code = [f"    {line}" for line in snippet(policy, paths)]
-        opening = f"{advice.headline(policy)} {advice.details(policy)}"
-        first = [opening, *(["", *code, ""] if code else []), *support(summary, policy), ""]
+        first += [*_held_back(summary, policy), ""]
         last = reconciliation(summary, policy)
     said = policy is None and outcome(summary, None) == "untested"
     lines = [None if said else headline(summary, policy), evidence(summary), blind_spot(summary)]
     lines += [lettering(summary)] if summary.lettering.legible else []
-    lines += [processing(summary), last, *cautions(summary, policy), *check_lines(summary)]
-    return turns.terminal_lines(summary, policy) + first + [line for line in lines if line]
+    lines += [processing(summary), last]
+    lines = [ONLY_CHECKED] if summary.only_checked else lines
+    return first + [
+        line for line in (*lines, *cautions(summary, policy), *check_lines(summary)) if line
+    ]

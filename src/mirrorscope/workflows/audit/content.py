@@ -36,7 +36,9 @@ def probe_content(scan: Scan, alpha: float, engine: Engine) -> ContentFindings:
 
     def explained(number: int) -> Explanation:
         sample = samples[fitted.best[number]]
-        crop, contributions = scan.extractor.explain(sample, fitted.best_weights[number])
+        crop, contributions = scan.extractor.explain(
+            engine.content(sample), fitted.best_weights[number]
+        )
         return Explanation(sample.name, scores[sample], crop.pixels, contributions)
 
     # A file may have gone since it was scored.

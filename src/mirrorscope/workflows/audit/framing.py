@@ -5,17 +5,15 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from mirrorscope.arrays import Floats
-from mirrorscope.chirality.extractor import FeatureExtractor
-from mirrorscope.chirality.passes import SampledPass
 from mirrorscope.chirality.scan import Scan
 from mirrorscope.engine.runner import Engine
 from mirrorscope.errors import ImageError
+from mirrorscope.images.samples import draw_in_order
 from mirrorscope.stats.permutation import MIN_GROUPS, Verdict, permutation_test
 from mirrorscope.stats.ridge import PairedProbe
 from mirrorscope.workflows.audit.content import Explanation
 
-FRAMING_SAMPLE = 200
+FRAMING_SAMPLE = 100
 _EXAMPLES = 3
 
 
@@ -28,17 +26,11 @@ class Framing:
     examples: list[tuple[Explanation, Explanation]] = field(default_factory=list)
 
 
-def resized_pass(extractor: FeatureExtractor) -> SampledPass[Floats]:
-    settings = extractor.settings
-    most = min(FRAMING_SAMPLE, settings.sample or FRAMING_SAMPLE)
-    return SampledPass(extractor.resized_job, most, settings.seed)
-
-
-def compare_framing(
-    whole: SampledPass[Floats], scan: Scan, alpha: float, engine: Engine
-) -> Framing:
+def compare_framing(scan: Scan, alpha: float, engine: Engine) -> Framing:
     grouping, probed, seed = scan.grouping, scan.probed, scan.settings.seed
-    read = whole.results(probed, engine)
+    drawn = draw_in_order(probed, FRAMING_SAMPLE, seed)
+    results = zip(drawn, engine.run(scan.extractor.resized_job, drawn), strict=True)
+    read = {sample: found for sample, found in results if not isinstance(found, ImageError)}
     samples, positions = list(read), [probed[sample] for sample in read]
     groups, blocks = grouping.groups[positions], grouping.blocks[positions]
     if len(set(blocks)) < MIN_GROUPS:
@@ -48,7 +40,9 @@ def compare_framing(
 
     def explained(probe: PairedProbe, n: int) -> Explanation:
         weights = probe.held_out_weights(n)
-        view, contributions = scan.extractor.explain(samples[n], weights, resized=probe is resized)
+        view, contributions = scan.extractor.explain(
+            engine.content(samples[n]), weights, resized=probe is resized
+        )
         return Explanation(samples[n].name, float(contributions.sum()), view.pixels, contributions)
 
     surest_last = np.argsort(resized.held_out_scores()[:, 0], kind="stable").tolist()

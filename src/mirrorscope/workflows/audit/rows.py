@@ -106,9 +106,9 @@ def duplicate_counts(duplicates: Sequence[Duplicate], rows: Sequence[ImageRow]) 
     )
 
 
-def text_counts(readings: Mapping[Sample, Lettering]) -> TextCounts:
+def text_counts(readings: Mapping[Sample, Lettering], screened_out: int) -> TextCounts:
     return TextCounts(
-        read=len(readings),
+        read=len(readings) + screened_out,
         legible=sum(bool(reading.text) for reading in readings.values()),
         forward=sum(reading.score > 0 for reading in readings.values()),
         backward=sum(reading.score < 0 for reading in readings.values()),

@@ -1,61 +1,69 @@
-"""Run every part of an audit over a data set."""
+"""Run every part of an audit over a data set, those that settle the advice first."""
 
 import warnings
 from collections import Counter
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, dataclass, field, replace
 from functools import cache, partial
 from pathlib import Path
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
 
-from mirrorscope.backbones.architectures import SIGLIP
+from mirrorscope.backbones.architectures import SIGLIP, STAGES
 from mirrorscope.backbones.loading import load_backbone
 from mirrorscope.chirality.cues.discovery import CueFindings, find_cues
 from mirrorscope.chirality.cues.names import with_names
 from mirrorscope.chirality.extractor import FeatureExtractor
 from mirrorscope.chirality.model import Model
-from mirrorscope.chirality.passes import SampledPass
 from mirrorscope.chirality.predictor import Predictor
 from mirrorscope.chirality.probe_model import probe_as_model
-from mirrorscope.chirality.scan import Scan, require_enough, scan_images
+from mirrorscope.chirality.scan import Scan, require_enough, scan_images, with_probe
 from mirrorscope.datasets.model import Dataset
+from mirrorscope.engine.forecast import Forecast
+from mirrorscope.engine.kept import KeptFiles
 from mirrorscope.engine.runner import Engine
 from mirrorscope.errors import MirrorscopeError
-from mirrorscope.images.samples import draw_in_order
+from mirrorscope.images.samples import draw_in_order, draw_sample
 from mirrorscope.policy.check import contradictions
 from mirrorscope.policy.describer import Describer
-from mirrorscope.policy.examples import LAYERS
 from mirrorscope.policy.overrides import Overrides
 from mirrorscope.policy.rules import FlipPolicy
-from mirrorscope.stats.permutation import with_holm
+from mirrorscope.stats.permutation import Verdict, with_holm
 from mirrorscope.transforms import Transform
 from mirrorscope.workflows.audit import rows
 from mirrorscope.workflows.audit.content import ContentFindings, probe_content
-from mirrorscope.workflows.audit.framing import Framing, compare_framing, resized_pass
+from mirrorscope.workflows.audit.framing import FRAMING_SAMPLE, Framing, compare_framing
 from mirrorscope.workflows.audit.labels import PolicyFindings, find_policy
 from mirrorscope.workflows.audit.orientation import stored_otherwise
 from mirrorscope.workflows.audit.processing import (
+    PROCESSING_SAMPLE,
     ProcessingFindings,
+    large_images,
     name_the_cause,
     probe_processing,
-    processing_pass,
 )
 from mirrorscope.workflows.audit.settings import AuditSettings
+from mirrorscope.workflows.audit.stopping import settling_level
 from mirrorscope.workflows.audit.summary import (
     Chirality,
     Duplicate,
+    DuplicateCounts,
     ImageCounts,
     ImageRow,
     ProcessingParts,
     Summary,
+    TextCounts,
 )
-from mirrorscope.workflows.audit.text import TextFindings, probe_text, text_pass
+from mirrorscope.workflows.audit.text import TextFindings, most_read, probe_text
 from mirrorscope.workflows.audit.turns import find_safe, most_turned, probe_turns
 
 TOP_CUES = 3
 _CUE_SAMPLE = 300
+_MOST_KEPT_LABELLED = 20_000
+
+Advise: TypeAlias = Callable[[Summary, FlipPolicy | None], None]
+"""Told once, as soon as the advice is settled. The summary holds only what that depends on."""
 
 
 @dataclass(frozen=True)
@@ -71,6 +79,23 @@ class Audit:
     cues: CueFindings | None
 
 
+@dataclass
+class _Sections:
+    """The findings on chirality so far."""
+
+    content: ContentFindings = field(default_factory=ContentFindings)
+    turns: dict[str, Verdict | None] = field(default_factory=dict)
+    processing: ProcessingFindings = field(default_factory=ProcessingFindings)
+    text: TextFindings = field(default_factory=TextFindings)
+    framing: Framing = field(default_factory=Framing)
+    model: Model | None = None
+    cues: CueFindings | None = None
+
+    def headline(self, settings: AuditSettings) -> Verdict | None:
+        fitted = self.content.fitted
+        return fitted.verdict if fitted else self.turns.get(settings.transform)
+
+
 def run_audit(
     dataset: Dataset,
     settings: AuditSettings,
@@ -78,100 +103,215 @@ def run_audit(
     engine: Engine,
     saved_policy: FlipPolicy | None,
     overrides: Mapping[Transform, Overrides],
+    *,
+    only_check: bool = False,
+    advise: Advise = lambda *_: None,
 ) -> Audit:
-    require_enough(len(dataset.samples), {}, "an audit")  # Before any weights are downloaded.
-    extractor, alpha = FeatureExtractor(settings.for_scan(weights)), settings.alpha
-    # The probes of the scan pair an image with a copy of the same shape.
-    paired = settings.scanned() == settings.transform
-    traces, resized = processing_pass(extractor.settings), resized_pass(extractor)
-    reading = text_pass(settings)
-    passes: list[SampledPass[Any]] = [traces, resized] if paired else []
-    passes += [reading] if reading else []
+    samples = dataset.samples
+    require_enough(len(samples), {}, "an audit")  # Before any weights are downloaded.
+    extractor = FeatureExtractor(settings.for_scan(weights))
+    has_labels = bool(dataset.classes()) or any(sample.targets for sample in samples)
+    # Later steps draw their samples in this same order.
+    revisited = _MOST_KEPT_LABELLED if has_labels else _CUE_SAMPLE
+    forecast = Forecast(engine.progress)
+    engine = replace(
+        engine,
+        kept=KeptFiles(set(draw_sample(samples, revisited, settings.seed))),
+        progress=engine.progress and forecast,
+    )
+    # With labels the advice does not rest on the probe, which therefore waits.
+    probe_first = settings.paired and not has_labels
     scan = scan_images(
-        dataset.samples, extractor, engine, purpose="an audit", probe=paired, passes=passes
+        samples, extractor, engine, purpose="an audit", probe=probe_first, mapped=_CUE_SAMPLE
     )
-    images, errors, grouping = scan.images, scan.errors, scan.grouping
-
-    # A p-value means nothing unless the groups are independent.
-    testable = not grouping.doubtful
-    probed = testable and paired
     describer = cache(partial(_describer, scan, settings, engine))
-    content = probe_content(scan, alpha, engine) if probed else ContentFindings()
-    labelled = find_policy(dataset, scan, settings, describer, overrides)
-    turns = probe_turns(scan, describer(), settings) if settings.others or not paired else {}
-    text = probe_text(reading, scan, alpha, engine)
-    processing = probe_processing(traces, scan, alpha, engine) if probed else ProcessingFindings()
-    framing = compare_framing(resized, scan, alpha, engine) if probed else Framing()
-
+    labelled, found = find_policy(dataset, scan, settings, describer, overrides), _Sections()
     policy, own = labelled.policy, labelled.own
-    by_sample = rows.image_rows(
-        scan, content.scores, text.readings, policy, Transform(settings.transform)
+    faults = contradictions(saved_policy, own) if saved_policy and own else None
+
+    def summary() -> Summary:
+        return _summary(dataset, scan, settings, found, policy, faults)
+
+    @cache
+    def settled() -> None:
+        advise(summary(), policy)
+        forecast.begin("Completing the report")
+
+    if policy is not None:
+        settled()
+    if not only_check:
+        # A p-value means nothing unless the groups are independent.
+        probed = settings.paired and not scan.grouping.doubtful
+        _plan(forecast, scan, settings, probed=probed, waiting=probed and not probe_first)
+        if probed and not probe_first:
+            with forecast.part("probe"):
+                scan = with_probe(scan, samples, engine, _CUE_SAMPLE)
+        _test(found, scan, settings, describer, engine, forecast, settled, probed=probed)
+        if probed:
+            _explain(found, scan, summary(), engine, forecast)
+    audit = _tabulate(
+        dataset, scan, replace(summary(), only_checked=only_check), found, labelled, engine
     )
-    read = list(by_sample.values())
-    duplicates = rows.duplicate_rows(images, scan.copies)
-    verdicts = with_holm(
-        {
-            "content": content.fitted.verdict if content.fitted else turns.get(settings.transform),
-            "processing": processing.verdict,
-            "text": text.verdict if testable else None,
-        },
-        alpha,
+    forecast.end()
+    return audit
+
+
+def _plan(
+    forecast: Forecast, scan: Scan, settings: AuditSettings, *, probed: bool, waiting: bool
+) -> None:
+    """The most images that each part may take."""
+    count = len(scan.images)
+    sampled = min(count, settings.sample or count) * probed
+    forecast.expect(
+        probe=sampled * waiting,
+        processing=min(len(large_images(scan)), PROCESSING_SAMPLE) * probed,
+        text=most_read(settings, count),
+        framing=min(sampled, FRAMING_SAMPLE),
+        cues=min(sampled, _CUE_SAMPLE),
     )
-    turns[settings.transform] = verdicts["content"]
-    turns = {one.value: turns.get(one) for one in settings.all_transforms()}
-    parts = name_the_cause(verdicts["processing"], processing.parts, alpha)
-    model = None
-    if content.fitted and (verdict := verdicts["content"]):
+
+
+def _test(
+    found: _Sections,
+    scan: Scan,
+    settings: AuditSettings,
+    describer: Callable[[], Describer],
+    engine: Engine,
+    forecast: Forecast,
+    settled: Callable[[], None],
+    *,
+    probed: bool,
+) -> None:
+    """The three sources of chirality. Each test's outcome says how soon the next may stop."""
+    alpha = settings.alpha
+    if probed:
+        found.content = probe_content(scan, alpha, engine)
+    if settings.others or not settings.paired:
+        found.turns = probe_turns(scan, describer(), settings)
+    content = found.headline(settings)
+    finished = [content, None] if settings.text == "off" else [content]
+    if scan.grouping.doubtful or (content and content.p_value <= settling_level(alpha, [])):
+        settled()
+    with forecast.part("processing"):
+        if probed:
+            found.processing = probe_processing(
+                scan, alpha, settling_level(alpha, finished), engine
+            )
+    with forecast.part("text"):
+        level = settling_level(alpha, [content, found.processing.verdict])
+        found.text = probe_text(scan, settings, level, engine)
+    settled()
+
+
+def _explain(
+    found: _Sections, scan: Scan, summary: Summary, engine: Engine, forecast: Forecast
+) -> None:
+    settings, fitted, verdict = summary.settings, found.content.fitted, summary.chirality.content
+    with forecast.part("framing"):
+        found.framing = compare_framing(scan, settings.alpha, engine)
+    if fitted and verdict:
         try:
-            model = probe_as_model(content.fitted, scan, verdict, dataset.title, asdict(settings))
+            found.model = probe_as_model(fitted, scan, verdict, summary.title, asdict(settings))
         except MirrorscopeError as error:
             warnings.warn(f"The audit saves no model and shows no cues. {error}", stacklevel=1)
-    cues = _top_cues(model, scan, settings, engine)
-    summary = Summary(
+    with forecast.part("cues"):
+        found.cues = _top_cues(found.model, scan, settings, engine)
+
+
+def _summary(
+    dataset: Dataset,
+    scan: Scan,
+    settings: AuditSettings,
+    found: _Sections,
+    policy: FlipPolicy | None,
+    faults: tuple[str, ...] | None,
+) -> Summary:
+    """Without what `_tabulate` counts from the rows."""
+    images, grouping = scan.images, scan.grouping
+    verdicts = with_holm(
+        {
+            "content": found.headline(settings),
+            "processing": found.processing.verdict,
+            "text": None if grouping.doubtful else found.text.verdict,
+        },
+        settings.alpha,
+    )
+    turns = found.turns | {settings.transform: verdicts["content"]}
+    turns = {one.value: turns.get(one) for one in settings.all_transforms()}
+    parts = name_the_cause(verdicts["processing"], found.processing.parts, settings.alpha)
+    probed = sum(image.row is not None for image in images)
+    return Summary(
         title=dataset.title,
         settings=settings,
-        versions=extractor.versions,
+        versions=scan.extractor.versions,
         images=ImageCounts(
             read=len(images),
-            skipped=len(errors),
-            groups=len(set(grouping.groups)),
-            sampled=len(scan.probed) if paired else min(len(read), most_turned(settings)),
+            skipped=len(scan.errors),
+            groups=int(grouping.groups.max()) + 1,
+            sampled=probed if settings.paired else min(len(images), most_turned(settings)),
             crowded=grouping.crowded,
             needs_groups=grouping.doubtful,
         ),
         chirality=Chirality(**verdicts),
-        classes=rows.class_summaries(read, content.classes),
-        splits=dict(sorted(Counter(row.split for row in read if row.split).items())),
+        classes={},
+        splits={},
         median_symmetry=round(float(np.median([image.symmetry for image in images])), 6),
-        lettering=rows.text_counts(text.readings),
-        duplicates=rows.duplicate_counts(duplicates, read),
+        lettering=TextCounts(0, 0, 0, 0),
+        duplicates=DuplicateCounts(0, 0, 0, flip_augmented=False),
         label_source=dataset.label_source,
-        label_problems=(*dataset.problems, *labelled.problems),
-        contradictions=contradictions(saved_policy, own) if saved_policy and own else None,
-        processing=ProcessingParts(**parts, resized=framing.resized, cropped=framing.cropped),
-        cues=cues.clusters[:TOP_CUES] if cues else (),
-        has_model=model is not None,
-        disagreeing=rows.disagreements(
-            read,
-            model.card.slope if model else 0,
-            bool(verdicts["text"] and verdicts["text"].chiral),
-        )
-        + stored_otherwise([image.sample for image in images], engine),
-        held_back=sum(r.action in ("flip", "swap") and r.flip_safe is False for r in read),
+        label_problems=(),
+        contradictions=faults,
+        processing=ProcessingParts(
+            **parts, resized=found.framing.resized, cropped=found.framing.cropped
+        ),
+        cues=found.cues.clusters[:TOP_CUES] if found.cues else (),
+        has_model=found.model is not None,
         transforms=turns,
         safe_transforms=find_safe(policy, turns),
+    )
+
+
+def _tabulate(
+    dataset: Dataset,
+    scan: Scan,
+    summary: Summary,
+    found: _Sections,
+    labelled: PolicyFindings,
+    engine: Engine,
+) -> Audit:
+    content, text, model, errors = found.content, found.text, found.model, scan.errors
+    by_sample = rows.image_rows(
+        scan, content.scores, text.readings, labelled.policy, Transform(summary.settings.transform)
+    )
+    read = list(by_sample.values())
+    duplicates = rows.duplicate_rows(scan.images, scan.copies)
+    one_way = bool(summary.chirality.text and summary.chirality.text.chiral)
+    summary = replace(
+        summary,
+        classes=rows.class_summaries(read, content.classes),
+        splits=dict(sorted(Counter(row.split for row in read if row.split).items())),
+        lettering=rows.text_counts(text.readings, text.screened_out),
+        duplicates=rows.duplicate_counts(duplicates, read),
+        label_problems=(*dataset.problems, *labelled.problems),
+        disagreeing=rows.disagreements(read, model.card.slope if model else 0, one_way)
+        + stored_otherwise([image.sample for image in scan.images], engine),
+        held_back=sum(r.action in ("flip", "swap") and r.flip_safe is False for r in read),
     )
     table = tuple(
         by_sample.get(s) or ImageRow(s.name, error=errors[s])
         for s in dataset.samples
         if s in by_sample or s in errors
     )
-    return Audit(summary, table, duplicates, content, text, labelled, framing, model, cues)
+    return Audit(
+        summary, table, duplicates, content, text, labelled, found.framing, model, found.cues
+    )
 
 
 def _describer(scan: Scan, settings: AuditSettings, engine: Engine) -> Describer:
     backbone, weights = scan.settings.convolutional
-    network = load_backbone(backbone, LAYERS, weights, settings.device)
+    network = load_backbone(
+        backbone, STAGES, weights, settings.device, integers=scan.settings.integers
+    )
     first, *others = settings.all_transforms()
     # These views are asked for again, by the other transforms or by the test of the whole set.
     shared = (first, *others) if others or first.swaps_axes else ()
@@ -189,11 +329,12 @@ def _top_cues(
         samples,
         scan.grouping.blocks[[probed[sample] for sample in samples]],
         np.full(len(samples), True),
-        Predictor(model, settings.seed),
+        Predictor(model, settings.seed, scan.extractor.probe_network()),
         engine,
         describer=scan.extractor.shallow_network,
         clusters=None,
         read_text_in=0 if settings.text == "off" else TOP_CUES,
+        screen=settings.text == "sample",
         seed=settings.seed,
     )
     return with_names(found, TOP_CUES, engine) if settings.backbone == SIGLIP.name else found

@@ -55,6 +55,11 @@ class AuditSettings:
         """The scan needs a transform that keeps an image's shape."""
         return "hflip" if Transform(self.transform).swaps_axes else self.transform
 
+    @property
+    def paired(self) -> bool:
+        """Whether the scan's probes, which need a copy of the same shape, test `transform`."""
+        return self.scanned() == self.transform
+
     def for_scan(self, weights: Path | None) -> ScanSettings:
         return ScanSettings(
             Transform(self.scanned()),

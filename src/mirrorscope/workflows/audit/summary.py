@@ -89,7 +89,8 @@ class Summary:
 
     `held_back` counts the images that the policy may flip, but that are not `flip_safe`.
     `transforms` has the content verdict under each transform, and `safe_transforms` those that may
-    be applied to every image with its labels unchanged.
+    be applied to every image with its labels unchanged. With `only_checked`, chirality was not
+    tested, since the check of a policy does not need it.
     """
 
     title: str
@@ -113,6 +114,7 @@ class Summary:
     transforms: dict[str, Verdict | None] = field(default_factory=dict)
     safe_transforms: tuple[str, ...] | None = None
     volumes: VolumeSummary | None = None
+    only_checked: bool = False
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,0 +1,59 @@
+"""Keep files and their decoded pictures in memory, for the later steps of a run."""
+
+import threading
+from collections.abc import Collection
+from dataclasses import replace
+
+from mirrorscope.images.decode import Content
+from mirrorscope.images.identity import fetched
+from mirrorscope.images.picture import Picture
+from mirrorscope.images.samples import Sample
+from mirrorscope.images.stored import Blob
+
+MOST_BYTES = 256 * 2**20
+_BYTES_A_PIXEL, _BYTES_A_FILE = 4, 2000
+
+
+class KeptFiles:
+    """The `wanted` samples are read once, and decoded once at each scale, while there is room.
+
+    Nothing is evicted: steps go through their samples in turn, so the oldest is needed next.
+    """
+
+    def __init__(self, wanted: Collection[Sample]) -> None:
+        self._wanted, self._room = wanted, _Room(MOST_BYTES)
+        self._blobs: dict[Sample, Blob] = {}
+
+    def held(self, sample: Sample) -> Content:
+        """Without reading anything."""
+        return self._blobs.get(sample, sample.content)
+
+    def content(self, sample: Sample) -> Content:
+        if sample in self._blobs or sample not in self._wanted:
+            return self.held(sample)
+        content = fetched(sample.content)
+        if not (isinstance(content, Blob) and self._room.take(len(content.data) + _BYTES_A_FILE)):
+            return content
+        return self._blobs.setdefault(sample, replace(content, decoded=_Pictures(self._room)))
+
+
+class _Room:
+    def __init__(self, size: int) -> None:
+        self._left, self._lock = size, threading.Lock()
+
+    def take(self, size: int) -> bool:
+        with self._lock:
+            fits = size <= self._left
+            self._left -= size * fits
+            return fits
+
+
+class _Pictures(dict[object, Picture]):
+    """Ignores a picture for which there is no room."""
+
+    def __init__(self, room: _Room) -> None:
+        self._room = room
+
+    def __setitem__(self, scale: object, picture: Picture) -> None:
+        if self._room.take(_BYTES_A_PIXEL * picture.rgb.width * picture.rgb.height):
+            super().__setitem__(scale, picture)

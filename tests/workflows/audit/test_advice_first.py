@@ -1,0 +1,78 @@
+import shutil
+from unittest import mock
+
+import pytest
+
+import mirrorscope
+from mirrorscope.engine.forecast import Forecast
+from mirrorscope.images.drawn import draw_classes
+from mirrorscope.workflows.audit import run as workflow
+from tests.helpers import poster, save
+
+
+@pytest.fixture(scope="module")
+def classes(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("classes")
+    for name, image in draw_classes({"R": "R", "H": "H"}, 10, side=48):
+        save(image, folder / name)
+    return folder
+
+
+def note_calls(monkeypatch, events):
+    def noting(name, real):
+        return lambda *given: events.append(name) or real(*given)
+
+    for name in ("with_probe", "probe_content", "probe_text", "compare_framing"):
+        monkeypatch.setattr(workflow, name, noting(name, getattr(workflow, name)))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("kind", "before"),
+    [("labelled", []), ("chiral", ["probe_content"]), ("text", ["probe_content", "probe_text"])],
+)
+def test_the_advice_comes_once_when_it_is_settled_and_stands(classes, monkeypatch, kind, before):
+    source = {
+        "labelled": classes,
+        "chiral": [image for _, image in draw_classes({"": "R"}, 20, side=48)],
+        "text": [poster(seed)[0].resize((96, 96)) for seed in range(8)],
+    }[kind]
+    events = []
+    note_calls(monkeypatch, events)
+    result = mirrorscope.audit(source, on_advice=events.append)
+    (advice,) = (event for event in events if " " in event)
+    assert events[: len(before) + 1] == [*before, advice]
+    assert str(result).startswith(f"{advice}\n")
+
+
+def test_a_check_tests_no_chirality_unless_a_report_would_lose_it(
+    audited, letters, tmp_path, monkeypatch
+):
+    events, policy = [], audited[0].policy
+    note_calls(monkeypatch, events)
+    result = mirrorscope.audit(letters, check=policy, out=tmp_path / "new")
+    assert (events, result.summary.contradictions) == ([], ())
+    assert result.policy.classes == policy.classes
+    for text in (str(mirrorscope.AuditResult.load(tmp_path / "new")), result.report_html):
+        assert "Chirality was not tested" in text
+        assert "Too few" not in text
+    monkeypatch.setattr(workflow, "with_probe", mock.Mock(side_effect=InterruptedError))
+    with pytest.raises(InterruptedError):
+        mirrorscope.audit(letters, check=policy, out=shutil.copytree(audited[1], tmp_path / "old"))
+
+
+def test_several_steps_are_reported_as_one_whose_total_only_falls():
+    told = []
+    forecast = Forecast(lambda *report: told.append(report))
+    forecast("first", 1, 1)
+    forecast.expect(early=5, last=2)
+    forecast.begin("rest")
+    with forecast.part("early"):
+        for done, total in ((1, 5), (2, 5), (2, 2)):
+            forecast("stops early", done, total)
+    with forecast.part("last"):
+        for done in (1, 2):
+            forecast("whole", done, 2)
+    forecast.end()
+    counts = [(1, 8), (2, 8), (2, 5), (3, 5), (4, 5), (4, 4)]
+    assert told == [("first", 1, 1), *(("rest", *count) for count in counts)]
