@@ -98,7 +98,7 @@ def main() -> None:
     differences, true = scan.differences(scan.probed.values()), given_groups(signs)
     show("signs, groups given, subsets", subsets(differences, true))
     show("signs, groups given, whole", whole(PairedProbe(differences, true), true, DRAWS))
-    prints = [image.fingerprint for image in signs]
+    prints = scan.prints
     copies = find_copies(prints, Transform.HFLIP)
     hints = [Hint(image.sample.name, image.sample.label) for image in signs]
     for name, known in (("by names and pixels", hints), ("by pixels alone", [])):

@@ -1,7 +1,8 @@
 """A whole audit of a million rows with sampling off, in which only the features are synthetic.
 
 The rows are noise with a faint lean, and the thumbnails smooth random fields. One in a thousand is
-the mirrored copy of the one before it.
+the mirrored copy of the one before it. Give another number of rows, and `release` to run the
+release's own version of this script beside it.
 """
 
 import io
@@ -20,6 +21,7 @@ from PIL import Image
 
 import mirrorscope
 from benchmarks.content import show
+from benchmarks.release import CHECKOUT, run_python, unpack_release
 from mirrorscope.api import audit as api
 from mirrorscope.chirality import scan
 from mirrorscope.chirality.extractor import FeatureExtractor, ImageFeatures
@@ -51,7 +53,9 @@ def write_shards(folder: Path, count: int) -> None:
                 shard.addfile(entry, io.BytesIO(content + number.to_bytes(4)))
 
 
-def synthetic_features(_: FeatureExtractor, content: Blob, for_probe: bool) -> ImageFeatures:
+def synthetic_features(
+    _: FeatureExtractor, content: Blob, for_probe: bool, keeps: bool
+) -> ImageFeatures:
     number = int.from_bytes(content.data[-4:])
     is_copy = number % 1000 == 1
     random, side = np.random.default_rng(number - is_copy), -1 if is_copy else 1
@@ -67,13 +71,18 @@ def synthetic_features(_: FeatureExtractor, content: Blob, for_probe: bool) -> I
 
 
 def peak() -> str:
-    return f"peak {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9:.1f} GB"
+    return f"peak {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9:.2f} GB"
 
 
 def timed(name: str, function: Callable) -> Callable:
     def call(*arguments, **options):
-        start, result = time.perf_counter(), function(*arguments, **options)
-        print(f"{name}: {time.perf_counter() - start:.0f} s, {peak()}", flush=True)
+        wall, cpu, result = (
+            time.perf_counter(),
+            time.process_time(),
+            function(*arguments, **options),
+        )
+        wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
+        print(f"{name}: {wall:.0f} s, {cpu:.0f} s of CPU, {peak()}", flush=True)
         return result
 
     return call
@@ -97,5 +106,13 @@ def main(count: int) -> None:
     print(result.summary.images)
 
 
+def beside_the_release(count: int) -> None:
+    with tempfile.TemporaryDirectory() as temporary:
+        for name, tree in (("the release", unpack_release(Path(temporary))), ("now", CHECKOUT)):
+            run = run_python(tree, "-m", "benchmarks.million", count, cache_limit="0")
+            print(f"{name}, with the writing of the shards: {run}\n{run.output}", flush=True)
+
+
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if sys.argv[1:] else 1_000_000)
+    rows = next((int(word) for word in sys.argv[1:] if word.isdigit()), 1_000_000)
+    (beside_the_release if "release" in sys.argv[1:] else main)(rows)

@@ -1,7 +1,8 @@
-"""Growth from 5,000 to 50,000 images, and a repeated audit."""
+"""Growth from 5,000 to 50,000 images, and an audit repeated with 1% more images and with none."""
 
 import io
 import os
+import shutil
 import subprocess
 import sys
 import tarfile
@@ -13,7 +14,7 @@ import numpy as np
 from PIL import Image
 
 import mirrorscope
-from benchmarks.common import data_set, photos
+from benchmarks.common import photos
 from benchmarks.content import show
 from mirrorscope.storage.places import cache_folder
 
@@ -35,11 +36,13 @@ def repeated(scratch: Path) -> None:
     for name in ("hub", "graphs"):
         (scratch / name).symlink_to(cache_folder() / name)
     cache = {"MIRRORSCOPE_CACHE": str(scratch), "MIRRORSCOPE_CACHE_LIMIT": "1GB"}
-    first, second = (
-        audit(f"street, {turn}", data_set("street"), "--out", scratch / turn, **cache)
-        for turn in ("first", "again")
-    )
-    print(f"the second takes {second / first:.3f} of the first")
+    (folder := scratch / "street").mkdir()
+    files, seconds = photos("street"), {}
+    for turn, added in {"first": files[8:], "with 1% more": files[:8], "again": []}.items():
+        for file in added:
+            shutil.copy(file, folder)
+        seconds[turn] = audit(f"street, {turn}", folder, "--out", scratch / turn, **cache)
+        print(f"  {seconds[turn] / seconds['first']:.3f} of the first")
     summary = mirrorscope.AuditResult.load(scratch / "again").summary
     for name, verdict in (vars(summary.chirality) | vars(summary.processing)).items():
         show(f"street, {name}", verdict)

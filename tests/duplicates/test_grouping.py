@@ -4,7 +4,7 @@ from PIL import Image, ImageOps
 
 from mirrorscope.chirality.extractor import FeatureExtractor, ScanSettings
 from mirrorscope.duplicates.copies import find_copies
-from mirrorscope.duplicates.fingerprints import Fingerprint
+from mirrorscope.duplicates.fingerprints import Fingerprint, Fingerprints
 from mirrorscope.duplicates.grouping import group_images
 from mirrorscope.duplicates.hints import Hint
 from mirrorscope.transforms import Transform
@@ -13,11 +13,12 @@ from tests.helpers import save, scene
 
 def prints_of(images):
     extractor = FeatureExtractor(ScanSettings())
-    return [extractor.extract(image, False).fingerprint for image in images]
+    return Fingerprints(extractor.extract(image, False).fingerprint for image in images)
 
 
-@pytest.mark.parametrize("photos", [1, 8])
-def test_bursts_of_shifted_and_mirrored_crops_are_grouped(photos):
+@pytest.mark.parametrize(("photos", "most_exact"), [(1, 100), (8, 100), (8, 10)])
+def test_bursts_of_shifted_and_mirrored_crops_are_grouped(photos, most_exact, monkeypatch):
+    monkeypatch.setattr("mirrorscope.duplicates.grouping.MOST_EXACT", most_exact)
     random, images = np.random.default_rng(0), []
     for seed in range(photos):
         for shot in range(5):
@@ -52,8 +53,8 @@ def made_up(clips, frames, noise):
     kinds = random.normal(size=(clips // 5, 200)).repeat(5, axis=0)
     centres = (kinds + random.normal(size=kinds.shape)).repeat(frames, axis=0)
     strays = random.uniform(*noise, (len(centres), 1)) * random.normal(size=centres.shape)
-    blank = np.zeros((32, 32), np.uint8)
-    return [Fingerprint(row, blank, blank[:4, :4], 32) for row in centres + strays]
+    blank, colours = np.zeros((32, 32), np.uint8), np.zeros((4, 4, 3), np.uint8)
+    return Fingerprints(Fingerprint(row, blank, colours, 32) for row in centres + strays)
 
 
 def grouped(prints, hints=()):

@@ -6,6 +6,7 @@ from scipy.spatial import KDTree
 
 from mirrorscope.duplicates import neighbours
 from mirrorscope.duplicates.neighbours import neighbour_pairs, unit_rows
+from mirrorscope.engine.runner import Engine
 
 
 def scattered(count):
@@ -29,6 +30,12 @@ def test_the_search_by_cells_finds_every_near_copy(monkeypatch):
     vectors = scattered(8000)
     vectors[:300] = unit_rows(vectors[-300:] + 0.2 * vectors[:300])
     assert as_set(neighbour_pairs(vectors, 0.95)) == {(n, 7700 + n) for n in range(300)}
+
+
+def test_the_search_by_cells_is_the_same_on_any_number_of_threads(monkeypatch):
+    monkeypatch.setattr(neighbours, "MOST_EXACT", 1000)
+    one, three = (neighbour_pairs(scattered(3000)[:, 1:], -1, Engine(n)) for n in (1, 3))
+    assert np.array_equal(one, three)
 
 
 def test_thousands_of_identical_rows_are_joined_by_few_pairs(monkeypatch):

@@ -7,6 +7,7 @@ import time
 from contextlib import closing
 from functools import partial
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -14,6 +15,7 @@ from safetensors.numpy import load_file
 
 import mirrorscope
 from mirrorscope.backbones.catalogue import architecture
+from mirrorscope.backbones.onnx_backbone import OnnxBackbone
 from mirrorscope.backbones.weights import download
 from mirrorscope.engine.cache import ResultCache
 from mirrorscope.engine.jobs import Job
@@ -155,6 +157,18 @@ def test_a_repeated_audit_fits_nothing_and_writes_the_same(
     for file in (tmp_path / "first").rglob("*.*"):
         again = tmp_path / "again" / file.relative_to(tmp_path / "first")
         assert again.read_bytes() == file.read_bytes()
+
+
+@pytest.mark.slow
+def test_one_more_image_costs_only_its_own_features(cache_folder, tmp_path, monkeypatch):
+    monkeypatch.setattr("mirrorscope.workflows.audit.labels.MOST_A_CLASS", 24)
+    images = [save(scene(n, (48, 48)), tmp_path / f"a/{n}.png") for n in range(49)]
+    check = mirrorscope.FlipPolicy("hflip", {})
+    mirrorscope.audit(images[1:], labels=["a"] * 48, check=check)
+    real = OnnxBackbone.maps
+    with mock.patch.object(OnnxBackbone, "maps", autospec=True, side_effect=real) as maps:
+        mirrorscope.audit(images, labels=["a"] * 49, check=check)
+    assert maps.call_count in (1, 2)  # Its fingerprint, and perhaps its place in the policy.
 
 
 @pytest.mark.slow

@@ -23,6 +23,16 @@ def test_streaming_fits_what_holding_everything_fits():
     assert (verdict.chiral, verdict.images, verdict.groups) == (True, 2500, 1250)
 
 
+def test_a_part_of_the_rows_gives_nearly_the_same_spread(monkeypatch):
+    random, groups = np.random.default_rng(0), np.arange(20_000)
+    mixing = np.eye(20) + random.normal(0, 0.1, (20, 20))
+    differences = (random.normal(0.05, 1, (20_000, 20)) @ mixing).astype(np.float32)
+    whole = streamed(differences, groups).fitted().direction
+    monkeypatch.setattr("mirrorscope.stats.streamed_ridge._MOST_FOR_SPREAD", 2000)
+    part = streamed(differences, groups).fitted().direction
+    assert 0 < np.linalg.norm(part - whole) < 0.15 * np.linalg.norm(whole)
+
+
 def test_copies_in_a_group_raise_no_false_alarms():
     random, groups = np.random.default_rng(0), np.arange(300) // 3
     probes = (

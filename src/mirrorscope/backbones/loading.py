@@ -42,7 +42,7 @@ def load_backbone(
     """A network cut at the deepest of `layers`, with the pinned weights or those of a file.
 
     With `integers`, a ResNet or transformer on the CPU computes in 8 bits.
-    For `bands`, see `caffe.build_graph`. A GPU needs PyTorch only if ONNX Runtime cannot use it.
+    For `bands`, see each `build_graph`. A GPU needs PyTorch only if ONNX Runtime cannot use it.
     """
     network, provider = architecture(name), provider_for(device)
     if isinstance(network, TimmNetwork) or provider is None:
@@ -114,7 +114,7 @@ def _build(
     if isinstance(network, VisionTransformer):
         return vit.build_graph(network, read_tensors(weights), layers, integers)
     assert isinstance(network, ResNet)
-    graph = resnet.build_graph(network, read_tensors(weights), layers)
+    graph = resnet.build_graph(network, read_tensors(weights), layers, bands)
     if not integers:
         return graph
     from mirrorscope.backbones.quantise import quantised
@@ -132,15 +132,25 @@ class LazyBackbone:
     """Loads on the first call from any thread, since building an integer network takes seconds."""
 
     def __init__(
-        self, name: str, layers: Sequence[str], weights: Path | None, device: str, *, integers: bool
+        self,
+        name: str,
+        layers: Sequence[str],
+        weights: Path | None,
+        device: str,
+        *,
+        integers: bool,
+        bands: tuple[int, ...] = (),
     ) -> None:
         self._arguments, self._integers = (name, layers, weights, device), integers
+        self._bands = bands
         self._network: Backbone | None = None
 
     def __call__(self) -> Backbone:
         with _one_loader:
             if self._network is None:
-                self._network = load_backbone(*self._arguments, integers=self._integers)
+                self._network = load_backbone(
+                    *self._arguments, integers=self._integers, bands=self._bands
+                )
             return self._network
 
     def __getstate__(self) -> dict[str, Any]:

@@ -12,6 +12,8 @@ def cell_edges(size: int, grid: int) -> Ints:
 
 def grid_max(maps: Floats, grid: int) -> Floats:
     """Maxima (..., grid, grid) of disjoint cells."""
+    if maps.shape[-2:] == (grid, grid):
+        return maps
     return _cell_maxima(_cell_maxima(maps, grid, axis=-2), grid, axis=-1)
 
 

@@ -12,8 +12,16 @@ from mirrorscope.backbones.graph import GraphBuilder
 _BATCH_NORM_EPSILON = 1e-5
 
 
-def build_graph(network: ResNet, tensors: Mapping[str, Floats], layers: Sequence[str]) -> bytes:
-    """The model ends at the deepest of `layers`."""
+def build_graph(
+    network: ResNet,
+    tensors: Mapping[str, Floats],
+    layers: Sequence[str],
+    bands: Sequence[int] = (),
+) -> bytes:
+    """The model ends at the deepest of `layers`.
+
+    `bands` are the edges of equal cells, over which the last stage is max-pooled in the graph.
+    """
     graph = _Builder(network, tensors)
     x = graph.convolve(graph.normalised_input(), "conv1", "bn1", (64, 3, 7), stride=2)
     x = graph.add("Relu", [x], output="conv1")
@@ -25,7 +33,11 @@ def build_graph(network: ResNet, tensors: Mapping[str, Floats], layers: Sequence
         for block in range(network.blocks[index]):
             stride = 2 if index > 0 and block == 0 else 1
             x, channels = graph.residual(x, f"{stage}.{block}", channels, 64 << index, stride)
-            x = graph.add("Relu", [x], output=stage if block == network.blocks[index] - 1 else None)
+            named = block == network.blocks[index] - 1 and not (bands and index == depth - 1)
+            x = graph.add("Relu", [x], output=stage if named else None)
+    if bands and depth:
+        cell = [bands[1]] * 2
+        graph.add("MaxPool", [x], output=STAGES[depth - 1], kernel_shape=cell, strides=cell)
     return graph.serialise(layers, TensorProto.UINT8)
 
 

@@ -2,14 +2,13 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain
 
 import numpy as np
 
-from mirrorscope.arrays import Floats
+from mirrorscope.arrays import Floats, Ints
 from mirrorscope.chirality.extractor import FeatureExtractor, ScanSettings
 from mirrorscope.duplicates.copies import Copy, find_copies
-from mirrorscope.duplicates.fingerprints import Fingerprint
+from mirrorscope.duplicates.fingerprints import Fingerprints
 from mirrorscope.duplicates.grouping import Grouping, group_images
 from mirrorscope.duplicates.hints import Hint
 from mirrorscope.engine.runner import Engine
@@ -29,7 +28,6 @@ class ScannedImage:
     identity: int
     size: tuple[int, int]
     symmetry: float
-    fingerprint: Fingerprint
     row: int | None = None
     taken: float | None = None
 
@@ -41,6 +39,7 @@ class Scan:
     extractor: FeatureExtractor
     images: list[ScannedImage]
     errors: dict[Sample, str]
+    prints: Fingerprints
     copies: list[Copy]
     grouping: Grouping
     _differences: SpilledRows
@@ -99,6 +98,7 @@ def scan_images(
         extractor.job, samples, lambda n: (samples[n] in chosen, samples[n] in first)
     )
     images, errors, differences, embeddings = [], {}, SpilledRows(), SpilledRows()
+    prints, keys = Fingerprints(), bytearray()
     for sample, found in zip(samples, results, strict=True):
         if isinstance(found, ImageError):
             errors[sample] = str(found)
@@ -107,12 +107,19 @@ def scan_images(
         if found.probe is not None:
             row = differences.append(found.probe[0])
             embeddings.append(found.probe[1])
-        described = found.identity, found.size, found.symmetry, found.fingerprint
-        images.append(ScannedImage(sample, *described, row, found.taken))
+        images.append(
+            ScannedImage(sample, found.identity, found.size, found.symmetry, row, found.taken)
+        )
+        prints.append(found.fingerprint)
+        keys += found.fingerprint.embedding[:16].tobytes() + found.fingerprint.grey[16].tobytes()
     require_enough(len(images), errors, purpose)
-    images.sort(key=_content_order)
-    copies, grouping = _relate(images, settings.transform, engine)
-    return Scan(extractor, images, errors, copies, grouping, differences, embeddings)
+    order = _content_order(keys, [image.sample.name for image in images])
+    images = [images[n] for n in order]
+    prints.reorder(order)
+    for spent in (chosen, drawn, keys):  # Grouping needs the most memory.
+        spent.clear()
+    copies, grouping = _relate(images, prints, settings.transform, engine)
+    return Scan(extractor, images, errors, prints, copies, grouping, differences, embeddings)
 
 
 def with_probe(scan: Scan, samples: Sequence[Sample], engine: Engine, mapped: int) -> Scan:
@@ -140,23 +147,24 @@ def scan_groups(
     return scan_images(kept, FeatureExtractor(settings), engine, purpose=purpose, probe=False)
 
 
-def _content_order(image: ScannedImage) -> tuple[bytes, bytes, str]:
-    embedding, grey = image.fingerprint.embedding, image.fingerprint.grey
-    return embedding[:16].tobytes(), grey[16].tobytes(), image.sample.name
+def _content_order(keys: bytearray, names: list[str]) -> Ints:
+    """By each image's equal part of `keys`, and then by its name."""
+    by_name = np.array(sorted(range(len(names)), key=names.__getitem__))
+    own = np.frombuffer(keys, f"S{len(keys) // len(names)}")
+    return by_name[np.argsort(own[by_name], kind="stable")]
 
 
 def _relate(
-    images: list[ScannedImage], transform: Transform, engine: Engine
+    images: list[ScannedImage], prints: Fingerprints, transform: Transform, engine: Engine
 ) -> tuple[list[Copy], Grouping]:
-    prints, given = [image.fingerprint for image in images], [i.sample.group for i in images]
+    given = [image.sample.group for image in images]
     hints = [Hint(image.sample.name, image.sample.label, image.taken) for image in images]
-    parts = ((p.embedding, p.grey, p.colours, p.short_side) for p in prints)
 
     def relate() -> tuple[list[Copy], Grouping]:
-        copies = find_copies(prints, transform)
-        return copies, group_images(prints, copies, given, transform, hints)
+        copies = find_copies(prints, transform, engine)
+        return copies, group_images(prints, copies, given, transform, hints, engine)
 
-    inputs = chain(["relations", transform, given, hints], chain.from_iterable(parts))
+    inputs = ["relations", transform, given, hints, *prints.identity()]
     return engine.memoise(relate, inputs, (Copy, Grouping))
 
 

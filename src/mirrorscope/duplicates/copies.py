@@ -1,18 +1,14 @@
 """Find copies of one picture: resized, re-compressed or mirrored."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import fft, ndimage
 
 from mirrorscope.arrays import Floats, Ints
-from mirrorscope.duplicates.fingerprints import (
-    Fingerprint,
-    greys,
-    in_batches,
-)
-from mirrorscope.duplicates.neighbours import neighbour_pairs, unit_rows
+from mirrorscope.duplicates.fingerprints import Fingerprints, in_batches
+from mirrorscope.duplicates.neighbours import neighbour_pairs
+from mirrorscope.engine.runner import LOCAL, Engine
 from mirrorscope.transforms import Transform
 
 # RMS differences between thumbnails: in grey levels, and as a fraction of their detail.
@@ -30,18 +26,18 @@ class Copy:
     mirrored: bool
 
 
-def find_copies(prints: Sequence[Fingerprint], transform: Transform) -> list[Copy]:
+def find_copies(prints: Fingerprints, transform: Transform, engine: Engine = LOCAL) -> list[Copy]:
     """Pairs that show the same picture, as it is, mirrored left to right, or under `transform`."""
     everything = in_batches(np.arange(len(prints)))
-    spectra = np.concatenate([_spectra(greys(prints, batch)) for batch in everything])
+    spectra = np.concatenate([_spectra(prints.thumbnails(batch)[0]) for batch in everything])
     views = list(dict.fromkeys([Transform.IDENTITY, Transform.HFLIP, transform]))
-    copies = []
-    for pairs in in_batches(neighbour_pairs(spectra, _LEAST_COSINE)):
-        mismatch = _mismatch(prints, pairs, views)
+    copies, batches = [], in_batches(neighbour_pairs(spectra, _LEAST_COSINE, engine))
+    found = engine.each("Comparing copies", lambda pairs: _mismatch(prints, pairs, views), batches)
+    for pairs, mismatch in zip(batches, found, strict=True):
+        same = mismatch.max(axis=2).min(axis=1) <= 1
         copies += [
             Copy(int(first), int(second), bool(row.sum(axis=1).argmin()))
-            for (first, second), row in zip(pairs, mismatch, strict=True)
-            if row.max(axis=1).min() <= 1
+            for (first, second), row in zip(pairs[same], mismatch[same], strict=True)
         ]
     return copies
 
@@ -49,13 +45,12 @@ def find_copies(prints: Sequence[Fingerprint], transform: Transform) -> list[Cop
 def _spectra(thumbnails: Floats) -> Floats:
     """Magnitudes of the low cosine frequencies, which no reflection changes."""
     low = np.abs(fft.dctn(thumbnails, axes=(1, 2), norm="ortho")[:, :8, :8])
-    return unit_rows(low.reshape(len(low), -1)[:, 1:])
+    return low.reshape(len(low), -1)[:, 1:]
 
 
-def _mismatch(prints: Sequence[Fingerprint], pairs: Ints, views: list[Transform]) -> Floats:
+def _mismatch(prints: Fingerprints, pairs: Ints, views: list[Transform]) -> Floats:
     """(pairs, views, 3): the three differences, each as a multiple of its tolerance."""
-    grey = [greys(prints, side) for side in pairs.T]
-    colours = [np.array([prints[i].colours for i in side], dtype=np.float32) for side in pairs.T]
+    grey, colours = map(list, zip(*map(prints.thumbnails, pairs.T), strict=True))
     detail = [g - ndimage.uniform_filter(g, (1, 7, 7)) for g in grey]
     detail_tolerance = _DETAIL_TOLERANCE * np.maximum(_rms(detail[0]), _rms(detail[1])) + 1e-6
 

@@ -1,15 +1,17 @@
 """What is kept of each image in order to find its copies and near-duplicates."""
 
-from collections.abc import Mapping, Sequence
+from array import array
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
 from PIL import Image
 
 from mirrorscope.arrays import Floats, Ints, Pixels
+from mirrorscope.storage.spill import SpilledRows
 
 LAYERS = ("layer1", "layer2", "layer3")
-THUMBNAIL_SIDE = 32
+THUMBNAIL_SIDE, _COLOURS_SIDE = 32, 4
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,13 +29,48 @@ def fingerprint(square: Pixels, pair_maps: Mapping[str, Floats], short_side: int
     means = [pair_maps[layer].mean(axis=(2, 3)).mean(axis=0) for layer in LAYERS]
     image = Image.fromarray(square)
     grey = image.convert("L").resize((THUMBNAIL_SIDE,) * 2, Image.Resampling.BILINEAR)
-    colours = image.resize((4, 4), Image.Resampling.BOX)
+    colours = image.resize((_COLOURS_SIDE,) * 2, Image.Resampling.BOX)
     embedding = np.sqrt(np.concatenate(means)).astype(np.float16)
     return Fingerprint(embedding, np.asarray(grey), np.asarray(colours), short_side)
 
 
-def greys(prints: Sequence[Fingerprint], positions: Ints) -> Floats:
-    return np.array([prints[position].grey for position in positions], dtype=np.float32)
+class Fingerprints:
+    """Those of a whole collection, by position. A large one's lie in temporary files."""
+
+    def __init__(self, prints: Iterable[Fingerprint] = ()) -> None:
+        self._embeddings, self._thumbnails = SpilledRows(), SpilledRows(np.uint8)
+        self._short_sides, self._rows = array("i"), array("q")
+        for one in prints:
+            self.append(one)
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def append(self, one: Fingerprint) -> None:
+        self._rows.append(self._embeddings.append(one.embedding))
+        self._thumbnails.append(np.append(one.grey, one.colours))
+        self._short_sides.append(one.short_side)
+
+    def reorder(self, positions: Iterable[int]) -> None:
+        self._rows = array("q", (self._rows[position] for position in positions))
+
+    def identity(self) -> list[object]:
+        """The part of a cache key that stands for them."""
+        digests = self._embeddings.digest(), self._thumbnails.digest()
+        return [*digests, np.asarray(self._rows), self.short_sides()]
+
+    def short_sides(self) -> Ints:
+        return np.asarray(self._short_sides)[np.asarray(self._rows)]
+
+    def embeddings(self, positions: Ints) -> Floats:
+        return self._embeddings.take(np.asarray(self._rows)[positions])
+
+    def thumbnails(self, positions: Ints) -> tuple[Floats, Floats]:
+        """The grey ones, and the colours."""
+        rows = self._thumbnails.take(np.asarray(self._rows)[positions])
+        grey, colours = np.split(rows, [THUMBNAIL_SIDE**2], axis=1)
+        side = _COLOURS_SIDE
+        return grey.reshape(-1, THUMBNAIL_SIDE, THUMBNAIL_SIDE), colours.reshape(-1, side, side, 3)
 
 
 def in_batches(positions: Ints) -> list[Ints]:

@@ -114,9 +114,19 @@ class Engine:
             except ImageError as error:
                 return ImageError(str(error))  # The traceback would keep the pixels alive.
 
+        return self.each(step, attempt, items)
+
+    def each(
+        self, step: str, function: Callable[[Item], Result], items: Sequence[Item]
+    ) -> Iterator[Result]:
+        """As `map`, for work that reads no image."""
         return self._counted(
-            step, _in_threads(attempt, items, self.workers or available_cores()), len(items)
+            step, _in_threads(function, items, self.workers or available_cores()), len(items)
         )
+
+
+LOCAL = Engine()
+"""A thread per core, and no cache."""
 
 
 def _in_threads(

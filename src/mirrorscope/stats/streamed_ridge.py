@@ -10,6 +10,8 @@ from mirrorscope.stats.groups import equal_group_weights
 from mirrorscope.stats.ridge import RIDGE, LinearProbe, reciprocal
 
 _ROWS_AT_ONCE = 4096
+# Every row counts towards the mean. The spread, which costs far more, is settled by this many.
+_MOST_FOR_SPREAD = 80_000
 
 
 class StreamedProbe:
@@ -25,7 +27,9 @@ class StreamedProbe:
         self.sample_weights = equal_group_weights(groups)
         self.folds: Ints = self.blocks % 2
         everything = np.arange(len(groups))
-        power = sum(self.sample_weights[some] @ rows**2 for some, rows in self._chunks(everything))
+        spread = everything[:: _stride(everything)]
+        power = sum(self.sample_weights[some] @ rows**2 for some, rows in self._chunks(spread))
+        power /= self.sample_weights[spread].sum()
         self._scale = reciprocal(np.sqrt(power))
         self._root_weight = np.sqrt(self.sample_weights * len(np.unique(groups))).astype(np.float32)
         (gram, total), (other_gram, other_total) = (
@@ -67,11 +71,20 @@ class StreamedProbe:
     def _sums(self, positions: Ints) -> tuple[Floats, Floats]:
         width = len(self._scale)
         gram, total = np.zeros((width, width), np.float32), np.zeros(width)
+        stride, seen = _stride(positions), 0.0
         for some, rows in self._chunks(positions):
-            rows = self._unit(rows) * self._root_weight[some, None]
-            gram += rows.T @ rows
+            rows = self._unit(rows)
+            rows *= self._root_weight[some, None]
             total += self._root_weight[some] @ rows
+            fewer = np.ascontiguousarray(rows[::stride])
+            gram += fewer.T @ fewer
+            seen += self.sample_weights[some[::stride]].sum()
+        gram *= self.sample_weights[positions].sum() / seen
         return gram, total
+
+
+def _stride(positions: Ints) -> int:
+    return -(-len(positions) // _MOST_FOR_SPREAD)
 
 
 def _ridge(gram: Floats, total: Floats) -> Floats:

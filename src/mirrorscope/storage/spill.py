@@ -1,10 +1,13 @@
 """Rows of numbers that move to a temporary file once they outgrow a little memory."""
 
 import tempfile
+import threading
 import weakref
+from typing import Any
 
 import numpy as np
 import xxhash
+from numpy.typing import NDArray
 
 from mirrorscope.arrays import Floats, Ints
 from mirrorscope.errors import MirrorscopeError, one_line
@@ -13,20 +16,24 @@ _IN_MEMORY_BYTES = 64 * 2**20
 
 
 class SpilledRows:
-    """Stored as float16. The file is not memory-mapped, which would count against our memory."""
+    """Stored as `kind`. The file is not memory-mapped, which would count against our memory.
 
-    def __init__(self) -> None:
+    Threads may take rows at the same time.
+    """
+
+    def __init__(self, kind: type[np.generic] = np.float16) -> None:
+        self._kind, self._reading = kind, threading.Lock()
         self._file = tempfile.SpooledTemporaryFile(_IN_MEMORY_BYTES)  # noqa: SIM115
         weakref.finalize(self, self._file.close)
         self.width = self._count = 0
         self._hash = xxhash.xxh3_128()
 
-    def append(self, row: Floats) -> int:
+    def append(self, row: NDArray[Any]) -> int:
         """Returns the row's number."""
-        self.width, content = len(row), row.astype(np.float16).tobytes()
+        self.width, content = len(row), row.astype(self._kind).tobytes()
         self._hash.update(content)
         try:
-            self._file.seek(2 * self.width * self._count)
+            self._file.seek(len(content) * self._count)
             self._file.write(content)
         except OSError as error:
             raise MirrorscopeError(
@@ -40,8 +47,9 @@ class SpilledRows:
         return self._hash.digest()
 
     def take(self, numbers: Ints) -> Floats:
-        rows = np.empty((len(numbers), self.width), np.float16)
-        for row, number in zip(rows, numbers.tolist(), strict=True):
-            self._file.seek(row.nbytes * number)
-            self._file.readinto(row.data)
+        rows = np.empty((len(numbers), self.width), self._kind)
+        with self._reading:
+            for row, number in zip(rows, numbers.tolist(), strict=True):
+                self._file.seek(row.nbytes * number)
+                self._file.readinto(row.data)
         return rows.astype(np.float32)

@@ -7,6 +7,7 @@ import numpy as np
 
 from mirrorscope._version import __version__
 from mirrorscope.arrays import Floats
+from mirrorscope.backbones.architectures import ResNet
 from mirrorscope.backbones.catalogue import architecture
 from mirrorscope.backbones.loading import LazyBackbone, load_backbone
 from mirrorscope.backbones.pooling import cell_edges
@@ -45,7 +46,9 @@ class Scorer:
             network = (settings.backbone, [settings.layer], weights, device)
             self._floats = load_backbone(*network, bands=_bands(settings))
             self._integers = (
-                LazyBackbone(*network, integers=True) if settings.in_integers(MAX_PIXELS) else None
+                LazyBackbone(*network, integers=True, bands=_equal_bands(settings))
+                if settings.in_integers(MAX_PIXELS)
+                else None
             )
             self._least_side = None if part else settings.least_side
             self.versions = self._floats.versions()
@@ -69,6 +72,15 @@ class Scorer:
             picture,
             contributions,
         )
+
+
+def _equal_bands(settings: SymmetrySettings) -> tuple[int, ...]:
+    """Pooling an integer ResNet's bytes leaves fewer of them to turn into floats."""
+    network = architecture(settings.backbone)
+    if not isinstance(network, ResNet):
+        return ()
+    side = network.map_side(settings.layer, settings.size)
+    return () if side % settings.grid else tuple(cell_edges(side, settings.grid).tolist())
 
 
 def _bands(settings: SymmetrySettings) -> tuple[int, ...]:

@@ -135,6 +135,8 @@ def list_tar(archive: Location) -> Listing:
                 documents[path] = member
         # In a YOLO set, the text file beside an image holds its boxes.
         yolo = any(path.suffix.lower() in YAML_SUFFIXES for path in documents)
+        if not (documents or others):  # Matching names is half of the time of a listing.
+            return Listing([Sample(str(path), content) for path, content in images])
         stems, keys = {p.with_suffix("") for p, _ in images}, {_key(p) for p, _ in images}
         notes: dict[PurePosixPath, dict[str, str]] = defaultdict(dict)
         for path in [p for p in documents if p.suffix[1:] in _SIDECARS and _key(p) in keys]:

@@ -1,5 +1,6 @@
 """Read files, or ranges of them, from a local disk or through fsspec."""
 
+import os
 import posixpath
 import re
 from collections.abc import Iterator
@@ -75,8 +76,11 @@ class Location:
     def open(self, ahead: int = 2**16) -> BinaryIO:
         """Across a network, each request fetches `ahead` bytes more than were asked for."""
         if not is_url(self.address):
-            self._require_unchanged(Location.local(Path(self.address)))
-            return Path(self.address).open("rb")
+            # This runs for every member of an archive, and pathlib would double its time.
+            with reading(self.address):
+                found = os.stat(self.address)  # noqa: PTH116
+            self._require_unchanged(Location(self.address, found.st_size, str(found.st_mtime_ns)))
+            return open(self.address, "rb")  # noqa: PTH123
         system, path = file_system(self.address)
         self._require_unchanged(remote_location(self.address, system.info(path)))
         return system.open(

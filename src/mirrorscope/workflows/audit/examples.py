@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+import xxhash
 
 from mirrorscope.arrays import Floats, Ints
 from mirrorscope.chirality.scan import Scan, ScannedImage
@@ -20,13 +21,14 @@ _FIXED_VIEW = 0.2
 
 
 def whole_images(scan: Scan, seed: int) -> list[Example]:
-    """In random order."""
+    """In a random order that further images do not disturb, so that kept features stay of use."""
     images, groups = scan.images, scan.grouping.groups.tolist()
     examples = [
         Example(image.sample, UNTAGGED, group, image.size, (0, 0, *image.size))
         for image, group in zip(images, groups, strict=True)
     ]
-    return [examples[n] for n in np.random.default_rng(seed).permutation(len(images))]
+    ranks = [xxhash.xxh3_64_intdigest(f"{seed}/{image.identity}".encode()) for image in images]
+    return [examples[n] for n in np.argsort(np.array(ranks, np.uint64), kind="stable")]
 
 
 def gather(scan: Scan, seed: int) -> tuple[list[Example], list[Example], list[Problem]]:
@@ -56,7 +58,7 @@ def regroup(examples: Sequence[Example], features: Floats) -> Ints:
     """The boxes before a fixed camera are grouped by what they show, not by their backdrop."""
     groups = np.array([example.group for example in examples], int)
     if (loose := groups < 0).any():
-        groups[loose] = -1 - group_alike(list(appearance(features)[loose]))
+        groups[loose] = -1 - group_alike(appearance(features)[loose])
     return groups
 
 

@@ -1,0 +1,77 @@
+"""False alarms of the tests that stop early, and what the screen for text misses.
+
+Mirroring an image only negates its score and its traces, so one reading serves every draw.
+"""
+
+import sys
+
+import numpy as np
+
+from benchmarks.common import data_set
+from mirrorscope.chirality.extractor import ScanSettings
+from mirrorscope.chirality.scan import Scan, scan_groups
+from mirrorscope.datasets.loading import load_dataset
+from mirrorscope.engine.runner import LOCAL
+from mirrorscope.ocr.lettering import lettering_job
+from mirrorscope.ocr.screen import screened_job
+from mirrorscope.stats.intervals import exact_interval
+from mirrorscope.stats.permutation import ALPHA, Verdict, group_signs
+from mirrorscope.transforms import Transform
+from mirrorscope.workflows.audit.processing import processing_job, processing_test
+from mirrorscope.workflows.audit.text import lettering_test
+
+DRAWS = 1000
+PROCESSED = 256
+# The most lenient level at which an audit ever stops.
+LEVELS = {"alpha": ALPHA, "level": ALPHA}
+
+
+def show(name: str, verdicts: list[Verdict]) -> None:
+    found = sum(verdict.chiral for verdict in verdicts)
+    low, high = exact_interval(found, len(verdicts))
+    images = np.median([verdict.images for verdict in verdicts])
+    print(
+        f"{name}: chiral in {found} of {len(verdicts)} ({low:.1%} to {high:.1%}), "
+        f"after a median of {images:.0f} images",
+        flush=True,
+    )
+
+
+def lettering(scan: Scan) -> None:
+    samples, grouping, random = list(scan.positions), scan.grouping, np.random.default_rng(0)
+    readings = list(LOCAL.run(screened_job(Transform.HFLIP), samples))
+    scores = np.array([reading.score if reading else 0 for reading in readings])
+    for name, mirrored in (("mirrored at random", True), ("as it is", False)):
+        verdicts = []
+        for draw in range(DRAWS):
+            signs = group_signs(grouping.blocks, 1, random)[:, 0] if mirrored else 1
+            order = random.permutation(len(samples))
+            own = (scores * signs)[order], grouping.groups[order], grouping.blocks[order]
+            verdicts.append(lettering_test(*own, **LEVELS, seed=draw))
+        show(f"lettering, {name}", verdicts)
+    spared = [sample for sample, reading in zip(samples, readings, strict=True) if not reading]
+    missed = sum(one.score != 0 for one in LOCAL.run(lettering_job(Transform.HFLIP), spared))
+    print(
+        f"the screen spares {len(spared)} of {len(samples)} images, and misses {missed} of the "
+        f"{missed + np.count_nonzero(scores)} whose text reads one way",
+        flush=True,
+    )
+
+
+def processing(scan: Scan) -> None:
+    samples, random, verdicts = list(scan.positions), np.random.default_rng(0), []
+    found = list(LOCAL.run(processing_job(Transform.HFLIP), samples))
+    for draw in range(DRAWS):
+        signs = group_signs(scan.grouping.blocks, 1, random)[:, 0]
+        order = random.permutation(len(samples))[:PROCESSED]
+        rows = ({part: signs[n] * row for part, row in found[n].items()} for n in order)
+        verdicts.append(processing_test(rows, order, scan.grouping, **LEVELS, seed=draw).verdict)
+    show("processing, mirrored at random", verdicts)
+
+
+if __name__ == "__main__":
+    everyday = load_dataset(data_set("everyday"), None).samples
+    scan = scan_groups(everyday, ScanSettings(), LOCAL, purpose="a benchmark")
+    for part in (lettering, processing):
+        if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
+            part(scan)
