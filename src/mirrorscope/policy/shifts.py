@@ -44,7 +44,8 @@ class Shift:
     @property
     def is_small(self) -> bool:
         surely_blends = self.distinctness + 2 / math.sqrt(self.size.groups) <= _BLENDING
-        return surely_blends or self.size.high(CAUTION) <= _SMALL / self._strictness
+        # By Student's t, since the error of a class with few groups is itself uncertain.
+        return surely_blends or self.size.p_above(_SMALL / self._strictness) >= 0.95
 
 
 def measure_shifts(geometry: ClassGeometry, swapping: list[int]) -> list[Shift]:
