@@ -73,7 +73,7 @@ def _exact(vectors: Floats, searched: Ints, _: Engine) -> Iterator[tuple[Ints, I
 def _indexed(
     vectors: Floats, searched: Ints, engine: Engine
 ) -> Iterator[tuple[Ints, Ints, Floats]]:
-    """Short codes pick candidates in the nearest cells, and the rows themselves rank them.
+    """Short codes pick candidates in the nearest cells, and codes of a byte a value rank them.
 
     Faiss gets fixed batches on one of our threads each, so no result depends on their number.
     """
@@ -88,7 +88,7 @@ def _indexed(
         return np.pad(unit_rows(vectors[rows].astype(np.float32)), padding)
 
     def build(_: object) -> Any:
-        index: Any = faiss.index_factory(width, f"IVF{cells},PQ{width // 2}x4fs,Refine(SQfp16)")
+        index: Any = faiss.index_factory(width, f"IVF{cells},PQ{width // 2}x4fs,Refine(SQ8)")
         inverted: Any = faiss.extract_index_ivf(index)
         inverted.cp.niter, inverted.cp.min_points_per_centroid = _FITTING_ROUNDS, 1
         inverted.nprobe, index.k_factor = _CELLS_SEARCHED, _RANKED_AGAIN
