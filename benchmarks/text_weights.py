@@ -38,7 +38,7 @@ def fit(found: list[list[Word]]) -> np.ndarray:
             - special.log_expit(log_odds(found, weights)).sum()
         )
 
-    return optimize.minimize(loss, [1, 0, 0, 0, 0, 0], method="L-BFGS-B").x
+    return optimize.minimize(loss, [1, 0, 0, 0, 0], method="L-BFGS-B").x
 
 
 def report(found: list[list[Word]]) -> None:

@@ -29,7 +29,7 @@ _SURE_CHARACTERS, _MOST_DOUBTFUL, _DECISIVE = 3, math.log(5), math.log(20)
 # The fraction of photos whose text really is backwards, as through glass or in a mirror.
 _BACKWARDS = 0.01
 # Fitted by benchmarks/text_weights.py: that of the reader's lead, then those of `Word.signs`.
-WEIGHTS = (4.56, 2.07, 2.62, -2.44, 0.89, -5.37)
+WEIGHTS = (4.52, 1.84, 4.01, -2.36, -6.93)
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class Word:
     """`lead` is the reader's and `shape` the network's, each above 0 if the region runs forwards.
 
     `signs` say whether it is real text: the reader's confidence, the log of its length, whether it
-    is upside down, how often its crops read alike, and 1. A word found twice has a `share` of half.
+    is upside down, and 1. A word found twice has a `share` of half.
     """
 
     text: str
@@ -90,7 +90,7 @@ def _overlap(first: Box, second: Box) -> bool:
 
 
 def _word(region: TextRegion) -> Word:
-    """Letters that are imagined in a pattern change from one crop to the next."""
+    """It is read in three crops, since letters imagined in a pattern seldom survive them all."""
     pairs, upright, upside_down = [read_both_ways(region, Transform.HFLIP)], region, False
     if not region.tall and _best(pairs[0]).confidence < _SURE:
         turned = replace(region, strip=Transform.ROT180.array(region.strip))
@@ -103,8 +103,7 @@ def _word(region: TextRegion) -> Word:
     doubts = [[1.005 - one.confidence * bool(one.characters) for one in pair] for pair in pairs]
     lead = fmean(math.log(mirrored) - math.log(as_is) for as_is, mirrored in doubts)
     confidence = fmean(read.confidence * bool(read.characters) for read in reads)
-    characters, texts = fmean(read.characters for read in reads), [read.text for read in reads]
-    alike = (max(map(texts.count, texts)) - 1) / (len(texts) - 1)
+    characters = fmean(read.characters for read in reads)
     shape = 0.0
     # The finder also returns whole objects, on which the network is no better than a coin.
     if characters >= 2 and max(region.strip.shape[:2]) >= 1.5 * min(region.strip.shape[:2]):
@@ -116,7 +115,7 @@ def _word(region: TextRegion) -> Word:
         region.box,
         lead if characters >= 1.5 else 0.0,  # On photos, a lone character is right by chance.
         shape,
-        (confidence, math.log(np.clip(characters, 1, 8)), upside_down, alike, 1),
+        (confidence, math.log(np.clip(characters, 1, 8)), upside_down, 1),
         doubtful=confidence < _LEGIBLE or characters < _SURE_CHARACTERS,
     )
 
