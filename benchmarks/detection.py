@@ -7,7 +7,6 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 from PIL import Image
-from scipy import special
 
 import mirrorscope
 from benchmarks.common import everyday_photos, labelled_set, photos, race, show_rates
@@ -56,42 +55,37 @@ def general(scratch: Path) -> None:
         print(f"{name}: the general probe is silent on {np.sum(p == 0.5)} of {len(p)}")
 
 
-def street(scratch: Path) -> tuple[np.ndarray, np.ndarray]:
-    """Text needs no reference, so its evidence is gathered once and added in each split."""
+def street(scratch: Path) -> None:
+    """Content alone, with half of the photos as the reference."""
     originals = photos("street")
     known = np.array([resave(path, scratch / "known", mirror=False) for path in originals])
     paths, mirrored = half_mirrored(originals, scratch / "tested", seed=1)
-    by_text, pooled, content, truth = special.logit(probabilities(paths)), [], [], []
+    content, truth = [], []
     for split in range(SPLITS):
         order = np.random.default_rng(10 + split // 2).permutation(len(paths))
         reference, tested = np.array_split(order, 2)[:: 1 - 2 * (split % 2)]
         p = probabilities([paths[n] for n in tested], reference=list(known[reference]), text=False)
         content.append(p)
-        pooled.append(special.expit(special.logit(p) + by_text[tested]))
         truth.append(mirrored[tested])
-        show(f"street, split {split}", pooled[-1], truth[-1])
-    show("street, content alone", np.concatenate(content), np.concatenate(truth))
-    show("street, all splits", np.concatenate(pooled), np.concatenate(truth))
-    return np.concatenate(pooled), np.concatenate(truth)
+        show(f"street, split {split}", p, truth[-1])
+    show("street, all splits", np.concatenate(content), np.concatenate(truth))
 
 
-def draw(results: dict[str, tuple[np.ndarray, np.ndarray]], path: Path) -> None:
+def draw(p: np.ndarray, mirrored: np.ndarray, path: Path) -> None:
     figure = Figure(figsize=(9, 3.6), layout="constrained")
     curve, reliability = figure.subplots(1, 2)
     reliability.plot([0, 1], [0, 1], ":", color="grey")
-    for name, (p, mirrored) in results.items():
-        surest = np.argsort(-np.abs(p - 0.5))[: np.sum(p != 0.5)]
-        counts = np.arange(1, len(surest) + 1)
-        precision = np.cumsum((p[surest] > 0.5) == mirrored[surest]) / counts
-        (line,) = curve.plot(counts / len(p), precision, label=name)
-        decided = np.sum(np.abs(p - 0.5) >= 0.4)
-        curve.plot(decided / len(p), precision[decided - 1], "o", color=line.get_color())
-        bins = np.digitize(p, [0.03, 0.1, 0.25, 0.45, 0.55, 0.75, 0.9, 0.97])
-        filled = [bins == n for n in range(9) if np.sum(bins == n) >= 10]
-        reliability.plot(*np.transpose([(p[b].mean(), mirrored[b].mean()) for b in filled]), "o-")
+    surest = np.argsort(-np.abs(p - 0.5))[: np.sum(p != 0.5)]
+    counts = np.arange(1, len(surest) + 1)
+    precision = np.cumsum((p[surest] > 0.5) == mirrored[surest]) / counts
+    (line,) = curve.plot(counts / len(p), precision)
+    decided = np.sum(np.abs(p - 0.5) >= 0.4)
+    curve.plot(decided / len(p), precision[decided - 1], "o", color=line.get_color())
+    bins = np.digitize(p, [0.03, 0.1, 0.25, 0.45, 0.55, 0.75, 0.9, 0.97])
+    filled = [bins == n for n in range(9) if np.sum(bins == n) >= 10]
+    reliability.plot(*np.transpose([(p[b].mean(), mirrored[b].mean()) for b in filled]), "o-")
     curve.set(xlabel="Share of photos with a verdict (dot: the default)", ylabel="Share right")
     reliability.set(xlabel="p_mirrored", ylabel="Share that were mirrored")
-    curve.legend(frameon=False)
     figure.savefig(path, dpi=100)
 
 
@@ -113,11 +107,8 @@ def speed() -> None:
 if __name__ == "__main__":
     if sys.argv[1:] != ["speed"]:
         with tempfile.TemporaryDirectory() as temporary:
-            found = {
-                "everyday, no reference": everyday(Path(temporary)),
-                "street, with a reference": street(Path(temporary)),
-            }
+            draw(*everyday(Path(temporary)), Path("docs/detection.png"))
+            street(Path(temporary))
             general(Path(temporary))
-        draw(found, Path("docs/detection.png"))
     if sys.argv[1:] != ["accuracy"]:
         speed()

@@ -55,4 +55,4 @@ if __name__ == "__main__":
         with tempfile.TemporaryDirectory() as folder:
             plant(Path(folder), sides)
             model = mirrorscope.audit(folder, text="off", backbone=backbone).model
-            print(sides, mirrorscope.cues(model, folder, ask=f"a {next(iter(sides))}"), sep="\n")
+            print(sides, mirrorscope.cues(model, folder), sep="\n")
