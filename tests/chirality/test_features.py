@@ -47,3 +47,11 @@ def test_contributions_sum_to_the_score_under_the_finer_pooling_too():
     np.testing.assert_allclose(
         contributions.sum(axis=(1, 2)), pool(maps, "layout") @ weights, atol=1e-5
     )
+
+
+def test_a_token_that_is_large_in_any_image_is_left_out_of_a_transformers_map():
+    maps = np.zeros((2, 1, 3, 4), np.float32)
+    maps[:, 0, 2, 0], maps[0, 0, 1, 1] = 50, 12
+    as_is, mirrored = contribution_maps({"layer1": maps}, np.array([1.0, 0.0]), "plain")
+    assert np.argwhere(as_is - mirrored[:, ::-1]).tolist() == [[1, 1]]
+    assert (as_is - mirrored).sum() == pytest.approx(1)

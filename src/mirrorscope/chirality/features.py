@@ -99,6 +99,10 @@ def contribution_maps(
         contributions = _layer_contributions(layer, own.reshape(pools, -1), pooling)
         down, across = (_spread(contributions.shape[axis], total.shape[axis]) for axis in (1, 2))
         total += down @ contributions @ across.T
+    if pooling == "plain":
+        # A transformer keeps large tokens at fixed places, whatever it sees. What both views have
+        # in one cell cancels in the score, and would be the peak of every map.
+        total -= np.clip(0, total.min(axis=0), total.max(axis=0))
     return total
 
 
