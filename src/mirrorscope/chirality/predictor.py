@@ -158,7 +158,8 @@ class Predictor:
     ) -> tuple[Prediction, Crop, dict[str, Floats], Floats | None]:
         picture = picture or self.card.preprocessing.decode(content)
         crop = self.card.preprocessing.view(picture, self.transform, self._seed + draw)
-        views = [self._network.maps(b) for b in features.pair_batches(crop.pixels, self.transform)]
+        # A stored graph may take only one image at a time.
+        views = [self._network.maps(v[None]) for v in self.transform.pair(crop.pixels)]
         maps = {name: np.concatenate([view[name] for view in views]) for name in views[0]}
         weights = None
         if self.card.type == "probe":

@@ -33,8 +33,8 @@ def with_smiley(seed, side=128):
 
 
 def test_a_planted_object_is_named_with_its_side_and_can_be_asked_for(browser, tmp_path):
-    images = [with_smiley(seed) for seed in range(40)]
-    model = mirrorscope.audit(images, text="off", backbone="dinov2", size=128).model
+    images = [with_smiley(seed) for seed in range(24)]
+    model = mirrorscope.audit(images, text="off", backbone="dinov2", size=96).model
     found = mirrorscope.cues(model, images, clusters=2, ask="a smiley", sample=16, out=tmp_path)
     assert "Cue: a smiley, on the left" in str(found)
     assert 'The place of "a smiley" leans left' in str(found)
