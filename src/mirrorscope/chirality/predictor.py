@@ -158,9 +158,10 @@ class Predictor:
     ) -> tuple[Prediction, Crop, dict[str, Floats], Floats | None]:
         picture = picture or self.card.preprocessing.decode(content)
         crop = self.card.preprocessing.view(picture, self.transform, self._seed + draw)
-        batches = features.pair_batches(crop.pixels, self.transform)
         if self._stored:  # Such a graph may take only one image at a time.
             batches = np.split(self.transform.pair(crop.pixels), 2)
+        else:
+            batches = features.pair_batches(crop.pixels, self.transform)
         views = [self._network.maps(batch) for batch in batches]
         maps = {name: np.concatenate([view[name] for view in views]) for name in views[0]}
         weights = None

@@ -100,9 +100,9 @@ def _word(region: TextRegion) -> Word:
     pairs += [read_both_ways(upright.trimmed(margin), Transform.HFLIP) for margin in _MARGINS]
     reads = [_best(pair) for pair in pairs]
     # A word that reads both ways leaves the reader equally sure, and so counts for nothing.
-    doubts = [[1.005 - one.confidence * bool(one.characters) for one in pair] for pair in pairs]
+    doubts = [[1.005 - _confidence(one) for one in pair] for pair in pairs]
     lead = fmean(math.log(mirrored) - math.log(as_is) for as_is, mirrored in doubts)
-    confidence = fmean(read.confidence * bool(read.characters) for read in reads)
+    confidence = fmean(map(_confidence, reads))
     characters = fmean(read.characters for read in reads)
     shape = 0.0
     # The finder also returns whole objects, on which the network is no better than a coin.
@@ -120,8 +120,13 @@ def _word(region: TextRegion) -> Word:
     )
 
 
+def _confidence(read: Read) -> float:
+    """Punctuation alone is no reading."""
+    return read.confidence * bool(read.characters)
+
+
 def _best(reads: Sequence[Read]) -> Read:
-    return max(reads, key=lambda read: (read.confidence * bool(read.characters), read.text))
+    return max(reads, key=lambda read: (_confidence(read), read.text))
 
 
 def _shape_log_odds(region: TextRegion) -> float:
