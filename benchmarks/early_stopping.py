@@ -12,8 +12,7 @@ from mirrorscope.chirality.extractor import ScanSettings
 from mirrorscope.chirality.scan import Scan, scan_groups
 from mirrorscope.datasets.loading import load_dataset
 from mirrorscope.engine.runner import LOCAL
-from mirrorscope.ocr.lettering import lettering_job
-from mirrorscope.ocr.screen import screened_job
+from mirrorscope.ocr.lettering import lettering_job, screened_job
 from mirrorscope.stats.intervals import exact_interval
 from mirrorscope.stats.permutation import ALPHA, Verdict, group_signs
 from mirrorscope.transforms import Transform

@@ -69,7 +69,7 @@ def _phrase(random: Generator) -> tuple[str, str]:
     return case(text).strip() or "7", language
 
 
-def _lettering(random: Generator) -> Image.Image:
+def lettering(random: Generator) -> Image.Image:
     """An ink mask: 255 for the letters, and a middle grey for any outline."""
     text, language = _phrase(random)
     font = _font(_pick(_pick(_families(language), random), random))
@@ -154,7 +154,7 @@ def strip(seed: int) -> tuple[Pixels, float]:
     random = np.random.default_rng(seed)
     is_text, in_mirror = random.random() < 0.9, random.random() < 0.5
     if is_text:
-        mask = _as_found(_lettering(random), random)
+        mask = _as_found(lettering(random), random)
         mask = mask.rotate(180) if random.random() < 0.08 else mask
     else:
         mask = _clutter((int(random.integers(40, 160)), 48), random)

@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import nn
 
+from tools.onnx_export import save_onnx
 from tools.text_network.render import HEIGHT, WIDTH, strip
 
 _HELD_OUT = 4000
@@ -69,19 +70,8 @@ def main() -> None:
         windows, targets = zip(*pool.imap(strip, range(arguments.strips), 500), strict=True)
     torch.manual_seed(0)
     network = train(torch.from_numpy(np.array(windows)), torch.tensor(targets), arguments.epochs)
-    program = torch.onnx.export(
-        network.eval().to(memory_format=torch.contiguous_format),
-        (torch.zeros(3, HEIGHT, WIDTH),),
-        input_names=["windows"],
-        output_names=["log_odds"],
-        dynamic_shapes=({0: "n"},),
-        opset_version=18,
-        verbose=False,
-    )
-    for node in program.model.graph.all_nodes():
-        node.metadata_props.clear()  # The exporter notes the path of every source file.
-    program.model.graph.metadata_props.clear()
-    program.save(arguments.out)
+    example = torch.zeros(3, HEIGHT, WIDTH)
+    save_onnx(network, example, ("windows", "log_odds"), {0: "n"}, arguments.out)
 
 
 if __name__ == "__main__":

@@ -10,6 +10,7 @@ from typing import Any
 
 from mirrorscope.api.results import FolderResult
 from mirrorscope.backbones.precision import NetworkPrecision
+from mirrorscope.chirality.extractor import usual_size
 from mirrorscope.chirality.model import CARD, GRAPH, TENSORS, Model, model_files
 from mirrorscope.datasets.loading import Groups, Labels, load_dataset
 from mirrorscope.datasets.model import Dataset
@@ -125,7 +126,7 @@ def audit(
     alpha: float = AuditSettings.alpha,
     seed: int = AuditSettings.seed,
     backbone: str = AuditSettings.backbone,
-    size: int = AuditSettings.size,
+    size: int | None = None,
     weights: PathLike | None = None,
     device: str = AuditSettings.device,
     precision: NetworkPrecision = AuditSettings.precision,
@@ -163,7 +164,8 @@ def audit(
         alpha: The false-alarm rate to accept.
         seed: Decides the sample, the crops and the null draws.
         backbone: "resnet18", "resnet50", "siglip", "dinov2", or with the torch extra a timm model.
-        size: The probe sees crops with the area of a square of this side.
+        size: The probe sees crops with the area of a square of this side: by default 192
+            with resnet18, and 288 with other networks. Larger crops show smaller cues, more slowly.
         weights: A safetensors or npz file to use in place of the download.
         device: "cpu", "cuda", "mps" or "auto". A GPU needs ONNX Runtime's provider for it, or
             the torch extra.
@@ -181,7 +183,7 @@ def audit(
         transform=first,
         others=tuple(others),
         backbone=backbone,
-        size=size,
+        size=usual_size(backbone) if size is None else size,
         sample=sample,
         text=text,
         alpha=alpha,

@@ -37,8 +37,9 @@ class OnnxBackbone(Backbone):
         self._graph, self._provider = graph, provider
         self._session = single_thread_session(graph, provider)
         super().__init__(tuple(out.name for out in self._session.get_outputs()), weights_sha256)
-        floats = self._session.get_inputs()[0].type == "tensor(float)"
-        self._pixel_type = np.float32 if floats else np.uint8
+        (pixels,) = self._session.get_inputs()
+        self._pixel_type = np.float32 if pixels.type == "tensor(float)" else np.uint8
+        self._one_at_a_time = pixels.shape[0] == 1
 
     def __reduce__(self) -> tuple[type[Self], tuple[bytes, str, Provider]]:
         """For Ray, which sends it to its workers."""
@@ -49,6 +50,9 @@ class OnnxBackbone(Backbone):
         return super().versions() | on_gpu
 
     def maps(self, batch: Pixels | Floats) -> dict[str, Floats]:
+        if self._one_at_a_time and len(batch) > 1:
+            each = [self.maps(image[None]) for image in batch]
+            return {name: np.concatenate([maps[name] for maps in each]) for name in self.layers}
         outputs = self._session.run(None, {"pixels": np.ascontiguousarray(batch, self._pixel_type)})
         return dict(zip(self.layers, outputs, strict=True))
 

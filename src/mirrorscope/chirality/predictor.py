@@ -67,7 +67,7 @@ class Predictor:
     """
 
     def __init__(self, model: Model, seed: int, network: Backbone | None = None) -> None:
-        self.card, self._seed, self._stored = model.card, seed, network is None
+        self.card, self._seed = model.card, seed
         self.transform = Transform(model.card.transform)
         self._tensors = {k: v for k, v in model._tensors.items() if not k.startswith("network.")}
         self.depends_on = (model._checksums, model.card.preprocessing, model.card.transform, seed)
@@ -158,10 +158,7 @@ class Predictor:
     ) -> tuple[Prediction, Crop, dict[str, Floats], Floats | None]:
         picture = picture or self.card.preprocessing.decode(content)
         crop = self.card.preprocessing.view(picture, self.transform, self._seed + draw)
-        if self._stored:  # Such a graph may take only one image at a time.
-            batches = np.split(self.transform.pair(crop.pixels), 2)
-        else:
-            batches = features.pair_batches(crop.pixels, self.transform)
+        batches = features.pair_batches(crop.pixels, self.transform)
         views = [self._network.maps(batch) for batch in batches]
         maps = {name: np.concatenate([view[name] for view in views]) for name in views[0]}
         weights = None

@@ -39,7 +39,11 @@ _STATISTICS = "Statistics"
     backbone=Option(
         "resnet18, resnet50, a timm model, or siglip and dinov2, which see more.", panel=NETWORK
     ),
-    size=Option("Side of the crops that the probe sees.", panel=NETWORK),
+    size=Option(
+        "Side of the crops that the probe sees. Larger ones show smaller cues, more slowly.",
+        panel=NETWORK,
+        shown_default="192, or 288 with another backbone",
+    ),
     weights=options.WEIGHTS,
     device=options.DEVICE,
     precision=options.PRECISION,

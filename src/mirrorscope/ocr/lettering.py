@@ -12,6 +12,8 @@ from mirrorscope.ocr.reader import Read, TextRegion, find_regions, ocr_version, 
 from mirrorscope.transforms import Transform
 
 _DETECTION_SIDE = 800
+# In a smaller image, windows around the text would spare the finder too little.
+_LEAST_SCREENED = 400
 _MOST_REGIONS = 6
 _REGION_SIDE = 192
 _SURE, _LEGIBLE = 0.9, 0.8
@@ -38,17 +40,30 @@ def lettering_job(transform: Transform) -> Job[Lettering]:
     return Job("Reading lettering", read, (transform, ocr_version()), (Lettering,))
 
 
+def screened_job(transform: Transform) -> Job[Lettering | None]:
+    read = partial(read_screened, transform=transform)
+    return Job("Looking for lettering", read, (transform, ocr_version()), (Lettering,))
+
+
 def read_lettering(content: Content, transform: Transform) -> Lettering:
-    return lettering_in(decode_for_lettering(content), transform)
+    return _lettering_in(_decode(content), transform, screen=False)
 
 
-def decode_for_lettering(content: Content) -> Picture:
+def read_screened(content: Content, transform: Transform) -> Lettering | None:
+    """None if nothing is legible where the screen points. The rest of the image is then unread."""
+    picture = _decode(content)
+    screen = max(picture.width, picture.height) >= _LEAST_SCREENED
+    found = _lettering_in(picture, transform, screen=screen)
+    return None if screen and not found.boxes else found
+
+
+def _decode(content: Content) -> Picture:
     return decode(content, least_side=_DETECTION_SIDE * 3 // 4)
 
 
-def lettering_in(picture: Picture, transform: Transform) -> Lettering:
+def _lettering_in(picture: Picture, transform: Transform, *, screen: bool) -> Lettering:
     words, boxes = [], []
-    for region in find_regions(picture, transform, _DETECTION_SIDE, _MOST_REGIONS):
+    for region in find_regions(picture, transform, _DETECTION_SIDE, _MOST_REGIONS, screen=screen):
         as_is, mirrored = read_both_ways(region, transform)
         best = max(as_is, mirrored, key=lambda read: (read.confidence, read.text))
         if best.confidence >= _LEGIBLE and best.characters:

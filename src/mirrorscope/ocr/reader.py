@@ -13,6 +13,7 @@ from PIL import Image
 from mirrorscope.arrays import Floats, Pixels
 from mirrorscope.images.handedness import canonical_draw
 from mirrorscope.images.picture import Box, Picture
+from mirrorscope.ocr.screen import text_windows
 from mirrorscope.transforms import Transform
 
 _SMALLEST_DETECTION_SIDE = 96
@@ -90,10 +91,12 @@ def find_regions(
     *,
     zoom: float = 1,
     other: bool = False,
+    screen: bool = False,
 ) -> list[TextRegion]:
     """The largest regions, found at up to `side` pixels in a view that a reflection shares.
 
     A smaller picture is enlarged by up to `zoom`. With `other` it is that view's reflection.
+    With `screen`, the finder sees only the parts where text is likely.
 
     The finder prefers text that reads the right way. Run on the image as it is, it would make
     even a set that is mirrored at random seem to read one way.
@@ -102,8 +105,9 @@ def find_regions(
     canonical = canonical.then(transform) if other else canonical
     pixels = picture.view(_detection_size(picture, side, zoom))
     pixels = np.ascontiguousarray(canonical.array(pixels))
-    found = _run("det", pixels).boxes
-    quads = sorted([] if found is None else found, key=lambda quad: -math.prod(_sides(quad)))
+    windows = text_windows(pixels).tolist() if screen else [(0, 0, *pixels.shape[1::-1])]
+    quads = [quad for window in windows for quad in _quads_in(pixels, *window)]
+    quads.sort(key=lambda quad: -math.prod(_sides(quad)))
     image, regions = Image.fromarray(pixels), []
     for quad in quads[:most]:
         fractions = (quad / image.size).clip(0, 1)
@@ -115,6 +119,11 @@ def find_regions(
             )
         )
     return regions
+
+
+def _quads_in(pixels: Pixels, left: int, top: int, right: int, bottom: int) -> list[Floats]:
+    found = _run("det", pixels[top:bottom, left:right]).boxes
+    return [] if found is None else list(found + np.array([left, top], found.dtype))
 
 
 def read_both_ways(region: TextRegion, transform: Transform) -> tuple[Read, Read]:

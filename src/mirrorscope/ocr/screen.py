@@ -1,27 +1,53 @@
-"""Look for text at half the scale, and spare the finder the images that show none."""
+"""Say where an image may hold text, with a network that costs a thirtieth of the finder."""
 
-from functools import partial
+from functools import cache
+from importlib.resources import files
+from typing import Any
 
-from mirrorscope.engine.jobs import Job
-from mirrorscope.images.decode import Content
-from mirrorscope.ocr.lettering import Lettering, decode_for_lettering, lettering_in
-from mirrorscope.ocr.reader import find_regions, ocr_version
-from mirrorscope.transforms import Transform
+import numpy as np
+from PIL import Image
+from scipy import ndimage
 
-_SCREEN_SIDE = 416
-# In a smaller image the screen would cost half as much as the finder, or more.
-_LEAST_SCREENED = 600
+from mirrorscope.arrays import Bools, Floats, Ints, Pixels
+from mirrorscope.backbones.onnx_backbone import single_thread_session
 
-
-def screened_job(transform: Transform) -> Job[Lettering | None]:
-    read = partial(read_if_any, transform=transform)
-    return Job("Looking for lettering", read, (transform, ocr_version()), (Lettering,))
+_CELL, _FINDER_STRIDE = 16, 32
+# The network knows letters of up to about 56 pixels, so it sees the image again at a third.
+_REDUCTIONS = (1, 3)
+# Log odds: text is sure somewhere in a window, which reaches as far as text is possible.
+_SURE, _POSSIBLE = 2.0, 0.0
 
 
-def read_if_any(content: Content, transform: Transform) -> Lettering | None:
-    """None where the screen sees no text, which is the same for an image and its reflection."""
-    picture = decode_for_lettering(content)
-    large = max(picture.width, picture.height) >= _LEAST_SCREENED
-    if large and not find_regions(picture, transform, _SCREEN_SIDE, 1):
-        return None
-    return lettering_in(picture, transform)
+@cache
+def _network() -> Any:
+    return single_thread_session(files(__package__).joinpath("text_screen.onnx").read_bytes())
+
+
+def text_windows(pixels: Pixels) -> Ints:
+    """Disjoint boxes (N, 4) around likely text. Their sides are multiples of 32, as the image's."""
+    grey = Image.fromarray(pixels).convert("L")
+    height, width = (side // _CELL for side in pixels.shape[:2])
+    wanted = np.zeros((height, width), bool)
+    for reduction in _REDUCTIONS:
+        odds = _log_odds(grey.reduce(reduction))
+        text = ndimage.binary_propagation(odds >= _SURE, mask=odds >= _POSSIBLE)
+        with_margin = ndimage.maximum_filter(text, 3)
+        wanted |= with_margin.repeat(reduction, 0).repeat(reduction, 1)[:height, :width]
+    step = _FINDER_STRIDE // _CELL
+    return _FINDER_STRIDE * _boxes(wanted.reshape(height // step, step, -1, step).any(axis=(1, 3)))
+
+
+def _log_odds(grey: Image.Image) -> Floats:
+    whole_cells = [(0, -side % _CELL) for side in grey.size[::-1]]
+    padded = np.pad(np.asarray(grey, np.float32), whole_cells, mode="edge")
+    return _network().run(None, {"grey": padded[None]})[0][0]
+
+
+def _boxes(marked: Bools) -> Ints:
+    """Around the marked cells. Boxes that would overlap become one."""
+    while True:
+        found = ndimage.find_objects(ndimage.label(marked)[0])
+        if all(marked[box].all() for box in found):
+            return np.array([(x.start, y.start, x.stop, y.stop) for y, x in found]).reshape(-1, 4)
+        for box in found:
+            marked[box] = True

@@ -21,8 +21,7 @@ from mirrorscope.engine.jobs import Job
 from mirrorscope.engine.runner import Engine
 from mirrorscope.errors import ImageError, Problem, TooFewImagesError
 from mirrorscope.images.samples import Sample
-from mirrorscope.ocr.lettering import Lettering, lettering_job
-from mirrorscope.ocr.screen import screened_job
+from mirrorscope.ocr.lettering import Lettering, lettering_job, screened_job
 from mirrorscope.stats.intervals import exact_interval
 from mirrorscope.stats.permutation import MIN_GROUPS
 from mirrorscope.transforms import Transform

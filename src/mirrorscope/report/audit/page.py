@@ -18,8 +18,8 @@ from mirrorscope.stats.permutation import MIN_GROUPS, NULL_DRAWS
 from mirrorscope.storage.formats import FORMATS
 from mirrorscope.symmetry.settings import SymmetrySettings
 from mirrorscope.workflows.audit.content import Explanation
+from mirrorscope.workflows.audit.findings import Audit
 from mirrorscope.workflows.audit.rows import leaks
-from mirrorscope.workflows.audit.run import Audit
 from mirrorscope.workflows.audit.summary import Duplicate, ImageRow
 
 _SHOWN = 6

@@ -1,9 +1,8 @@
 """Run every part of an audit over a data set, those that settle the advice first."""
 
 import warnings
-from collections import Counter
 from collections.abc import Callable, Mapping
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, replace
 from functools import cache, partial
 from pathlib import Path
 from typing import TypeAlias
@@ -29,71 +28,29 @@ from mirrorscope.policy.check import contradictions
 from mirrorscope.policy.describer import Describer
 from mirrorscope.policy.overrides import Overrides
 from mirrorscope.policy.rules import FlipPolicy
-from mirrorscope.stats.permutation import Verdict, with_holm
 from mirrorscope.transforms import Transform
-from mirrorscope.workflows.audit import rows
-from mirrorscope.workflows.audit.content import ContentFindings, probe_content
-from mirrorscope.workflows.audit.framing import FRAMING_SAMPLE, Framing, compare_framing
-from mirrorscope.workflows.audit.labels import PolicyFindings, find_policy
-from mirrorscope.workflows.audit.orientation import stored_otherwise
+from mirrorscope.workflows.audit.content import probe_content
+from mirrorscope.workflows.audit.findings import TOP_CUES, Audit, Sections, summarise, tabulate
+from mirrorscope.workflows.audit.framing import FRAMING_SAMPLE, compare_framing
+from mirrorscope.workflows.audit.labels import find_policy
 from mirrorscope.workflows.audit.processing import (
     PROCESSING_SAMPLE,
-    ProcessingFindings,
     large_images,
-    name_the_cause,
     probe_processing,
 )
 from mirrorscope.workflows.audit.settings import AuditSettings
 from mirrorscope.workflows.audit.stopping import settling_level
 from mirrorscope.workflows.audit.summary import (
-    Chirality,
-    Duplicate,
-    DuplicateCounts,
-    ImageCounts,
-    ImageRow,
-    ProcessingParts,
     Summary,
-    TextCounts,
 )
-from mirrorscope.workflows.audit.text import TextFindings, most_read, probe_text
-from mirrorscope.workflows.audit.turns import find_safe, most_turned, probe_turns
+from mirrorscope.workflows.audit.text import most_read, probe_text
+from mirrorscope.workflows.audit.turns import probe_turns
 
-TOP_CUES = 3
 _CUE_SAMPLE = 300
 _MOST_KEPT_LABELLED = 20_000
 
 Advise: TypeAlias = Callable[[Summary, FlipPolicy | None], None]
 """Told once, as soon as the advice is settled. The summary holds only what that depends on."""
-
-
-@dataclass(frozen=True)
-class Audit:
-    summary: Summary
-    images: tuple[ImageRow, ...]
-    duplicates: tuple[Duplicate, ...]
-    content: ContentFindings
-    text: TextFindings
-    labelled: PolicyFindings
-    framing: Framing
-    model: Model | None
-    cues: CueFindings | None
-
-
-@dataclass
-class _Sections:
-    """The findings on chirality so far."""
-
-    content: ContentFindings = field(default_factory=ContentFindings)
-    turns: dict[str, Verdict | None] = field(default_factory=dict)
-    processing: ProcessingFindings = field(default_factory=ProcessingFindings)
-    text: TextFindings = field(default_factory=TextFindings)
-    framing: Framing = field(default_factory=Framing)
-    model: Model | None = None
-    cues: CueFindings | None = None
-
-    def headline(self, settings: AuditSettings) -> Verdict | None:
-        fitted = self.content.fitted
-        return fitted.verdict if fitted else self.turns.get(settings.transform)
 
 
 def run_audit(
@@ -125,12 +82,12 @@ def run_audit(
         samples, extractor, engine, purpose="an audit", probe=probe_first, mapped=_CUE_SAMPLE
     )
     describer = cache(partial(_describer, scan, settings, engine))
-    labelled, found = find_policy(dataset, scan, settings, describer, overrides), _Sections()
+    labelled, found = find_policy(dataset, scan, settings, describer, overrides), Sections()
     policy, own = labelled.policy, labelled.own
     faults = contradictions(saved_policy, own) if saved_policy and own else None
 
     def summary() -> Summary:
-        return _summary(dataset, scan, settings, found, policy, faults)
+        return summarise(dataset, scan, settings, found, policy, faults)
 
     @cache
     def settled() -> None:
@@ -149,7 +106,7 @@ def run_audit(
         _test(found, scan, settings, describer, engine, forecast, settled, probed=probed)
         if probed:
             _explain(found, scan, summary(), engine, forecast)
-    audit = _tabulate(
+    audit = tabulate(
         dataset, scan, replace(summary(), only_checked=only_check), found, labelled, engine
     )
     forecast.end()
@@ -172,7 +129,7 @@ def _plan(
 
 
 def _test(
-    found: _Sections,
+    found: Sections,
     scan: Scan,
     settings: AuditSettings,
     describer: Callable[[], Describer],
@@ -204,7 +161,7 @@ def _test(
 
 
 def _explain(
-    found: _Sections, scan: Scan, summary: Summary, engine: Engine, forecast: Forecast
+    found: Sections, scan: Scan, summary: Summary, engine: Engine, forecast: Forecast
 ) -> None:
     settings, fitted, verdict = summary.settings, found.content.fitted, summary.chirality.content
     with forecast.part("framing"):
@@ -216,95 +173,6 @@ def _explain(
             warnings.warn(f"The audit saves no model and shows no cues. {error}", stacklevel=1)
     with forecast.part("cues"):
         found.cues = _top_cues(found.model, scan, settings, engine)
-
-
-def _summary(
-    dataset: Dataset,
-    scan: Scan,
-    settings: AuditSettings,
-    found: _Sections,
-    policy: FlipPolicy | None,
-    faults: tuple[str, ...] | None,
-) -> Summary:
-    """Without what `_tabulate` counts from the rows."""
-    images, grouping = scan.images, scan.grouping
-    verdicts = with_holm(
-        {
-            "content": found.headline(settings),
-            "processing": found.processing.verdict,
-            "text": None if grouping.doubtful else found.text.verdict,
-        },
-        settings.alpha,
-    )
-    turns = found.turns | {settings.transform: verdicts["content"]}
-    turns = {one.value: turns.get(one) for one in settings.all_transforms()}
-    parts = name_the_cause(verdicts["processing"], found.processing.parts, settings.alpha)
-    probed = sum(image.row is not None for image in images)
-    return Summary(
-        title=dataset.title,
-        settings=settings,
-        versions=scan.extractor.versions,
-        images=ImageCounts(
-            read=len(images),
-            skipped=len(scan.errors),
-            groups=int(grouping.groups.max()) + 1,
-            sampled=probed if settings.paired else min(len(images), most_turned(settings)),
-            crowded=grouping.crowded,
-            needs_groups=grouping.doubtful,
-        ),
-        chirality=Chirality(**verdicts),
-        classes={},
-        splits={},
-        median_symmetry=round(float(np.median([image.symmetry for image in images])), 6),
-        lettering=TextCounts(0, 0, 0, 0),
-        duplicates=DuplicateCounts(0, 0, 0, flip_augmented=False),
-        label_source=dataset.label_source,
-        label_problems=(),
-        contradictions=faults,
-        processing=ProcessingParts(
-            **parts, resized=found.framing.resized, cropped=found.framing.cropped
-        ),
-        cues=found.cues.clusters[:TOP_CUES] if found.cues else (),
-        has_model=found.model is not None,
-        transforms=turns,
-        safe_transforms=find_safe(policy, turns),
-    )
-
-
-def _tabulate(
-    dataset: Dataset,
-    scan: Scan,
-    summary: Summary,
-    found: _Sections,
-    labelled: PolicyFindings,
-    engine: Engine,
-) -> Audit:
-    content, text, model, errors = found.content, found.text, found.model, scan.errors
-    by_sample = rows.image_rows(
-        scan, content.scores, text.readings, labelled.policy, Transform(summary.settings.transform)
-    )
-    read = list(by_sample.values())
-    duplicates = rows.duplicate_rows(scan.images, scan.copies)
-    one_way = bool(summary.chirality.text and summary.chirality.text.chiral)
-    summary = replace(
-        summary,
-        classes=rows.class_summaries(read, content.classes),
-        splits=dict(sorted(Counter(row.split for row in read if row.split).items())),
-        lettering=rows.text_counts(text.readings, text.screened_out),
-        duplicates=rows.duplicate_counts(duplicates, read),
-        label_problems=(*dataset.problems, *labelled.problems),
-        disagreeing=rows.disagreements(read, model.card.slope if model else 0, one_way)
-        + stored_otherwise([image.sample for image in scan.images], engine),
-        held_back=sum(r.action in ("flip", "swap") and r.flip_safe is False for r in read),
-    )
-    table = tuple(
-        by_sample.get(s) or ImageRow(s.name, error=errors[s])
-        for s in dataset.samples
-        if s in by_sample or s in errors
-    )
-    return Audit(
-        summary, table, duplicates, content, text, labelled, found.framing, model, found.cues
-    )
 
 
 def _describer(scan: Scan, settings: AuditSettings, engine: Engine) -> Describer:

@@ -11,8 +11,7 @@ from mirrorscope.chirality.scan import Scan
 from mirrorscope.engine.runner import Engine
 from mirrorscope.errors import ImageError
 from mirrorscope.images.samples import Sample, draw_sample
-from mirrorscope.ocr.lettering import Lettering, lettering_job
-from mirrorscope.ocr.screen import screened_job
+from mirrorscope.ocr.lettering import Lettering, lettering_job, screened_job
 from mirrorscope.stats.groups import equal_group_weights
 from mirrorscope.stats.intervals import exact_interval
 from mirrorscope.stats.permutation import MIN_GROUPS, Verdict, fixed_score_test

@@ -1,0 +1,1 @@
+"""Train the network that says where the text finder need look."""
