@@ -4,10 +4,11 @@ Mirroring an image only negates its score and its traces, so one reading serves 
 """
 
 import sys
+import time
 
 import numpy as np
 
-from benchmarks.common import data_set
+from benchmarks.common import data_set, photos
 from mirrorscope.chirality.extractor import ScanSettings
 from mirrorscope.chirality.scan import Scan, scan_groups
 from mirrorscope.datasets.loading import load_dataset
@@ -48,13 +49,23 @@ def lettering(scan: Scan) -> None:
             own = (scores * signs)[order], grouping.groups[order], grouping.blocks[order]
             verdicts.append(lettering_test(*own, **LEVELS, seed=draw))
         show(f"lettering, {name}", verdicts)
-    spared = [sample for sample, reading in zip(samples, readings, strict=True) if not reading]
-    missed = sum(one.score != 0 for one in LOCAL.run(lettering_job(Transform.HFLIP), spared))
-    print(
-        f"the screen spares {len(spared)} of {len(samples)} images, and misses {missed} of the "
-        f"{missed + np.count_nonzero(scores)} whose text reads one way",
-        flush=True,
-    )
+
+
+def screen(_: Scan) -> None:
+    """On the photos that `tools.text_screen` does not train on."""
+    for name in ("everyday", "street"):
+        samples, found, seconds = load_dataset(photos(name)[1::2], None).samples, [], []
+        for job in (lettering_job, screened_job):
+            start, readings = time.process_time(), LOCAL.run(job(Transform.HFLIP), samples)
+            found.append(np.array([bool(reading and reading.score) for reading in readings]))
+            seconds.append(time.process_time() - start)
+        whole, screened = found
+        print(
+            f"{name}: text reads one way in {whole.sum()} of {len(whole)}; the screen misses "
+            f"{np.sum(whole & ~screened)}, adds {np.sum(screened & ~whole)}, and is "
+            f"{seconds[0] / seconds[1]:.1f} times as fast",
+            flush=True,
+        )
 
 
 def processing(scan: Scan) -> None:
@@ -71,6 +82,6 @@ def processing(scan: Scan) -> None:
 if __name__ == "__main__":
     everyday = load_dataset(data_set("everyday"), None).samples
     scan = scan_groups(everyday, ScanSettings(), LOCAL, purpose="a benchmark")
-    for part in (lettering, processing):
+    for part in (lettering, screen, processing):
         if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
             part(scan)

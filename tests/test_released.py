@@ -10,6 +10,9 @@ import pytest
 from tests import surface
 
 RELEASED = Path(__file__).parent / "released"
+# The one default that differs from a release's. It depends on the backbone now, and trades only
+# speed against sensitivity. docs/audit.md tells users how to get the earlier value.
+RETUNED = {"audit(size)": {"default": "None"}, "$ audit(--size)": {"default": "None"}}
 
 
 @pytest.mark.parametrize("release", sorted(RELEASED.glob("*.json")), ids=lambda path: path.stem)
@@ -19,7 +22,7 @@ def test_every_released_name_argument_flag_and_route_is_kept(release):
     for name, promised in then.items():
         accepted = set(promised.pop("accepts", ()))
         assert accepted <= set(now[name].pop("accepts", ())), name
-        assert now[name] == promised, name
+        assert now[name] == promised | RETUNED.get(name, {}), name
     newly_required = [name for name in now.keys() - then.keys() if now[name].get("required")]
     assert [name for name in newly_required if name.split("(")[0] in then] == []
 

@@ -8,3 +8,5 @@ def test_rows_come_back_from_disk(monkeypatch):
     rows, values = spill.SpilledRows(), np.arange(200.0).reshape(20, 10)
     assert [rows.append(row) for row in values] == list(range(20))
     assert np.array_equal(rows.take(np.array([19, 0, 7])), values[[19, 0, 7]])
+    assert rows.append(-values[3]) == 20
+    assert np.array_equal(rows.take(np.array([8, 20])), [values[8], -values[3]])

@@ -9,6 +9,7 @@ import numpy as np
 
 from mirrorscope.arrays import Floats, Ints
 from mirrorscope.chirality.scan import Scan
+from mirrorscope.engine.cores import serial_blas
 from mirrorscope.engine.runner import Engine
 from mirrorscope.stats.permutation import (
     MIN_GROUPS,
@@ -105,11 +106,12 @@ def verdicts_by_class(scan: Scan, alpha: float, engine: Engine) -> dict[str, Ver
         probe = fit_to(scan, positions)
         return probe_verdict(probe, alpha=alpha, seed=seed) if probe else None
 
-    return engine.memoise(
-        lambda: with_holm({c: verdict_of(own) for c, own in by_label.items()}, alpha),
-        ["classes", by_label, alpha, seed, *scan.probe_inputs()],
-        (Verdict,),
-    )
+    def test() -> dict[str, Verdict | None]:
+        with serial_blas():
+            return with_holm({c: verdict_of(own) for c, own in by_label.items()}, alpha)
+
+    inputs = ["classes", by_label, alpha, seed, *scan.probe_inputs()]
+    return engine.memoise(test, inputs, (Verdict,))
 
 
 def _best(scores: Floats, blocks: Ints, labels: Sequence[str | None]) -> list[int]:

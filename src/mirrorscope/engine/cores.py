@@ -1,10 +1,12 @@
-"""How many cores this process may use."""
+"""How many cores this process may use, and how many linear algebra should."""
 
 import math
 import os
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path, PurePosixPath
+
+from threadpoolctl import threadpool_limits
 
 _GROUPS, _OWN_GROUPS = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
 
@@ -13,6 +15,15 @@ def available_cores() -> int:
     """A container sees all of its machine's cores, but is paused whenever it passes its quota."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     return min([cores or 1, *map(math.ceil, _quotas())])
+
+
+def serial_blas() -> AbstractContextManager[object]:
+    """For many small products, and for work that is spread over the cores already.
+
+    NumPy and SciPy each bring a pool of threads. Called in turn, one pool spins while the other
+    works, which takes three times as long as no pool at all.
+    """
+    return threadpool_limits(1, "blas")
 
 
 def _quotas() -> Iterator[float]:

@@ -9,10 +9,9 @@ from typing import TypeAlias, TypeVar
 
 import numpy as np
 import xxhash
-from threadpoolctl import threadpool_limits
 
 from mirrorscope.engine.cache import ResultCache, software_digest
-from mirrorscope.engine.cores import available_cores
+from mirrorscope.engine.cores import available_cores, serial_blas
 from mirrorscope.engine.jobs import Details, Job
 from mirrorscope.engine.kept import KeptFiles
 from mirrorscope.engine.packing import pack, unpack
@@ -135,8 +134,7 @@ def _in_threads(
     pool = ThreadPoolExecutor(workers, thread_name_prefix="mirrorscope")
     pending: deque[Future[Result]] = deque()
     try:
-        # Every core has an image already, and a matrix product's own threads would only compete.
-        with threadpool_limits(1, "blas"):
+        with serial_blas():
             for done in range(len(items)):
                 ahead = items[done + len(pending) : done + 8 * workers]
                 pending.extend(pool.submit(function, item) for item in ahead)

@@ -34,7 +34,7 @@ def text_windows(pixels: Pixels) -> Ints:
         with_margin = ndimage.maximum_filter(text, 3)
         wanted |= with_margin.repeat(reduction, 0).repeat(reduction, 1)[:height, :width]
     step = _FINDER_STRIDE // _CELL
-    return _FINDER_STRIDE * _boxes(wanted.reshape(height // step, step, -1, step).any(axis=(1, 3)))
+    return _FINDER_STRIDE * _boxes(wanted.reshape(height // step, step, -1, step).max(axis=(1, 3)))
 
 
 def _log_odds(grey: Image.Image) -> Floats:

@@ -6,7 +6,7 @@ from functools import partial
 
 from mirrorscope.policy.findings import Findings, find
 from mirrorscope.policy.labelled import Labelled
-from mirrorscope.policy.rehearsal import BLANKET, NO_FLIPS, Outcomes, Plan, held_out
+from mirrorscope.policy.rehearsal import BLANKET, NO_FLIPS, EachFold, Outcomes, Plan, held_out
 from mirrorscope.policy.rules import OneSided
 from mirrorscope.stats.estimates import weighted_mean
 
@@ -51,14 +51,14 @@ class Decider:
             bold = bold if _gains(data, bold, cautious) else cautious
         return Decision(findings, bold, lettered)
 
-    def rehearse(self, data: Labelled) -> Outcomes | None:
+    def rehearse(self, data: Labelled, each: EachFold = map) -> Outcomes | None:
         """Each fold is scored under the policy that the other folds lead to."""
 
         def plans(training: Labelled) -> list[Plan]:
             plan = self.decide(training).plan
             return [NO_FLIPS, BLANKET, replace(plan, labels={**plan.labels, **self.fixed})]
 
-        if (right := held_out(data, plans)) is None:
+        if (right := held_out(data, plans, each)) is None:
             return None
         return Outcomes(right, [data.names[c] for c in data.labels], data.weights, data.groups)
 

@@ -3,11 +3,13 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import TypeAlias
 
 import numpy as np
 
 from mirrorscope.arrays import Floats, Ints
+from mirrorscope.engine.cores import serial_blas
 from mirrorscope.policy.decide import Decider, Decision
 from mirrorscope.policy.describer import Describer
 from mirrorscope.policy.examples import MOST_A_CLASS, Example, context_of, within_budget
@@ -88,7 +90,9 @@ def _decide(
 
     def decide() -> tuple[Decision, Outcomes | None]:
         data = Labelled.of(compress(features, COMPONENTS), labels, groups, contexts)
-        return decider.decide(data), decider.rehearse(data)
+        with serial_blas():
+            decision = decider.decide(data)
+        return decision, decider.rehearse(data, partial(describer.engine.each, "Rehearsing"))
 
     asked = [decider.alpha, decider.one_sided, dict(decider.fixed), decider.cycles]
     inputs = ["rules", features, labels, groups, contexts, asked]

@@ -1,7 +1,8 @@
 """Train a cheap classifier with different flips, and score it on real held-out images."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import numpy as np
 
@@ -11,6 +12,9 @@ from mirrorscope.policy.scores import Comparison, Rehearsal, Score
 from mirrorscope.stats.estimates import Estimate, weighted_mean
 from mirrorscope.stats.intervals import exact_interval
 from mirrorscope.stats.regression import fit_ridge
+
+EachFold: TypeAlias = Callable[[Callable[[int], Bools], Sequence[int]], Iterable[Bools]]
+"""Like `map`, but it may use threads."""
 
 _PENALTY = 1.0
 _MOVERS = 6
@@ -43,7 +47,9 @@ class Outcomes:
     groups: Ints
 
 
-def held_out(data: Labelled, plans: Callable[[Labelled], Sequence[Plan]]) -> Bools | None:
+def held_out(
+    data: Labelled, plans: Callable[[Labelled], Sequence[Plan]], each: EachFold = map
+) -> Bools | None:
     """(examples, plans): whether each is classed right, by a model that never saw its fold.
 
     Nor does `plans` see it. None if there is nothing to tell apart, or no second fold.
@@ -51,8 +57,8 @@ def held_out(data: Labelled, plans: Callable[[Labelled], Sequence[Plan]]) -> Boo
     folds = np.unique(data.folds)
     if len(data.names) < 2 or len(folds) < 2:
         return None
-    scored = []
-    for fold in folds:
+
+    def scored(fold: int) -> Bools:
         held = data.folds == fold
         training = data.take(~held)
         known = np.searchsorted(np.array(data.names, object), np.array(training.names, object))
@@ -65,8 +71,10 @@ def held_out(data: Labelled, plans: Callable[[Labelled], Sequence[Plan]]) -> Boo
                 scores[data.also[held][:, known]] = -np.inf
                 done[becomes.tobytes()] = known[scores.argmax(axis=1)] == data.labels[held]
             arms.append(done[becomes.tobytes()])
-        scored.append(np.column_stack(arms))
-    return np.concatenate(scored)[np.argsort(np.argsort(data.folds, kind="stable"))]
+        return np.column_stack(arms)
+
+    by_fold = np.concatenate(list(each(scored, folds.tolist())))
+    return by_fold[np.argsort(np.argsort(data.folds, kind="stable"))]
 
 
 def _flipped_labels(data: Labelled, plan: Plan) -> Ints:

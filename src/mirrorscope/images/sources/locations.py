@@ -80,7 +80,7 @@ class Location:
             with reading(self.address):
                 found = os.stat(self.address)  # noqa: PTH116
             self._require_unchanged(Location(self.address, found.st_size, str(found.st_mtime_ns)))
-            return open(self.address, "rb")  # noqa: PTH123
+            return open(self.address, "rb", buffering=-1 if ahead else 0)  # noqa: PTH123
         system, path = file_system(self.address)
         self._require_unchanged(remote_location(self.address, system.info(path)))
         return system.open(

@@ -1,5 +1,6 @@
 """The audit's work on labels: a rule for each class and numeric column, and their rehearsal."""
 
+import threading
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import cache, partial
@@ -9,6 +10,7 @@ import numpy as np
 
 from mirrorscope.chirality.scan import Scan
 from mirrorscope.datasets.model import Dataset
+from mirrorscope.engine.cores import serial_blas
 from mirrorscope.errors import Problem
 from mirrorscope.ocr.lettering import lettered_region_job
 from mirrorscope.policy.closure import closed
@@ -123,7 +125,12 @@ def _judge(
     transform = describer.transform
     users = overrides.over_classes({})
     fixed = {n: {"flip": n, "swap": rule.swap_with}.get(rule.action) for n, rule in users.items()}
-    is_lettered = cache(partial(_is_lettered, examples, describer))
+    lettered, asking = cache(partial(_is_lettered, examples, describer)), threading.Lock()
+
+    def is_lettered(name: str) -> bool:
+        with asking:  # The folds of a rehearsal ask at the same time.
+            return lettered(name)
+
     decider = Decider(
         settings.alpha, settings.one_sided, fixed, is_lettered, len(transform.powers) > 2
     )
@@ -175,8 +182,9 @@ def _judge_columns(
 
     def judge() -> tuple[dict[str, NumericRule], dict[str, Comparison]]:
         data = Columns(compress(features, STRONG_COMPONENTS), values, groups, sides)
-        rules = dict(zip(names, numeric_rules(data, names), strict=True))
-        return rules, rehearse_columns(data, names, overrides.numeric)
+        with serial_blas():
+            rules = dict(zip(names, numeric_rules(data, names), strict=True))
+            return rules, rehearse_columns(data, names, overrides.numeric)
 
     inputs = ["columns", features, values, groups, sides, names, overrides.numeric]
     return describer.engine.memoise(judge, inputs, (NumericRule, Comparison, Score))
