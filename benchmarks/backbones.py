@@ -6,7 +6,7 @@ from pathlib import Path
 
 from benchmarks.common import everyday_photos, photos
 from benchmarks.mirrored_sets import half_mirrored
-from mirrorscope.chirality.extractor import FeatureExtractor, ScanSettings, usual_size
+from mirrorscope.chirality.extractor import FeatureExtractor, ScanSettings
 from mirrorscope.chirality.probe import fit_content
 from mirrorscope.chirality.scan import Scan, scan_images
 from mirrorscope.engine.runner import Engine
@@ -17,9 +17,7 @@ BACKBONES = ("resnet18", "resnet50", "dinov2", "siglip")
 
 
 def measure(name: str, paths: list[Path], backbone: str, subset: Subset = "all") -> Scan:
-    extractor = FeatureExtractor(
-        ScanSettings(backbone=backbone, size=usual_size(backbone), subset=subset)
-    )
+    extractor = FeatureExtractor(ScanSettings(backbone=backbone, subset=subset))
     extractor.probe_network()
     start, engine = time.process_time(), Engine()
     scan = scan_images(collect(paths).samples, extractor, engine, purpose="a benchmark")

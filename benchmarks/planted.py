@@ -1,6 +1,7 @@
 """Objects planted on one side of photos that are mirrored at random: does `cues` name them?
 
-The objects are cut from COCO photos by their polygons, up to three of each kind.
+The objects are cut from COCO photos by their polygons, up to three of each kind. Give a backbone,
+or `sizes` to see what the smaller crops of a large set cost.
 """
 
 import sys
@@ -12,9 +13,9 @@ from PIL import Image, ImageOps
 from pycocotools.coco import COCO
 
 import mirrorscope
-from benchmarks.common import labelled_set, photos
+from benchmarks.common import everyday_photos, labelled_set, photos
 
-SIDE, PHOTOS, LEAST_AREA = 384, 240, 1500
+SIDE, PHOTOS, MANY_PHOTOS, LEAST_AREA = 384, 240, 720, 1500
 TRIALS = (
     {"banana": "right", "zebra": "left", "dog": "left"},
     {"airplane": "right", "teddy bear": "left", "pizza": "right"},
@@ -34,9 +35,9 @@ def cut_outs(category: str) -> list[Image.Image]:
     return found
 
 
-def plant(folder: Path, sides: dict[str, str]) -> None:
+def plant(folder: Path, sides: dict[str, str], grounds: list[Path]) -> None:
     random, objects = np.random.default_rng(0), {name: cut_outs(name) for name in sides}
-    for number, path in enumerate(photos("everyday")[:PHOTOS]):
+    for number, path in enumerate(grounds):
         image = ImageOps.fit(Image.open(path).convert("RGB"), (SIDE, SIDE))
         image = ImageOps.mirror(image) if random.integers(2) else image
         name = list(sides)[number % len(sides)]
@@ -49,10 +50,18 @@ def plant(folder: Path, sides: dict[str, str]) -> None:
         image.save(folder / f"{number}.png")
 
 
+def trial(sides: dict[str, str], grounds: list[Path], **options) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        plant(Path(folder), sides, grounds)
+        model = mirrorscope.audit(folder, text="off", **options).model
+        print(sides, options, mirrorscope.cues(model, folder), sep="\n")
+
+
 if __name__ == "__main__":
-    backbone = sys.argv[1] if sys.argv[1:] else "resnet18"
-    for sides in TRIALS:
-        with tempfile.TemporaryDirectory() as folder:
-            plant(Path(folder), sides)
-            model = mirrorscope.audit(folder, text="off", backbone=backbone).model
-            print(sides, mirrorscope.cues(model, folder), sep="\n")
+    if sys.argv[1:] == ["sizes"]:
+        for count in (PHOTOS, MANY_PHOTOS):
+            for size in (192, 288):
+                trial(TRIALS[0], (everyday_photos() + photos("street"))[:count], size=size)
+    else:
+        for sides in TRIALS:
+            trial(sides, photos("everyday")[:PHOTOS], backbone=(sys.argv[1:] or ["resnet18"])[0])

@@ -10,8 +10,8 @@ import pytest
 from tests import surface
 
 RELEASED = Path(__file__).parent / "released"
-# The one default that differs from a release's. It depends on the backbone now, and trades only
-# speed against sensitivity. docs/audit.md tells users how to get the earlier value.
+# The one default that differs from a release's. It is smaller for a large set, which trades
+# sensitivity for speed. docs/audit.md tells users how to get the earlier value.
 RETUNED = {"audit(size)": {"default": "None"}, "$ audit(--size)": {"default": "None"}}
 
 

@@ -6,13 +6,7 @@ from hypothesis import strategies as st
 from mirrorscope.backbones.architectures import STAGES
 from mirrorscope.backbones.loading import load_backbone
 from mirrorscope.chirality.crops import inner_crop
-from mirrorscope.chirality.features import (
-    activation_map,
-    contribution_maps,
-    describe,
-    layer_emphasis,
-    pool,
-)
+from mirrorscope.chirality.features import activation_map, contribution_maps, describe, pool
 from mirrorscope.images.decode import decode
 from mirrorscope.transforms import Transform
 from tests.helpers import REFLECTIONS, gap, scene
@@ -43,12 +37,6 @@ def test_a_reflection_scores_the_opposite_and_a_map_sums_to_its_score(photo, tra
     weights = np.random.default_rng(0).normal(size=len(features))
     contributions = activation_map(network, pixels, transform, weights)
     assert contributions.sum() == pytest.approx(weights @ features, rel=1e-3)
-
-
-def test_every_layer_weighs_the_same_in_the_probe():
-    emphasis = layer_emphasis(load_backbone("resnet18", STAGES), "ramps")
-    layers = np.split(emphasis**2, 4 * np.cumsum([64, 128, 256]))
-    assert [layer.sum() for layer in layers] == pytest.approx([256] * 4)
 
 
 def test_contributions_sum_to_the_score_under_the_finer_pooling_too():

@@ -148,7 +148,7 @@ def test_a_repeated_audit_fits_nothing_and_writes_the_same(
     with monkeypatch.context() as patched:
         for step in (
             "chirality.scan.find_copies",
-            "chirality.probe.fit_to",
+            "chirality.probe.fit_probe",
             "chirality.cues.discovery.cluster_cues",
             "policy.derive.compress",
         ):

@@ -40,7 +40,7 @@ def test_an_audit_decodes_each_file_and_runs_the_probe_on_each_view_once(tmp_pat
         return real_decode(file, least_side)
 
     def noting_views(network, batch):
-        views.extend(view.tobytes() for view in batch if "layer4" in network.layers and view.any())
+        views.extend(view.tobytes() for view in batch if "layer4" in network.layers)
         return real_maps(network, batch)
 
     monkeypatch.setattr(decoding, "_decode_file", noting_file)

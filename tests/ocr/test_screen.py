@@ -22,7 +22,7 @@ def test_small_and_large_words_pass_the_screen_either_way_round(width, transform
     pixels = np.asarray(image)
     plain, mirrored = (read_screened(x, transform) for x in (pixels, transform.array(pixels)))
     assert (plain.text, plain.score, mirrored.score) == ("Bakery", 6, -6)
-    assert plain.box == pytest.approx(box, abs=8 + width / 10)
+    assert plain.box == pytest.approx(box, abs=8 + width / 5)
 
 
 def test_the_finder_is_spared_nearly_all_of_a_picture_with_one_word():

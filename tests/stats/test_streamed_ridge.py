@@ -6,17 +6,15 @@ from mirrorscope.stats.ridge import PairedProbe
 from mirrorscope.stats.streamed_ridge import StreamedProbe
 
 
-def streamed(differences, groups, **options):
-    return StreamedProbe(lambda positions: differences[positions], groups, groups, **options)
+def streamed(differences, groups):
+    return StreamedProbe(lambda positions: differences[positions], groups, groups)
 
 
 def test_streaming_fits_what_holding_everything_fits():
     differences = np.random.default_rng(0).normal(0.2, 1, (5000, 20)).astype(np.float32)
     groups = np.arange(5000) // 2
-    emphasis = np.repeat([1, 0.5], 10).astype(np.float32)
-    probe = streamed(differences, groups, emphasis=emphasis)
-    held = PairedProbe(differences, groups, emphasis=emphasis).fitted()
-    assert held.scale * differences.std(axis=0) == pytest.approx(emphasis, rel=0.05)
+    probe = streamed(differences, groups)
+    held = PairedProbe(differences, groups).fitted()
     assert np.allclose(probe.fitted().direction, held.direction, atol=1e-3)
     assert probe.held_out_weights(7) @ differences[7] == pytest.approx(
         probe.held_out_scores()[7, 0], abs=1e-4

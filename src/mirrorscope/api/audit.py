@@ -10,7 +10,6 @@ from typing import Any
 
 from mirrorscope.api.results import FolderResult
 from mirrorscope.backbones.precision import NetworkPrecision
-from mirrorscope.chirality.extractor import usual_size
 from mirrorscope.chirality.model import CARD, GRAPH, TENSORS, Model, model_files
 from mirrorscope.datasets.loading import Groups, Labels, load_dataset
 from mirrorscope.datasets.model import Dataset
@@ -164,8 +163,8 @@ def audit(
         alpha: The false-alarm rate to accept.
         seed: Decides the sample, the crops and the null draws.
         backbone: "resnet18", "resnet50", "siglip", "dinov2", or with the torch extra a timm model.
-        size: The probe sees crops with the area of a square of this side: by default 192
-            with resnet18, and 288 with other networks. Larger crops show smaller cues, more slowly.
+        size: The probe sees crops with the area of a square of this side. By default it is 288,
+            or 192 if resnet18 sees over 500 images. Larger crops show smaller cues, more slowly.
         weights: A safetensors or npz file to use in place of the download.
         device: "cpu", "cuda", "mps" or "auto". A GPU needs ONNX Runtime's provider for it, or
             the torch extra.
@@ -183,7 +182,7 @@ def audit(
         transform=first,
         others=tuple(others),
         backbone=backbone,
-        size=usual_size(backbone) if size is None else size,
+        size=AuditSettings.size if size is None else size,
         sample=sample,
         text=text,
         alpha=alpha,
@@ -202,6 +201,8 @@ def audit(
     dataset = load_dataset(
         source, labels, groups=groups, encoding=encoding, strict=check is not None
     )
+    if size is None:
+        settings = settings.sized_for(len(dataset.samples))
     starting = running_engine(workers, progress, engine, address)
     inherit = one_sided is None
     return audit_dataset(

@@ -1,7 +1,6 @@
 """The features that a scan takes from one image, and the settings that they depend on."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 
 from mirrorscope.arrays import Floats
@@ -12,7 +11,7 @@ from mirrorscope.backbones.kept_maps import KeepingBackbone, KeptMaps
 from mirrorscope.backbones.loading import LazyBackbone, load_backbone
 from mirrorscope.backbones.precision import NetworkPrecision
 from mirrorscope.chirality.crops import Crop, inner_crop, probe_scale, whole_frame
-from mirrorscope.chirality.features import Pooling, activation_map, describe, layer_emphasis
+from mirrorscope.chirality.features import Pooling, activation_map, describe
 from mirrorscope.duplicates import fingerprints
 from mirrorscope.duplicates.fingerprints import Fingerprint
 from mirrorscope.engine.jobs import Job
@@ -24,7 +23,6 @@ from mirrorscope.symmetry.measure import symmetry_of_maps
 from mirrorscope.symmetry.settings import SymmetrySettings
 from mirrorscope.transforms import Transform
 
-QUICK_SIZE, THOROUGH_SIZE = 192, 288
 _SYMMETRY = SymmetrySettings()
 
 
@@ -37,7 +35,7 @@ class ScanSettings:
 
     transform: Transform = Transform.HFLIP
     backbone: str = "resnet18"
-    size: int = QUICK_SIZE
+    size: int = 288
     sample: int = 4000
     seed: int = 0
     subset: Subset = "all"
@@ -60,11 +58,6 @@ class ScanSettings:
         if is_transformer(self.backbone):
             return ScanSettings.backbone, None
         return self.backbone, self.weights
-
-
-def usual_size(backbone: str) -> int:
-    """Whoever picks another network than the default one wants depth more than speed."""
-    return QUICK_SIZE if backbone == ScanSettings.backbone else THOROUGH_SIZE
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,11 +90,6 @@ class FeatureExtractor:
     def probe_network(self, *, keeps: bool = False) -> Backbone:
         """With `keeps`, it will not have to run on the same views again."""
         return KeepingBackbone(self._probe(), self._kept_maps, keeps=keeps)
-
-    @cached_property
-    def emphasis(self) -> Floats:
-        """How much each of the probe's features counts."""
-        return layer_emphasis(self._probe(), self.settings.pooling)
 
     @property
     def _depends_on(self) -> object:

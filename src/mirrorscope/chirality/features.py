@@ -46,17 +46,6 @@ def pool(maps: Mapping[str, Floats], pooling: Pooling = "ramps") -> Floats:
     return np.concatenate(pooled, axis=1)
 
 
-def layer_emphasis(network: Backbone, pooling: Pooling) -> Floats:
-    """A factor for each of `pool`'s features, by which every layer weighs the same.
-
-    Otherwise a ResNet's last stage would have over half of the say, though it knows least of
-    direction.
-    """
-    maps = network.maps(np.zeros((1, 64, 64, 3), np.uint8))
-    widths = np.array([pool({name: layer}, pooling).size for name, layer in maps.items()])
-    return np.repeat(np.sqrt(widths.min() / widths), widths).astype(np.float32)
-
-
 def embedding(last_layer: Floats) -> Floats:
     """(C,) from the maps of an image and its reflection: what it shows, whichever way round."""
     return last_layer.mean(axis=(2, 3)).mean(axis=0)

@@ -1,7 +1,7 @@
 """Fit the content probe to a scan and test it, overall and for each class."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -46,16 +46,21 @@ class FittedProbe:
     best_weights: list[Floats]
 
 
-def fit_to(scan: Scan, positions: Sequence[int]) -> Probe | None:
-    chosen = np.array(positions, int)
-    groups, blocks = scan.grouping.groups[chosen], scan.grouping.blocks[chosen]
+def fit_probe(read: Callable[[Ints], Floats], groups: Ints, blocks: Ints) -> Probe | None:
+    """`read` gives the differences at some positions."""
     if len(np.unique(blocks)) < MIN_GROUPS:
         return None
-    emphasis = scan.extractor.emphasis
-    if len(groups) <= MOST_HELD:
-        return PairedProbe(scan.differences(chosen), groups, blocks, emphasis=emphasis)
-    return StreamedProbe(
-        lambda some: scan.differences(chosen[some]), groups, blocks, emphasis=emphasis
+    if len(groups) > MOST_HELD:
+        return StreamedProbe(read, groups, blocks)
+    return PairedProbe(read(np.arange(len(groups))), groups, blocks)
+
+
+def fit_to(scan: Scan, positions: Sequence[int]) -> Probe | None:
+    chosen, grouping = np.array(positions, int), scan.grouping
+    return fit_probe(
+        lambda some: scan.differences(chosen[some]),
+        grouping.groups[chosen],
+        grouping.blocks[chosen],
     )
 
 

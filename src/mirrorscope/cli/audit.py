@@ -42,7 +42,7 @@ _STATISTICS = "Statistics"
     size=Option(
         "Side of the crops that the probe sees. Larger ones show smaller cues, more slowly.",
         panel=NETWORK,
-        shown_default="192, or 288 with another backbone",
+        shown_default="288, or 192 for over 500 images",
     ),
     weights=options.WEIGHTS,
     device=options.DEVICE,

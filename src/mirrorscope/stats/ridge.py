@@ -37,8 +37,7 @@ class PairedProbe:
     """Fitted to `differences` (images, features), each of `groups` (images,) weighing the same.
 
     `blocks` are held out as one; they are the groups or unions of them. Features that already
-    share a unit do better without `standardise`, which would shrink the strong ones. Each feature
-    is then multiplied by its `emphasis`.
+    share a unit do better without `standardise`, which would shrink the strong ones.
     """
 
     def __init__(
@@ -48,7 +47,6 @@ class PairedProbe:
         blocks: Ints | None = None,
         *,
         standardise: bool = True,
-        emphasis: Floats | float = 1.0,
     ) -> None:
         self.blocks: Ints = np.unique(groups if blocks is None else blocks, return_inverse=True)[1]
         self.sample_weights = equal_group_weights(groups)
@@ -59,7 +57,7 @@ class PairedProbe:
         # Neither scaling depends on which way round an image is, so the null stays exact.
         rows = differences.astype(np.float32)
         self._scale = reciprocal(np.sqrt(np.einsum("i,ij,ij->j", self.sample_weights, rows, rows)))
-        self._scale = emphasis * (self._scale if standardise else np.ones_like(self._scale))
+        self._scale = self._scale if standardise else np.ones_like(self._scale)
         rows *= self._scale
         self._row_scale = reciprocal(np.sqrt(np.einsum("ij,ij->i", rows, rows)))
         rows *= self._row_scale[:, None] * self._root_weight

@@ -21,14 +21,7 @@ class StreamedProbe:
     untouched test set.
     """
 
-    def __init__(
-        self,
-        read: Callable[[Ints], Floats],
-        groups: Ints,
-        blocks: Ints,
-        *,
-        emphasis: Floats | float = 1.0,
-    ) -> None:
+    def __init__(self, read: Callable[[Ints], Floats], groups: Ints, blocks: Ints) -> None:
         self._read = read
         self.blocks: Ints = np.unique(blocks, return_inverse=True)[1]
         self.sample_weights = equal_group_weights(groups)
@@ -37,7 +30,7 @@ class StreamedProbe:
         spread = everything[:: _stride(everything)]
         power = sum(self.sample_weights[some] @ rows**2 for some, rows in self._chunks(spread))
         power /= self.sample_weights[spread].sum()
-        self._scale = emphasis * reciprocal(np.sqrt(power))
+        self._scale = reciprocal(np.sqrt(power))
         self._root_weight = np.sqrt(self.sample_weights * len(np.unique(groups))).astype(np.float32)
         (gram, total), (other_gram, other_total) = (
             self._sums(everything[self.folds == f]) for f in (0, 1)

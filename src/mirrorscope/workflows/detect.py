@@ -6,7 +6,7 @@ from pathlib import Path
 
 from mirrorscope.chirality.evidence.detector import Detector
 from mirrorscope.chirality.evidence.verdicts import DetectRow, DetectSettings, ImageEvidence, decide
-from mirrorscope.chirality.extractor import THOROUGH_SIZE, FeatureExtractor, ScanSettings
+from mirrorscope.chirality.extractor import FeatureExtractor, ScanSettings
 from mirrorscope.chirality.model import Model
 from mirrorscope.chirality.probe import fit_content
 from mirrorscope.chirality.probe_model import probe_as_model
@@ -46,9 +46,7 @@ class References:
     ) -> None:
         """The audit's probe, with finer pooling. Its inner crop keeps it away from traces."""
         seed = given.seed
-        settings = ScanSettings(
-            backbone=given.backbone, size=THOROUGH_SIZE, seed=seed, weights=weights, fine=True
-        )
+        settings = ScanSettings(backbone=given.backbone, seed=seed, weights=weights, fine=True)
         samples = draw_sample(dataset.samples, settings.sample, seed)
         usable = len(samples)
         if usable >= LEAST_REFERENCE:

@@ -12,6 +12,7 @@ from mirrorscope.stats.permutation import MIN_GROUPS, Verdict, could_miss_much
 from mirrorscope.transforms import TransformName
 from mirrorscope.workflows.audit.orientation import STORED
 from mirrorscope.workflows.audit.processing import LEAST_SIDE
+from mirrorscope.workflows.audit.settings import AuditSettings
 from mirrorscope.workflows.audit.summary import Summary
 
 _SIGLIP_SECONDS = 0.6
@@ -128,7 +129,8 @@ def _deeper_look(summary: Summary) -> str:
     if summary.settings.backbone == SIGLIP.name:
         return "A trained network may find subtler cues."
     minutes = math.ceil(summary.images.sampled * _SIGLIP_SECONDS / 60)
-    return (
+    closer = f"--size {AuditSettings.size} sees smaller details in large images. "
+    return closer * (summary.settings.size < AuditSettings.size) + (
         f"--backbone siglip finds subtler cues in photos, for a download of "
         f"{SIGLIP.source.megabytes} MB and about {counted(minutes, 'minute')} of one core."
     )

@@ -35,10 +35,8 @@ def compare_framing(scan: Scan, alpha: float, engine: Engine) -> Framing:
     groups, blocks = grouping.groups[positions], grouping.blocks[positions]
     if len(set(blocks)) < MIN_GROUPS:
         return Framing()
-    resized, cropped = (
-        PairedProbe(differences, groups, blocks, emphasis=scan.extractor.emphasis)
-        for differences in (np.array(list(read.values())), scan.differences(positions))
-    )
+    resized = PairedProbe(np.array(list(read.values())), groups, blocks)
+    cropped = PairedProbe(scan.differences(positions), groups, blocks)
 
     def explained(probe: PairedProbe, n: int) -> Explanation:
         weights = probe.held_out_weights(n)

@@ -1,7 +1,7 @@
 """What an audit is asked to do."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal, TypeAlias, get_args
 
@@ -18,6 +18,7 @@ TransformChoice: TypeAlias = Literal[TransformName, "all"]
 TextMode: TypeAlias = Literal["sample", "all", "off"]
 MIN_SIZE, MAX_SIZE = 96, 1024
 TEXT_SAMPLE = 400
+_QUICK_SIZE, _MOST_AT_FULL_SIZE = 192, 500
 
 
 def named_transforms(asked: TransformChoice | Sequence[TransformChoice]) -> list[TransformName]:
@@ -47,6 +48,15 @@ class AuditSettings:
     precision: NetworkPrecision = ScanSettings.precision
     one_sided: OneSided = "auto"
     others: tuple[TransformName, ...] = ()
+
+    def sized_for(self, images: int) -> "AuditSettings":
+        """Many images partly make up for smaller crops, which take half the time.
+
+        Whoever picks another network than the default one wants depth more than speed.
+        """
+        many = min(images, self.sample or images) > _MOST_AT_FULL_SIZE
+        quick = many and self.backbone == AuditSettings.backbone
+        return replace(self, size=_QUICK_SIZE) if quick else self
 
     def all_transforms(self) -> list[Transform]:
         return [Transform(name) for name in (self.transform, *self.others)]
