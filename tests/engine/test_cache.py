@@ -80,6 +80,18 @@ def test_a_full_disk_costs_a_warning_and_no_result(cache_folder):
         assert cache.get(b"small") == b"kept"
 
 
+def test_results_are_written_in_batches_and_at_the_end(cache_folder, monkeypatch):
+    monkeypatch.setattr("mirrorscope.engine.cache._MOST_UNWRITTEN_SECONDS", float("inf"))
+    with closing(ResultCache(10**9)) as other:
+        with closing(ResultCache(10**9)) as cache:
+            cache.put(b"first", b"waits")
+            assert (cache.get(b"first"), other.get(b"first")) == (b"waits", None)
+            cache.put(b"large", bytes(10**6))
+            cache.put(b"last", b"waits too")
+            assert (other.get(b"first"), other.get(b"last")) == (b"waits", None)
+        assert other.get(b"last") == b"waits too"
+
+
 def test_the_limit_drops_the_oldest_and_clear_drops_all(cache_folder):
     with closing(ResultCache(10**6)) as cache:
         for number in range(300):

@@ -73,19 +73,25 @@ class ImageFeatures:
 
 
 class FeatureExtractor:
-    """A shallow network sees every image as a small square. The probe's sees a larger crop."""
+    """A shallow network sees every image as a small square. The probe's sees a larger crop.
 
-    def __init__(self, settings: ScanSettings) -> None:
+    Unless it `embeds` the images, to find their groups, the shallow one stops at symmetry's layer.
+    """
+
+    def __init__(self, settings: ScanSettings, *, embeds: bool = True) -> None:
         self.settings = s = settings
-        backbone, weights = s.convolutional
-        self.shallow_network = load_backbone(
-            backbone, fingerprints.LAYERS, weights, s.device, integers=s.integers
-        )
+        depth = None if embeds else STAGES.index(_SYMMETRY.layer) + 1
+        self._shallow = self.shallow_network(fingerprints.LAYERS[:depth])
         self._probe = LazyBackbone(s.backbone, STAGES, s.weights, s.device, integers=s.integers)
         self._kept_maps = KeptMaps()
         # A probe that shares the shallow network's weights need not be loaded yet.
-        named = self.shallow_network if backbone == s.backbone else self.probe_network()
+        named = self._shallow if s.convolutional[0] == s.backbone else self.probe_network()
         self.versions = named.versions()
+
+    def shallow_network(self, layers: tuple[str, ...] = fingerprints.LAYERS) -> Backbone:
+        s = self.settings
+        backbone, weights = s.convolutional
+        return load_backbone(backbone, layers, weights, s.device, integers=s.integers)
 
     def probe_network(self, *, keeps: bool = False) -> Backbone:
         """With `keeps`, it will not have to run on the same views again."""
@@ -98,7 +104,8 @@ class FeatureExtractor:
 
     @property
     def job(self) -> Job[ImageFeatures]:
-        return Job("Reading images", self.extract, self._depends_on, (ImageFeatures, Fingerprint))
+        depends_on = self._depends_on, self._shallow.layers
+        return Job("Reading images", self.extract, depends_on, (ImageFeatures, Fingerprint))
 
     @property
     def probe_job(self) -> Job[tuple[Floats, Floats]]:
@@ -114,7 +121,7 @@ class FeatureExtractor:
         """With `keeps`, the probe's maps will be asked for again."""
         picture = self._decode(content)
         square = picture.view((_SYMMETRY.size, _SYMMETRY.size))
-        maps = self.shallow_network.maps(self.settings.transform.pair(square))
+        maps = self._shallow.maps(self.settings.transform.pair(square))
         return ImageFeatures(
             short_id(content),
             (picture.width, picture.height),

@@ -26,7 +26,7 @@ class Fingerprint:
 
 def fingerprint(square: Pixels, pair_maps: Mapping[str, Floats], short_side: int) -> Fingerprint:
     """From an image squeezed to a square, and the responses to it and to its reflection."""
-    means = [pair_maps[layer].mean(axis=(2, 3)).mean(axis=0) for layer in LAYERS]
+    means = [maps.mean(axis=(2, 3)).mean(axis=0) for maps in pair_maps.values()]
     image = Image.fromarray(square)
     grey = image.convert("L").resize((THUMBNAIL_SIDE,) * 2, Image.Resampling.BILINEAR)
     colours = image.resize((_COLOURS_SIDE,) * 2, Image.Resampling.BOX)

@@ -23,7 +23,8 @@ _FORMAT = 1
 _PACKAGE = Path(str(resources.files("mirrorscope")))
 _LIBRARIES = ("numpy", "onnxruntime", "opencv-python", "opencv-python-headless", "pillow", "scipy")
 _UNITS = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9, "t": 10**12}
-_WRITES_BETWEEN_CHECKS = 64
+# A transaction for each result would add a twentieth to the time of small images.
+_MOST_UNWRITTEN_BYTES, _MOST_UNWRITTEN_SECONDS = 2**19, 0.25
 _TOUCH_AFTER_SECONDS = 3600
 # WAL needs shared memory, which a home folder on NFS lacks. No write waits for the disk, since
 # what a power cut damages is found out and computed again.
@@ -74,11 +75,14 @@ class ResultCache:
         self._limit = limit
         self._lock = threading.Lock()
         self._connection: sqlite3.Connection | None = None
-        self._writes, self._patience = 0, 5
+        self._unwritten: dict[bytes, bytes] = {}
+        self._written_at, self._patience = 0.0, 5
         self._replaced = self._given_up = False
 
     def get(self, key: bytes) -> bytes | None:
         with self._database() as database:
+            if key in self._unwritten:
+                return self._unwritten[key]
             query = "SELECT used, checksum, value FROM results WHERE key = ?"
             row = database and database.execute(query, (key,)).fetchone()
             if (
@@ -97,11 +101,10 @@ class ResultCache:
     def put(self, key: bytes, value: bytes) -> None:
         with self._database() as database:
             if database:
-                entry = (key, time.time(), zlib.crc32(key + value), value)
-                database.execute("INSERT OR REPLACE INTO results VALUES (?, ?, ?, ?)", entry)
-                self._writes += 1
-                if not self._writes % _WRITES_BETWEEN_CHECKS:
-                    self._shrink(database)
+                self._unwritten[key] = value
+                due = time.monotonic() - self._written_at > _MOST_UNWRITTEN_SECONDS
+                if due or sum(map(len, self._unwritten.values())) > _MOST_UNWRITTEN_BYTES:
+                    self._write(database)
 
     def entries(self) -> int:
         with self._database() as database:
@@ -118,12 +121,20 @@ class ResultCache:
         return list(self.path.parent.glob(f"{self.path.name}*"))
 
     def close(self) -> None:
-        if self._writes:
+        if self._unwritten:
             with self._database() as database:
                 if database:
-                    self._shrink(database)
+                    self._write(database)
         with self._lock:
             self._disconnect()
+
+    def _write(self, database: sqlite3.Connection) -> None:
+        results, self._unwritten, self._written_at = self._unwritten, {}, time.monotonic()
+        entries = [(k, time.time(), zlib.crc32(k + value), value) for k, value in results.items()]
+        with database:
+            database.execute("BEGIN IMMEDIATE")
+            database.executemany("INSERT OR REPLACE INTO results VALUES (?, ?, ?, ?)", entries)
+        self._shrink(database)
 
     def _shrink(self, database: sqlite3.Connection) -> None:
         def size() -> int:

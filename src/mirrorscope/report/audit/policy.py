@@ -1,8 +1,10 @@
 """The report's cards for a flip policy."""
 
 from collections.abc import Mapping, Sequence
+from functools import cache
 from typing import Any
 
+from mirrorscope.arrays import Pixels
 from mirrorscope.policy.examples import Example
 from mirrorscope.policy.rules import FlipPolicy
 from mirrorscope.report.pictures import data_uri, excerpt
@@ -19,10 +21,14 @@ def policy_section(policy: FlipPolicy, typical: Mapping[str, Sequence[Example]])
         urgency, pair = _MOST_URGENT_FIRST.index(rule.action), min(name, rule.swap_with or name)
         return rule.set_by != "user", urgency, rule.finding == "undecided", pair, name
 
-    def pictures(name: str | None, *, mirrored: bool = False) -> list[str]:
+    @cache
+    def excerpts(name: str | None) -> list[Pixels]:
         found = [excerpt(e.sample, _SIDE, e.region) for e in typical.get(name or "", ())]
-        shown = [pixels for pixels in found if pixels is not None]
-        return [data_uri(Transform(policy.transform).array(p) if mirrored else p) for p in shown]
+        return [pixels for pixels in found if pixels is not None]
+
+    def pictures(name: str | None, *, mirrored: bool = False) -> list[str]:
+        view = Transform(policy.transform) if mirrored else Transform.IDENTITY
+        return [data_uri(view.array(pixels)) for pixels in excerpts(name)]
 
     names = sorted(policy.classes, key=rank)
     cards = []

@@ -13,7 +13,7 @@ from mirrorscope.stats.permutation import MIN_GROUPS, Verdict, permutation_test
 from mirrorscope.stats.ridge import PairedProbe
 from mirrorscope.workflows.audit.content import Explanation
 
-FRAMING_SAMPLE = 100
+FRAMING_SAMPLE, _UNSUSPECTED_SAMPLE = 100, 40
 _EXAMPLES = 3
 
 
@@ -26,9 +26,10 @@ class Framing:
     examples: list[tuple[Explanation, Explanation]] = field(default_factory=list)
 
 
-def compare_framing(scan: Scan, alpha: float, engine: Engine) -> Framing:
+def compare_framing(scan: Scan, alpha: float, engine: Engine, *, suspected: bool) -> Framing:
+    """Unless the frame's edges are `suspected` of holding a cue, a few images will do."""
     grouping, probed, seed = scan.grouping, scan.probed, scan.settings.seed
-    drawn = draw_in_order(probed, FRAMING_SAMPLE, seed)
+    drawn = draw_in_order(probed, FRAMING_SAMPLE if suspected else _UNSUSPECTED_SAMPLE, seed)
     results = zip(drawn, engine.run(scan.extractor.resized_job, drawn), strict=True)
     read = {sample: found for sample, found in results if not isinstance(found, ImageError)}
     samples, positions = list(read), [probed[sample] for sample in read]

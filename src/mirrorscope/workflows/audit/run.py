@@ -12,7 +12,6 @@ import numpy as np
 from mirrorscope.backbones.architectures import SIGLIP, STAGES
 from mirrorscope.backbones.loading import load_backbone
 from mirrorscope.chirality.cues.discovery import CueFindings, find_cues
-from mirrorscope.chirality.cues.names import with_names
 from mirrorscope.chirality.extractor import FeatureExtractor
 from mirrorscope.chirality.model import Model
 from mirrorscope.chirality.predictor import Predictor
@@ -66,7 +65,9 @@ def run_audit(
 ) -> Audit:
     samples = dataset.samples
     require_enough(len(samples), {}, "an audit")  # Before any weights are downloaded.
-    extractor = FeatureExtractor(settings.for_scan(weights))
+    extractor = FeatureExtractor(
+        settings.for_scan(weights), embeds=any(sample.group is None for sample in samples)
+    )
     has_labels = bool(dataset.classes()) or any(sample.targets for sample in samples)
     # Later steps draw their samples in this same order.
     revisited = _MOST_KEPT_LABELLED if has_labels else _CUE_SAMPLE
@@ -164,8 +165,9 @@ def _explain(
     found: Sections, scan: Scan, summary: Summary, engine: Engine, forecast: Forecast
 ) -> None:
     settings, fitted, verdict = summary.settings, found.content.fitted, summary.chirality.content
+    suspected = bool(summary.processing.edges and summary.processing.edges.chiral)
     with forecast.part("framing"):
-        found.framing = compare_framing(scan, settings.alpha, engine)
+        found.framing = compare_framing(scan, settings.alpha, engine, suspected=suspected)
     if fitted and verdict:
         try:
             found.model = probe_as_model(fitted, scan, verdict, summary.title, asdict(settings))
@@ -199,10 +201,14 @@ def _top_cues(
         np.full(len(samples), True),
         Predictor(model, settings.seed, scan.extractor.probe_network()),
         engine,
-        describer=scan.extractor.shallow_network,
+        describer=scan.extractor.shallow_network(),
         clusters=None,
         read_text_in=0 if settings.text == "off" else TOP_CUES,
         screen=settings.text == "sample",
         seed=settings.seed,
     )
-    return with_names(found, TOP_CUES, engine) if settings.backbone == SIGLIP.name else found
+    if settings.backbone != SIGLIP.name:
+        return found
+    from mirrorscope.chirality.cues.names import with_names  # It takes a second to import.
+
+    return with_names(found, TOP_CUES, engine)
