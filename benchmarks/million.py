@@ -108,7 +108,7 @@ def main(count: int) -> None:
 
 def beside_the_release(count: int) -> None:
     with tempfile.TemporaryDirectory() as temporary:
-        for name, tree in (("the release", unpack_release(Path(temporary))), ("now", CHECKOUT)):
+        for name, tree in (("now", CHECKOUT), ("the release", unpack_release(Path(temporary)))):
             run = run_python(tree, "-m", "benchmarks.million", count, cache_limit="0")
             print(f"{name}, with the writing of the shards: {run}\n{run.output}", flush=True)
 
