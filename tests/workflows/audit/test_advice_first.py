@@ -20,7 +20,7 @@ def classes(tmp_path_factory):
 
 def note_calls(monkeypatch, events):
     def noting(name, real):
-        return lambda *given: events.append(name) or real(*given)
+        return lambda *given, **named: events.append(name) or real(*given, **named)
 
     for name in ("with_probe", "probe_content", "probe_text", "compare_framing"):
         monkeypatch.setattr(workflow, name, noting(name, getattr(workflow, name)))
