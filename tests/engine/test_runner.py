@@ -1,3 +1,5 @@
+import threading
+
 import pytest
 
 from mirrorscope.engine.runner import Engine
@@ -28,3 +30,19 @@ def test_work_stays_a_bounded_distance_ahead_of_the_reader():
 def test_a_bug_is_not_taken_for_a_bad_image():
     with pytest.raises(ZeroDivisionError):
         list(Engine(2).map("", lambda n: 1 / n, [1, 0]))
+
+
+def test_a_worker_may_be_the_one_to_close_abandoned_results():
+    """The garbage collector closes them on whichever thread it happens to run."""
+    abandoned, closed = threading.Event(), threading.Event()
+
+    def work(number):
+        if number:
+            abandoned.wait()
+            results.close()
+            closed.set()
+
+    results = Engine(1).map("", work, range(2))
+    next(results)
+    abandoned.set()
+    assert closed.wait(30)

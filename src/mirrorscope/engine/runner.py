@@ -1,5 +1,6 @@
 """Stream a collection through a pool of threads."""
 
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -133,6 +134,7 @@ def _in_threads(
 ) -> Iterator[Result]:
     pool = ThreadPoolExecutor(workers, thread_name_prefix="mirrorscope")
     pending: deque[Future[Result]] = deque()
+    reader = threading.current_thread()
     try:
         with serial_blas():
             for done in range(len(items)):
@@ -140,4 +142,5 @@ def _in_threads(
                 pending.extend(pool.submit(function, item) for item in ahead)
                 yield pending.popleft().result()
     finally:
-        pool.shutdown(cancel_futures=True)
+        # The garbage collector may get here on a worker, which cannot wait for itself.
+        pool.shutdown(wait=threading.current_thread() is reader, cancel_futures=True)
