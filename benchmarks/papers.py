@@ -18,7 +18,10 @@ import mirrorscope
 from benchmarks.common import photos
 from benchmarks.large_collections import large_photos, portraits
 
-FACES = {"backbone": "portraits", "size": 144, "epochs": 1, "lr": 0.01}
+FACES = {"backbone": "portraits", "recipe": "paired", "size": 128, "batch": 32}
+FACES |= {"epochs": 2, "lr": 4e-4}
+# Both sets are aligned. These boxes frame a head as the paper's FFHQ does: four eye distances wide.
+HEADS = {"celeba": (11, 33, 167, 189), "faces": (41, 29, 209, 197)}
 TABLE = {"size": 128, "epochs": 1, "lr": 0.01}
 SINCE, TRANSFERRED = 1901, 1000
 
@@ -44,10 +47,21 @@ def trained(out: Path, people: dict[Path, str], **options):
     return result.model
 
 
-def celebrities(count: int) -> dict[Path, str]:
+def heads(out: Path, name: str, paths: list[Path]) -> list[Path]:
+    """Saved without loss, so that no new traces of compression come in."""
+    (folder := out / f"heads of {name}").mkdir(exist_ok=True)
+    copies = [folder / f"{path.stem}.bmp" for path in paths]
+    for path, copy in zip(paths, copies, strict=True):
+        if not copy.exists():
+            with Image.open(path) as photo:
+                photo.crop(HEADS[name]).save(copy)
+    return copies
+
+
+def celebrities(out: Path, count: int) -> dict[Path, str]:
     """As many people as possible: the first photo of each, then the second, and so on."""
     own, turn = defaultdict(list), {}
-    for path in large_photos("celeba"):
+    for path in heads(out, "celeba", large_photos("celeba")):
         turn[path] = len(own[person := path.name.split("_")[0]])
         own[person].append(path)
     return {path: path.name.split("_")[0] for path in sorted(turn, key=turn.get)[:count]}
@@ -55,18 +69,18 @@ def celebrities(count: int) -> dict[Path, str]:
 
 def faces(out: Path) -> None:
     """Section 6."""
-    model = trained(out / "celeba", celebrities(10**6), **FACES, test=3000)
-    print(mirrorscope.evaluate(model, {"faces": photos("faces")}))
+    model = trained(out / "celeba", celebrities(out, 10**6), **FACES, test=3000)
+    print(mirrorscope.evaluate(model, {"faces": heads(out, "faces", photos("faces"))}))
 
 
 def control(out: Path) -> None:
     """The same recipe, on a part of those faces that is mirrored at random."""
     random, people = np.random.default_rng(0), {}
     (folder := out / "mirrored at random").mkdir(exist_ok=True)
-    for path, person in celebrities(5000).items():
+    for path, person in celebrities(out, 5000).items():
         with Image.open(path) as photo:
             turned = ImageOps.mirror(photo) if random.integers(2) else photo
-            turned.save(folder / path.name, quality=90)
+            turned.save(folder / path.name)
         people[folder / path.name] = person
     trained(out / "control", people, **FACES)
 

@@ -11,9 +11,11 @@ from safetensors.numpy import load_file
 
 import mirrorscope
 from mirrorscope import MirrorscopeError
+from mirrorscope.backbones.pytorch import pretrained_file
 from mirrorscope.chirality.training import learner
 from mirrorscope.chirality.training.checkpoints import load_checkpoint
 from mirrorscope.chirality.training.loop import best_rate
+from mirrorscope.chirality.training.network import ChiralityNetwork
 from mirrorscope.chirality.training.settings import RATES
 from tests.conftest import TINY
 from tests.helpers import check_page, read_rows
@@ -59,9 +61,9 @@ def test_it_learns_and_writes_a_whole_folder_without_pickles(trained, browser):
     assert summary.low > 0.5
     assert summary.accuracy >= summary.single_accuracy > 0.5
     trials = [row for row in summary.metrics if row.phase == "search"]
-    assert [row.lr for row in trials] == list(RATES)
+    assert [row.lr for row in trials] == list(RATES["paper"])
     assert summary.lr == best_rate(trials)
-    assert len(read_rows(out / "metrics.csv")) == len(RATES) + TINY["epochs"]
+    assert len(read_rows(out / "metrics.csv")) == len(RATES["paper"]) + TINY["epochs"]
     assert {p.suffix for p in out.iterdir()} == {".csv", ".html", ".json", ".onnx", ".safetensors"}
     assert mirrorscope.TrainResult.load(out) == result
     assert check_page(browser, out).locator("img").count() == 3
@@ -87,8 +89,9 @@ def test_the_onnx_model_scores_as_the_network_did_without_torch(trained, marked,
 
 @pytest.mark.slow
 @pytest.mark.usefixtures("no_onnx")
-def test_a_killed_run_resumes_to_the_same_weights(few, tmp_path):
-    options, out = {**TOY, "batch": 8}, tmp_path / "killed"
+@pytest.mark.parametrize("recipe", ["paper", pytest.param("paired", marks=pytest.mark.long)])
+def test_a_killed_run_resumes_to_the_same_weights(few, tmp_path, recipe):
+    options, out = {**TOY, "batch": 8, "recipe": recipe}, tmp_path / "killed"
     command = [sys.executable, "-c", KILLED_IN_EPOCH_2, "train", few, "--out", out, *flags(options)]
     killed = subprocess.run(command, capture_output=True, text=True)
     assert re.findall(r"^Epoch (\d)", killed.stderr, re.M) == ["1"], killed.stderr
@@ -103,6 +106,22 @@ def test_a_killed_run_resumes_to_the_same_weights(few, tmp_path):
     resumed, unbroken = (load_file(f / "model.safetensors") for f in (out, tmp_path / "unbroken"))
     assert resumed.keys() == unbroken.keys()
     assert all(np.array_equal(resumed[name], unbroken[name]) for name in unbroken)
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("no_onnx")
+def test_the_paired_recipe_fits_the_later_stages_and_leaves_the_first(few, tmp_path):
+    options = {"recipe": "paired", "start": "imagenet", "size": 32, "epochs": 3, "batch": 8}
+    result = mirrorscope.train(few, out=tmp_path / "out", lr=3e-4, **options)
+    assert result.summary.metrics[-1].loss < result.summary.metrics[0].loss
+    weights = load_checkpoint(tmp_path / "out")[1]
+    start = ChiralityNetwork("resnet18", pretrained_file("resnet18"), (32, 32)).state_dict()
+    changed = {
+        name for name, tensor in start.items() if not tensor.equal(weights[f"network.{name}"])
+    }
+    assert set(re.findall(r"layer\d", " ".join(changed))) == {"layer2", "layer3", "layer4"}
+    with pytest.raises(mirrorscope.UsageError, match="--recipe paper"):
+        mirrorscope.train(few, out=tmp_path / "apart", batches="independent", **options)
 
 
 @pytest.mark.slow

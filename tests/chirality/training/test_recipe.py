@@ -12,7 +12,7 @@ def test_the_search_leaves_the_middle_rate_only_on_evidence(error, chosen):
     losses = [None, 0.7, 0.7, 0.55, 0.5]
     trials = [
         MetricsRow("search", 1, lr, paired_loss=loss, paired_loss_error=error)
-        for lr, loss in zip(RATES, losses, strict=True)
+        for lr, loss in zip(RATES["paper"], losses, strict=True)
     ]
     assert best_rate(trials) == chosen
 

@@ -13,6 +13,7 @@ from mirrorscope.chirality.training.settings import (
     MetricsRow,
     Precision,
     Preset,
+    Recipe,
     SplitRow,
     Start,
     TrainSettings,
@@ -71,6 +72,7 @@ def train(
     epochs: int | None = None,
     batch: int | None = None,
     lr: float | None = None,
+    recipe: Recipe = TrainSettings.recipe,
     batches: Batches = TrainSettings.batches,
     transform: FlipName = TrainSettings.transform,
     subset: Subset = TrainSettings.subset,
@@ -102,6 +104,8 @@ def train(
         epochs: Passes over the training images; by default 6, and up to 30 for a small set.
         batch: Images in a step of each process. Each comes with its reflection.
         lr: The learning rate; by default the best of a search.
+        recipe: "paper" classifies each image, by SGD. "paired" ranks each image above its
+            reflection, by AdamW, and leaves the first stage frozen.
         batches: "shared" puts an image and its reflection in one batch; "independent" does not.
         transform: "hflip", "vflip" or "rot180".
         subset: Use "all" images, only those with "text", or only those with "no-text".
@@ -129,6 +133,7 @@ def train(
         epochs=epochs,
         batch=batch,
         lr=lr,
+        recipe=recipe,
         batches=batches,
         precision=precision,
         transform=transform,

@@ -15,13 +15,15 @@ from mirrorscope.chirality.training.batches import BatchLoader
 from mirrorscope.chirality.training.distributed import ProcessGroup
 from mirrorscope.chirality.training.network import ChiralityNetwork
 from mirrorscope.chirality.training.plan import Entry, Plan
-from mirrorscope.chirality.training.settings import MOMENTUM, WEIGHT_DECAY, Precision
+from mirrorscope.chirality.training.settings import Precision, Recipe
 from mirrorscope.engine.runner import Engine
 from mirrorscope.errors import MirrorscopeError
 from mirrorscope.stats.linear.ridge import PairedProbe
 
 _HOPELESS_LOSS = 1e3
 _PROBE_IMAGES = 2000
+# What SGD and AdamW keep for each parameter, by its name in a checkpoint and in PyTorch.
+_MOMENTS = {"momentum": "momentum_buffer"} | {key: key for key in ("step", "exp_avg", "exp_avg_sq")}
 
 
 class DivergedError(ArithmeticError):
@@ -55,6 +57,12 @@ def _low_precision(device: torch.device, precision: Precision) -> torch.dtype | 
     return torch.bfloat16 if precision == "mixed" or (precision == "auto" and fast) else None
 
 
+def _optimiser(network: nn.Module, recipe: Recipe) -> torch.optim.Optimizer:
+    if recipe == "paired":
+        return torch.optim.AdamW(network.parameters(), weight_decay=0.05, fused=True)
+    return torch.optim.SGD(network.parameters(), 0, momentum=0.9, weight_decay=1e-5)
+
+
 class Learner:
     def __init__(
         self,
@@ -68,6 +76,8 @@ class Learner:
         settings, shape = plan.settings, plan.preprocessing
         torch.manual_seed(settings.seed)
         self.network = ChiralityNetwork(settings.backbone, weights, (shape.width, shape.height))
+        if settings.recipe == "paired" and settings.start != "scratch":
+            self.network.freeze_first_stage((shape.width, shape.height))
         layout = torch.contiguous_format if processes.device.type == "mps" else torch.channels_last
         self.network.to(processes.device, memory_format=layout)  # type: ignore[call-overload]
         self._shared: nn.Module = self.network
@@ -79,27 +89,27 @@ class Learner:
         self._scaler = torch.amp.GradScaler(
             processes.device.type, enabled=self._low == torch.float16
         )
-        self._optimiser = torch.optim.SGD(
-            self.network.parameters(), 0, MOMENTUM, weight_decay=WEIGHT_DECAY
-        )
+        self._optimiser = _optimiser(self.network, settings.recipe)
 
     def state(self) -> dict[str, Tensor]:
-        momenta = {
-            f"momentum.{name}": self._optimiser.state[parameter]["momentum_buffer"]
+        moments = {
+            f"{prefix}.{name}": self._optimiser.state[parameter][key]
             for name, parameter in self.network.named_parameters()
-            if "momentum_buffer" in self._optimiser.state.get(parameter, {})
+            for prefix, key in _MOMENTS.items()
+            if key in self._optimiser.state.get(parameter, {})
         }
-        return {**self.network.state_dict(prefix="network."), **momenta}
+        return {**self.network.state_dict(prefix="network."), **moments}
 
     def restore(self, state: dict[str, Tensor]) -> None:
         own = {k.removeprefix("network."): v for k, v in state.items() if k.startswith("network.")}
         self.network.load_state_dict(own)
         self._optimiser.state.clear()
         for name, parameter in self.network.named_parameters():
-            if (momentum := state.get(f"momentum.{name}")) is not None:
-                self._optimiser.state[parameter]["momentum_buffer"] = torch.empty_like(
-                    parameter
-                ).copy_(momentum)
+            for prefix, key in _MOMENTS.items():
+                if (stored := state.get(f"{prefix}.{name}")) is not None:
+                    # Fused steps need a moment laid out in memory as its parameter is.
+                    like = parameter.new_empty(()) if key == "step" else torch.empty_like(parameter)
+                    self._optimiser.state[parameter][key] = like.copy_(stored)
 
     def _forward(self, module: nn.Module, pixels: Pixels) -> tuple[Tensor, Tensor, Tensor]:
         with torch.autocast(self._processes.device.type, self._low, enabled=self._low is not None):
@@ -112,9 +122,11 @@ class Learner:
         self._optimiser.param_groups[0]["lr"] = rate
         self._optimiser.zero_grad()
         logits = self._forward(self._shared.train(), pixels)[1]
-        loss = nn.functional.binary_cross_entropy_with_logits(
-            logits, torch.from_numpy(labels).to(logits)
-        )
+        if self._plan.settings.recipe == "paired":
+            loss = nn.functional.softplus(logits[1::2] - logits[::2]).mean()
+        else:
+            wanted = torch.from_numpy(labels).to(logits)
+            loss = nn.functional.binary_cross_entropy_with_logits(logits, wanted)
         torch.autograd.backward(self._scaler.scale(loss))
         self._scaler.step(self._optimiser)
         self._scaler.update()

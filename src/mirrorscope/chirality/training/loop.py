@@ -39,7 +39,8 @@ def best_rate(trials: list[MetricsRow]) -> float:
     least = min(losses, key=losses.__getitem__)
     good_enough = losses[least] + 2 * (least.paired_loss_error or 0)
     rates = [row.lr for row, loss in losses.items() if loss <= good_enough]
-    return min(rates, key=lambda rate: abs(math.log(rate / statistics.median(RATES))))
+    middle = statistics.median(row.lr for row in trials)
+    return min(rates, key=lambda rate: abs(math.log(rate / middle)))
 
 
 class Run:
@@ -90,7 +91,8 @@ class Run:
         """Each rate gets a short run from the same start."""
         untouched = self.position.epoch == self.position.done == 0
         start = {name: tensor.clone() for name, tensor in self._learner.state().items()}
-        for rate in RATES[len(self.position.metrics) :] if untouched else ():
+        untried = RATES[self._settings.recipe][len(self.position.metrics) :]
+        for rate in untried if untouched else ():
             trial, views = TrainingState(), min(self._loader.epoch_views, _TRIAL_VIEWS)
             try:
                 self._steps(trial, rate, views, f"Trying learning rate {rate:g}")

@@ -2,6 +2,7 @@
 
 import copy
 from pathlib import Path
+from typing import Self
 
 import torch
 from torch import Tensor, nn
@@ -58,6 +59,23 @@ class ChiralityNetwork(nn.Module):
         # Some networks use a filter's output twice, and then the scale does matter.
         if not (self.stages.trial(*size)[-1] - before).norm() <= _TOLERANCE * before.norm():
             self.stages.load_state_dict(untouched)
+
+    def freeze_first_stage(self, size: tuple[int, int]) -> None:
+        """Its edge filters need no training, and its large maps make that slow."""
+        width, height = size
+        first = self.stages.eval()(torch.zeros(1, height, width, 3))[-4]
+        parameters = list(self.stages.parameters())
+        gradients = torch.autograd.grad(first.sum(), parameters, allow_unused=True)
+        for parameter, gradient in zip(parameters, gradients, strict=True):
+            parameter.requires_grad_(gradient is None)
+
+    def train(self, mode: bool = True) -> Self:
+        """Frozen batch norms keep their statistics too."""
+        super().train(mode)
+        for module in self.stages.modules():
+            if isinstance(module, nn.BatchNorm2d) and not module.weight.requires_grad:
+                module.eval()
+        return self
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """The last layer, the class activation map whose mean is the logit, and the finer layer."""

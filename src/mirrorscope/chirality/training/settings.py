@@ -14,10 +14,11 @@ from mirrorscope.transforms import FlipName
 Preset: TypeAlias = Literal["auto", "photos", "faces"]
 Start: TypeAlias = Literal["probe", "imagenet", "scratch"]
 Batches: TypeAlias = Literal["shared", "independent"]
+Recipe: TypeAlias = Literal["paper", "paired"]
 Precision: TypeAlias = Literal["auto", "mixed", "full"]
 
-MOMENTUM, WEIGHT_DECAY = 0.9, 1e-5
-RATES = (0.001, 0.00316, 0.01, 0.0316, 0.1)
+# The learning rates that are searched: SGD's, and AdamW's.
+RATES = {"paper": (0.001, 0.00316, 0.01, 0.0316, 0.1), "paired": (0.0001, 0.000316, 0.001)}
 _LEAST_SIZE, _MOST_SIZE = 32, 2048
 _PAPER: dict[str, Any] = {
     "backbone": "resnet50",
@@ -54,6 +55,7 @@ class TrainSettings:
     transform: FlipName = "hflip"
     subset: Subset = "all"
     seed: int = 0
+    recipe: Recipe = "paper"
 
     def check(self) -> None:
         require_choice("transform", self.transform, FlipName)
@@ -65,8 +67,13 @@ class TrainSettings:
                 "model too, or train another --backbone."
             )
         kinds = {"preprocess": Mode, "start": Start, "batches": Batches, "precision": Precision}
-        for name, kind in kinds.items():
+        for name, kind in (kinds | {"recipe": Recipe}).items():
             require_choice(name, getattr(self, name), kind)
+        if (self.recipe, self.batches) == ("paired", "independent"):
+            raise UsageError(
+                "The paired recipe needs each reflection in its image's batch. Leave out "
+                "--batches independent, or use --recipe paper."
+            )
         for name, least in (("epochs", 1), ("batch", 1), ("seed", 0)):
             if getattr(self, name) is not None:
                 require_at_least(name, getattr(self, name), least)

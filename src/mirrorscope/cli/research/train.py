@@ -35,6 +35,7 @@ def _recipe(meaning: str, shown_default: str | None = "the preset's") -> Option:
     epochs=_recipe("Passes over the training images.", "6 to 30"),
     batch=_recipe("Images a step, each with its reflection."),
     lr=_recipe("The learning rate.", "searched for"),
+    recipe=_recipe("Classify each image by SGD, or rank it above its reflection by AdamW.", None),
     batches=_recipe("Whether a reflection is in its image's batch.", None),
     device=Option("auto, cpu, cuda or mps.", panel=options.MACHINE),
     precision=Option("auto is mixed where that is faster.", panel=options.MACHINE),
