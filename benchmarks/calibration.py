@@ -18,7 +18,7 @@ from mirrorscope.duplicates.copies import find_copies
 from mirrorscope.duplicates.grouping import group_images
 from mirrorscope.duplicates.hints import Hint
 from mirrorscope.stats.linear.ridge import PairedProbe
-from mirrorscope.stats.permutation import Verdict, group_signs, permutation_test
+from mirrorscope.stats.permutation import Verdict, block_signs, permutation_test
 from mirrorscope.transforms import Transform
 
 DRAWS = 2000
@@ -30,13 +30,15 @@ class Mirrored:
     """A fitted probe, as it would be had the images with sign -1 been mirrored."""
 
     probe: PairedProbe
+    influences: Floats
     signs: Floats
 
     def __post_init__(self) -> None:
         self.blocks, self.sample_weights = self.probe.blocks, self.probe.sample_weights
 
     def held_out_scores(self, signs: Floats | None = None) -> Floats:
-        return self.probe.held_out_scores(self.signs if signs is None else self.signs * signs)
+        both = self.signs if signs is None else self.signs * signs[self.blocks]
+        return both * (self.influences @ both)
 
 
 def show(name: str, verdicts: Iterable[Verdict]) -> None:
@@ -54,15 +56,15 @@ def subsets(differences: Floats, groups: Ints) -> Iterable[Verdict]:
     random = np.random.default_rng(0)
     for draw in range(DRAWS):
         kept = np.isin(groups, random.choice(groups.max() + 1, SUBSET_GROUPS, replace=False))
-        mirrored = differences[kept] * group_signs(groups, 1, random)[kept]
+        mirrored = differences[kept] * block_signs(groups, 1, random)[groups[kept]]
         yield permutation_test(PairedProbe(mirrored, groups[kept]), alpha=0.05, seed=draw)
 
 
 def whole(probe: PairedProbe, true_groups: Ints, draws: int) -> Iterable[Verdict]:
     """The whole set, with 199 null draws a test to save time."""
-    random = np.random.default_rng(0)
+    random, influences = np.random.default_rng(0), probe.influences(np.arange(len(true_groups)))
     for draw in range(draws):
-        mirrored = Mirrored(probe, group_signs(true_groups, 1, random))
+        mirrored = Mirrored(probe, influences, block_signs(true_groups, 1, random)[true_groups])
         yield permutation_test(mirrored, alpha=0.05, seed=draw + 1, draws=199)
 
 

@@ -17,7 +17,7 @@ from mirrorscope.features.extractor import ScanSettings
 from mirrorscope.formats.loading import load_dataset
 from mirrorscope.ocr.lettering import lettering_job, screened_job
 from mirrorscope.stats.intervals import exact_interval
-from mirrorscope.stats.permutation import ALPHA, Verdict, group_signs
+from mirrorscope.stats.permutation import ALPHA, Verdict, block_signs
 from mirrorscope.transforms import Transform
 
 DRAWS = 1000
@@ -44,7 +44,7 @@ def lettering(scan: GroupedScan) -> None:
     for name, mirrored in (("mirrored at random", True), ("as it is", False)):
         verdicts = []
         for draw in range(DRAWS):
-            signs = group_signs(grouping.blocks, 1, random)[:, 0] if mirrored else 1
+            signs = block_signs(grouping.blocks, 1, random)[grouping.blocks, 0] if mirrored else 1
             order = random.permutation(len(samples))
             own = (scores * signs)[order], grouping.groups[order], grouping.blocks[order]
             verdicts.append(lettering_test(*own, **LEVELS, seed=draw))
@@ -72,7 +72,7 @@ def processing(scan: GroupedScan) -> None:
     samples, random, verdicts = list(scan.positions), np.random.default_rng(0), []
     found = list(LOCAL.run(processing_job(Transform.HFLIP), samples))
     for draw in range(DRAWS):
-        signs = group_signs(scan.grouping.blocks, 1, random)[:, 0]
+        signs = block_signs(scan.grouping.blocks, 1, random)[scan.grouping.blocks, 0]
         order = random.permutation(len(samples))[:PROCESSED]
         rows = ({part: signs[n] * row for part, row in found[n].items()} for n in order)
         verdicts.append(processing_test(rows, order, scan.grouping, **LEVELS, seed=draw).verdict)

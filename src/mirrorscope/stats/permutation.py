@@ -59,10 +59,10 @@ def accuracies(scorer: Scorer, signs: Floats | None = None) -> Floats:
     return 0.5 + scorer.sample_weights @ np.sign(scorer.held_out_scores(signs)) / 2
 
 
-def group_signs(groups: Ints, draws: int, random: np.random.Generator) -> Floats:
-    """(images, draws) of +1 and -1, the same for all members of a group."""
-    coins = random.integers(0, 2, (groups.max() + 1, draws), dtype=np.int8)
-    return (2 * coins - 1).astype(np.float32)[groups]
+def block_signs(blocks: Ints, draws: int, random: np.random.Generator) -> Floats:
+    """(blocks, draws) of +1 and -1."""
+    coins = random.integers(0, 2, (blocks.max() + 1, draws), dtype=np.int8)
+    return (2 * coins - 1).astype(np.float32)
 
 
 def permutation_test(
@@ -71,7 +71,7 @@ def permutation_test(
     random = np.random.default_rng(seed)
     batches = [min(_DRAWS_AT_ONCE, draws - done) for done in range(0, draws, _DRAWS_AT_ONCE)]
     null = np.concatenate(
-        [accuracies(scorer, group_signs(scorer.blocks, n, random)) for n in batches]
+        [accuracies(scorer, block_signs(scorer.blocks, n, random)) for n in batches]
     )
     return verdict_from_null(float(accuracies(scorer)[0]), null, scorer.blocks, alpha)
 

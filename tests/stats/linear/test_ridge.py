@@ -22,11 +22,11 @@ def refitted_scores(differences, groups):
 def test_held_out_scores_equal_refitting(features):
     random = np.random.default_rng(0)
     differences, groups = random.normal(0.2, 1, (40, features)), random.integers(0, 15, 40)
-    signs = random.choice(np.float32([-1, 1]), (40, 1))
     probe = PairedProbe(differences, groups)
+    signs = random.choice(np.float32([-1, 1]), (len(set(groups)), 1))
     expected = refitted_scores(differences, groups)
     np.testing.assert_allclose(probe.held_out_scores()[:, 0], expected, atol=1e-4)
-    mirrored = refitted_scores(differences * signs, groups)
+    mirrored = refitted_scores(differences * signs[probe.blocks], groups)
     np.testing.assert_allclose(probe.held_out_scores(signs)[:, 0], mirrored, atol=1e-4)
     assert probe.held_out_weights(7) @ differences[7] == pytest.approx(expected[7], abs=1e-4)
 

@@ -25,18 +25,18 @@ def compress(features: Floats, most: int) -> Floats:
     spread = np.sqrt(variances) + _LEAST_SPREAD
     spread *= max(float(np.sqrt(np.mean(variances / spread**2))), 1e-6)
     rows /= spread
-    basis = _leading_subspace(rows, most)
+    exact = len(rows) <= max(most, _MOST_EXACT)
+    basis = _strongest_axes(rows.T, most) if exact else _leading_subspace(rows, most)
     fitted = rows @ basis
     rest = np.array_split(every[len(rows) :], len(every) // _AT_ONCE + 1)
     projected = np.concatenate([fitted, *((chunk - mean) / spread @ basis for chunk in rest)])
-    strongest_first = np.linalg.eigh(fitted.T @ fitted)[1][:, ::-1]
-    return (projected @ strongest_first).reshape(len(features), views, -1).astype(np.float32)
+    if not exact:
+        projected = projected @ np.linalg.eigh(fitted.T @ fitted)[1]
+    return projected[:, ::-1].reshape(len(features), views, -1).astype(np.float32)
 
 
 def _leading_subspace(rows: Floats, most: int) -> Floats:
-    """An orthonormal basis (D, at most `most`): exact for few rows, else by subspace iteration."""
-    if len(rows) <= max(most, _MOST_EXACT):
-        return _strongest_axes(rows.T, most)
+    """An orthonormal basis (D, at most `most`), by subspace iteration."""
     start = rows.T @ np.random.default_rng(0).standard_normal((len(rows), most), np.float32)
     return _strongest_axes(rows.T @ (rows @ _strongest_axes(start, most)), most)
 

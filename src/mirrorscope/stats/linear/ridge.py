@@ -5,9 +5,10 @@ in the targets, which gives leave-one-group-out scores and their null draws with
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
-from scipy import linalg, sparse
+from scipy import linalg
 
 from mirrorscope.arrays import Bools, Floats, Ints
 from mirrorscope.stats.groups import equal_group_weights, members_of
@@ -50,7 +51,6 @@ class PairedProbe:
     ) -> None:
         self.blocks: Ints = np.unique(groups if blocks is None else blocks, return_inverse=True)[1]
         self.sample_weights = equal_group_weights(groups)
-        self._members = members_of(self.blocks)
         weights = self.sample_weights[:, None] * len(set(groups))
         self._root_weight = np.sqrt(weights).astype(np.float32)
         # Neither scaling depends on which way round an image is, so the null stays exact.
@@ -62,23 +62,16 @@ class PairedProbe:
         rows *= self._row_scale[:, None] * self._root_weight
         self._rows = rows
         self._solved = _solve_ridge(rows)
-        self._hat = self._solved @ rows.T if len(rows) <= 2 * rows.shape[1] else None
-        self._leave_out = self._leave_out_operator()
 
     def held_out_scores(self, signs: Floats | None = None) -> Floats:
         """Each image's score (images, draws) from a probe that never saw its block.
 
-        A column of `signs` holds +1 or -1 per image and gives the scores that the data set would
-        get if the images with -1 were mirrored. The default is one column, of the set as it is.
+        A column of `signs` holds +1 or -1 per block and gives the scores that the data set would
+        get if the blocks with -1 were mirrored. The default is one column, of the set as it is.
         """
         if signs is None:
-            signs = np.ones_like(self._root_weight)
-        targets = signs * self._root_weight
-        if self._hat is None:
-            fitted = self._solved @ (self._rows.T @ targets)
-        else:
-            fitted = self._hat @ targets
-        return signs * (targets - self._leave_out @ (targets - fitted)) / self._root_weight
+            return self._influences.sum(axis=1, keepdims=True)
+        return signs[self.blocks] * (self._influences @ signs)
 
     def held_out_weights(self, image: int) -> Floats:
         """w such that w . differences[image] is that image's held-out score."""
@@ -111,16 +104,20 @@ class PairedProbe:
         system = np.eye(rows.shape[1]) - solved.T @ rows
         return direction - np.linalg.solve(system, solved.T @ residuals)
 
-    def _leave_out_operator(self) -> sparse.csr_array:
-        """Block-diagonal (I - H_gg)^-1, from fitted residuals to held-out ones."""
-        blocks = [
-            np.linalg.inv(np.eye(len(m), dtype=np.float32) - self._solved[m] @ self._rows[m].T)
-            for m in self._members
-        ]
-        position = np.argsort(np.concatenate(self._members))
-        # If one block is a sparse array, every SciPy returns an array and not a matrix.
-        whole = sparse.block_diag([sparse.coo_array(blocks[0]), *blocks[1:]], format="csr")
-        return whole[position][:, position]
+    @cached_property
+    def _influences(self) -> Floats:
+        return self.influences(self.blocks)
+
+    def influences(self, parts: Ints) -> Floats:
+        """(images, parts): what each part, which lies in one block, adds to a held-out score."""
+        targets = [self._root_weight[own, 0] @ self._rows[own] for own in members_of(parts)]
+        influences = self._solved @ np.array(targets).T
+        for own in members_of(self.blocks):
+            influences[np.ix_(own, parts[own])] = 0
+            # (I - H)^-1 over a block's own rows turns fitted values into held-out ones.
+            system = np.eye(len(own), dtype=np.float32) - self._solved[own] @ self._rows[own].T
+            influences[own] = np.linalg.inv(system) @ influences[own] / self._root_weight[own]
+        return influences
 
 
 def reciprocal(values: Floats) -> Floats:
