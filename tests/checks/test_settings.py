@@ -20,6 +20,10 @@ def test_only_the_default_network_takes_smaller_crops_of_many_images(options, im
     assert AuditSettings(**options).sized_for(images).size == size
 
 
+def test_labelled_images_get_smaller_crops_however_few():
+    assert AuditSettings().sized_for(20, labelled=True).size == 192
+
+
 def test_a_size_that_is_given_is_kept(monkeypatch):
     monkeypatch.setattr(settings, "_MOST_AT_FULL_SIZE", 8)
     images = [scene(seed, (64, 48)) for seed in range(40)]

@@ -33,3 +33,22 @@ def test_an_example_meets_the_network_once_for_its_class_its_numbers_and_its_gro
         policy = mirrorscope.audit(tmp_path, quick=True).policy
     assert (list(policy.classes), list(policy.numeric)) == (["a"], ["angle"])
     assert [call.args[1].shape for call in maps.call_args_list] == [(2, 64, 64, 3)] * 10
+
+
+@pytest.mark.parametrize(("box", "side"), [(0.15, 64), (0.7, 128)])
+def test_boxes_are_seen_at_their_usual_size(box, side, tmp_path):
+    for n in range(8):
+        scene(n, (256, 256)).save(tmp_path / f"{n}.png")
+        (tmp_path / f"{n}.txt").write_text(f"0 0.5 0.5 {box} {box}")
+    (tmp_path / "classes.txt").write_text("thing")
+    real = OnnxBackbone.maps
+    with mock.patch.object(OnnxBackbone, "maps", autospec=True, side_effect=real) as maps:
+        mirrorscope.audit(tmp_path, quick=True)
+    assert [call.args[1].shape[1] for call in maps.call_args_list] == [128] * 8 + [side] * 8
+
+
+def test_the_symmetry_of_thumbnails_is_that_of_the_command_at_64_pixels():
+    images = [scene(n, (32, 32)) for n in range(8)]
+    audited = mirrorscope.audit(images, text="off").images
+    scored = mirrorscope.score_symmetry(images, size=64, precision="int8").rows
+    assert [row.symmetry for row in audited] == pytest.approx([row.symmetry for row in scored])

@@ -113,10 +113,14 @@ def _test_turns(audit: ImageAudit) -> dict[str, Verdict | None]:
         positions = scan.positions
         blocks = scan.grouping.blocks[[positions[example.sample] for example in read]]
         groups = np.array([example.group for example in read])
-        for one in verdicts if len(set(blocks)) >= MIN_GROUPS else ():
+
+        def tested_under(one: Transform) -> Verdict:
             own = views[:, [extractor.views.index(power) for power in one.powers]]
             test = partial(cyclic_test, own, groups, blocks, alpha=alpha, seed=seed)
             inputs = ["turns", own, groups, blocks, alpha, seed]
-            verdicts[one] = extractor.engine.memoise(test, inputs, (Verdict,))
+            return extractor.engine.memoise(test, inputs, (Verdict,))
+
+        turns = list(verdicts) if len(set(blocks)) >= MIN_GROUPS else []
+        verdicts |= zip(turns, audit.engine.each("Testing turns", tested_under, turns), strict=True)
     corrected = with_holm(verdicts, alpha)
     return {one.value: corrected[tested[one]] for one in asked}

@@ -67,13 +67,14 @@ class ImageFeatures:
 
 
 class FeatureExtractor:
-    """A shallow network sees every image as a small square. The probe's sees a larger crop.
+    """A shallow network sees every image as a square of `side`. The probe's sees a larger crop.
 
     Unless it `embeds` the images, to find their groups, the shallow one stops at symmetry's layer.
     """
 
-    def __init__(self, settings: ScanSettings, *, embeds: bool = True) -> None:
+    def __init__(self, settings: ScanSettings, *, embeds: bool = True, side: int = SIZE) -> None:
         self.settings = s = settings
+        self.side = side
         depth = None if embeds else STAGES.index(LAYER) + 1
         self._shallow = self.convolutional(fingerprints.LAYERS[:depth])
         self.chosen_network = LazyBackbone(
@@ -105,7 +106,7 @@ class FeatureExtractor:
 
     @property
     def job(self) -> Job[ImageFeatures]:
-        depends_on = self._depends_on, self._shallow().layers
+        depends_on = self._depends_on, self._shallow().layers, self.side
         return Job("Reading images", self.extract, depends_on, (ImageFeatures, Fingerprint))
 
     @property
@@ -116,7 +117,7 @@ class FeatureExtractor:
     def extract(self, content: Content, for_probe: bool, keeps: bool = False) -> ImageFeatures:
         """With `keeps`, the probe's maps will be asked for again."""
         picture = self._decode(content)
-        square = picture.view((SIZE, SIZE))
+        square = picture.view((self.side, self.side))
         maps = self._shallow().maps(self.settings.transform.pair(square))
         return ImageFeatures(
             short_id(content),

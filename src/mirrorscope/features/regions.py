@@ -1,11 +1,12 @@
 """Features of whole images or of boxes, under several flips and turns: regions x views."""
 
 import math
+import threading
 import warnings
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from typing import Any, TypeVar
 
@@ -31,7 +32,7 @@ LAYERS = ("layer2", "layer3", "layer4")
 JITTER = 0.1
 SIDE = 128
 # Below this, the network's last stage has a single cell. The content probe has the same floor.
-_LEAST_SIDE = 64
+LEAST_SIDE = 64
 _NETWORK_STRIDE, _GRID = 32, 4
 _MOST_FEATURES_A_POOL = 2048
 # The features end with this many that do not depend on where in the crop something lies.
@@ -68,21 +69,24 @@ class WholeImage:
 
 
 class _Extracted:
-    """The features of every region so far, a row for each view."""
+    """The features of every region so far, a row for each view. Threads may share it."""
 
     def __init__(self) -> None:
-        self._rows = SpilledRows()
+        self._rows, self._lock = SpilledRows(), threading.Lock()
         self._numbers: dict[tuple[Sample, Box], dict[Transform, int]] = {}
 
     def put(self, sample: Sample, box: Box, views: Sequence[Transform], features: Floats) -> None:
-        self._numbers[sample, box] = dict(zip(views, map(self._rows.append, features), strict=True))
+        with self._lock:
+            numbers = dict(zip(views, map(self._rows.append, features), strict=True))
+            self._numbers[sample, box] = numbers
 
     def has(self, region: Region, views: Sequence[Transform]) -> bool:
         return self._numbers.get((region.sample, region.box), {}).keys() >= set(views)
 
     def take(self, regions: Sequence[Region], views: Sequence[Transform]) -> Floats:
         numbers = [self._numbers[one.sample, one.box][view] for one in regions for view in views]
-        rows = self._rows.as_stored(np.array(numbers, int))
+        with self._lock:
+            rows = self._rows.as_stored(np.array(numbers, int))
         return rows.reshape(len(regions), len(views), self._rows.width)
 
 
@@ -102,7 +106,19 @@ class RegionExtractor:
     shared: tuple[Transform, ...] = ()
     side: int = SIDE
     embedder: Callable[[], Backbone] | None = None
-    _extracted: _Extracted = field(default_factory=_Extracted)
+    _by_side: dict[int, _Extracted] = field(default_factory=lambda: defaultdict(_Extracted))
+
+    @property
+    def _extracted(self) -> _Extracted:
+        return self._by_side[self.side]
+
+    def fitted_to(self, regions: Sequence[Region]) -> "RegionExtractor":
+        """With no more pixels than the median of these has. A transformer needs all its tokens."""
+        if self.embedder or not regions:
+            return self
+        boxes = np.array([region.box for region in regions])
+        usual = np.median((boxes[:, 2:] - boxes[:, :2]).prod(axis=1))
+        return replace(self, side=min(self.side, _side_of(usual)))
 
     @property
     def views(self) -> tuple[Transform, ...]:
@@ -179,11 +195,14 @@ def side_for(samples: Iterable[Sample], engine: Engine) -> int:
     for sample in samples:
         with suppress(ImageError):
             picture = decode(engine.content(sample), least_side=2 * SIDE)
-            strides = round(math.sqrt(picture.width * picture.height) / _NETWORK_STRIDE)
-            side = max(side, _LEAST_SIDE, strides * _NETWORK_STRIDE)
+            side = max(side, _side_of(picture.width * picture.height))
         if side >= SIDE:
             break
     return min(side, SIDE) or SIDE
+
+
+def _side_of(area: float) -> int:
+    return max(LEAST_SIDE, round(math.sqrt(area) / _NETWORK_STRIDE) * _NETWORK_STRIDE)
 
 
 def _details_of(regions: Sequence[Region], side: int) -> tuple[tuple[Box, ...], int]:

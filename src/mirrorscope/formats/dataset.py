@@ -107,6 +107,10 @@ class Dataset:
     mask_classes: ClassList | None = None
     fields: Mapping[str, str] = field(default_factory=dict)
 
+    @property
+    def is_labelled(self) -> bool:
+        return any(any(sample.labels()) or sample.targets for sample in self.samples)
+
     def field_names(self) -> list[str]:
         """Those of the label files, at any depth, as far as a sample of the images has them."""
         objects = sum(len(sample.objects or ()) for sample in self.samples)

@@ -240,7 +240,8 @@ def audit(
         about_files = {one.field for own in data.companions.values() for one in own}
         about_files |= {n for n, kind in (fields or {}).items() if is_map_kind(kind)}
         fields = {name: kind for name, kind in (fields or {}).items() if name not in about_files}
-        settings = settings.sized_for(len(data.samples)) if size is None else settings
+        if size is None:
+            settings = settings.sized_for(len(data.samples), labelled=data.is_labelled)
     return audit_dataset(
         data,
         settings,

@@ -10,7 +10,7 @@ import numpy as np
 from mirrorscope.checks.classes.decide import Decider
 from mirrorscope.checks.classes.derive import Derived, derive_rules
 from mirrorscope.checks.classes.draws import FIRST_A_CLASS, ClassDraws
-from mirrorscope.checks.classes.examples import MOST_A_CLASS, class_examples
+from mirrorscope.checks.classes.examples import MOST_A_CLASS, class_examples, within_budget
 from mirrorscope.checks.classes.rehearsal import rehearse
 from mirrorscope.checks.common.audit import LabelAudit, Result
 from mirrorscope.checks.common.comparing import loss_of
@@ -35,14 +35,24 @@ class ClassesResult(Result):
 
 
 def check(audit: LabelAudit) -> ClassesResult | None:
-    sampler, found = audit.sampler, {}
+    sampler = audit.sampler
     if not (draws := ClassDraws(sampler.ranked)).names:
         return None
-    sampler.add([*draws.first(), *_with_poses(audit)], audit.extractor)
-    for transform, extractor in audit.extractors().items():
-        examples, derived = _derive(audit, draws, extractor)
-        found[transform] = _vetted(audit, derived, examples, extractor)
-    return ClassesResult(found, examples)
+    drawn = sampler.add([*draws.first(), *_with_poses(audit)], audit.extractor)
+    first = within_budget(class_examples(drawn, audit.settings.seed))
+    only_boxes = all(example.scene for example in first)
+
+    def judged(whole: RegionExtractor) -> tuple[list[Example], Derived]:
+        extractor = whole.fitted_to(first) if only_boxes else whole
+        examples, derived = _derive(audit, draws, whole, extractor)
+        return examples, _vetted(audit, derived, examples, extractor)
+
+    # The first extracts the views of all further transforms, which can then run side by side.
+    *further, main = (extractors := audit.extractors()).values()
+    found = [*map(judged, further[:1])]
+    found += [*audit.engine.each("Comparing transforms", judged, further[1:]), judged(main)]
+    rules = {one: derived for one, (_, derived) in zip(extractors, found, strict=True)}
+    return ClassesResult(rules, found[-1][0])
 
 
 def _with_poses(audit: LabelAudit) -> Iterator[Sample]:
@@ -62,7 +72,7 @@ def _has_pose(classes: set[str], sample: Sample) -> bool:
 
 
 def _derive(
-    audit: LabelAudit, draws: ClassDraws, extractor: RegionExtractor
+    audit: LabelAudit, draws: ClassDraws, whole: RegionExtractor, extractor: RegionExtractor
 ) -> tuple[list[Example], Derived]:
     """Under the main transform, classes that stay open get more examples, up to twice."""
     settings, sampler, transform = audit.settings, audit.sampler, extractor.transform
@@ -81,7 +91,7 @@ def _derive(
     for last in (False, True) if main else ():
         more = draws.more(derived.rules, hints.partners, last=last)
         if not all(sample in sampler for sample in more):
-            examples, derived = judge(sampler.add(more, extractor))
+            examples, derived = judge(sampler.add(more, whole))
     return examples, derived
 
 

@@ -48,13 +48,14 @@ class AuditSettings:
     one_sided: OneSided = "auto"
     others: tuple[TransformName, ...] = ()
 
-    def sized_for(self, images: int) -> "AuditSettings":
+    def sized_for(self, images: int, *, labelled: bool = False) -> "AuditSettings":
         """Many images partly make up for smaller crops, which take half the time.
 
+        The advice on `labelled` images does not rest on the probe, so they get those too.
         A user who picks another backbone wants accuracy more than speed, so it keeps its size.
         """
         many = min(images, self.sample or images) > _MOST_AT_FULL_SIZE
-        quick = many and self.backbone == AuditSettings.backbone
+        quick = (many or labelled) and self.backbone == AuditSettings.backbone
         return replace(self, size=_QUICK_SIZE) if quick else self
 
     def all_transforms(self) -> list[Transform]:

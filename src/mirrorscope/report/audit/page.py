@@ -50,7 +50,7 @@ def audit_page(found: Findings, paths: Paths) -> str:
         advice=advice,
         turns=turns,
         spelled=spelled,
-        class_cards=class_cards,
+        class_cards=partial(class_cards, engine=audit.engine),
         thumbnail=thumbnail,
         data_uri=data_uri,
         painted=_painted,

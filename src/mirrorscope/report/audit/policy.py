@@ -8,6 +8,7 @@ from weakref import WeakKeyDictionary
 from mirrorscope.checks.classes.check import ClassesResult
 from mirrorscope.checks.common.audit import LabelAudit
 from mirrorscope.checks.common.examples import Example
+from mirrorscope.engine.runner import Engine
 from mirrorscope.formats.fields.declared import UNSURE
 from mirrorscope.labels.flip import Flip
 from mirrorscope.labels.sample import Sample
@@ -81,7 +82,9 @@ def _picture(example: Example, view: Transform, flip: Transform) -> str | None:
     return _pictures[example][view]
 
 
-def class_cards(policy: FlipPolicy, typical: Mapping[str, Sequence[Example]]) -> dict[str, Any]:
+def class_cards(
+    policy: FlipPolicy, typical: Mapping[str, Sequence[Example]], engine: Engine
+) -> dict[str, Any]:
     def rank(name: str) -> tuple[bool, int, bool, str, str]:
         rule = policy.classes[name]
         urgency, pair = _MOST_URGENT_FIRST.index(rule.action), min(name, rule.swap_with or name)
@@ -92,14 +95,15 @@ def class_cards(policy: FlipPolicy, typical: Mapping[str, Sequence[Example]]) ->
         view = flip if mirrored else Transform.IDENTITY
         return list(filter(None, (_picture(e, view, flip) for e in typical.get(name or "", ()))))
 
-    names = sorted(policy.classes, key=rank)
-    cards = []
-    for name in names[:_MOST_CARDS]:
+    def card(name: str) -> dict[str, Any]:
         rule = policy.classes[name]
         turns = rule.finding in ("swaps", "changes-label")
         lands_in = rule.evidence.lands_in if rule.evidence and turns else None
         other = None if lands_in == name else lands_in
         strips = [("As they are", pictures(name)), ("Flipped", pictures(name, mirrored=True))]
         strips += [("What they pass for", pictures(other))] if other else []
-        cards.append({"name": name, "rule": rule, "strips": strips})
+        return {"name": name, "rule": rule, "strips": strips}
+
+    names = sorted(policy.classes, key=rank)
+    cards = list(replace(engine, progress=None).each("", card, names[:_MOST_CARDS]))
     return {"cards": cards, "rest": [(name, policy.classes[name]) for name in names[_MOST_CARDS:]]}

@@ -20,7 +20,7 @@ from mirrorscope.checks.policy import PolicyResult
 from mirrorscope.engine.forecast import Forecast
 from mirrorscope.engine.kept import KeptFiles
 from mirrorscope.features.extractor import FeatureExtractor
-from mirrorscope.features.regions import SIDE, RegionExtractor, side_for
+from mirrorscope.features.regions import LEAST_SIDE, SIDE, RegionExtractor, side_for
 from mirrorscope.features.scan import require_enough, scan_images
 from mirrorscope.formats.dataset import Dataset
 from mirrorscope.formats.volumes.loading import VolumeSet
@@ -79,10 +79,7 @@ def run_audit(
         audit = _with_all(VolumeAudit(**vars(audit), volumes=data), CHECKS)
         yield Findings(audit, _summary(audit), complete=True)
         return
-    scanner = FeatureExtractor(
-        asked.settings.for_scan(weights), embeds=any(s.group is None for s in data.samples)
-    )
-    audit = _before_the_scan(data, audit, scanner)
+    audit, scanner = _before_the_scan(data, audit, weights)
     remaining = [check for check in CHECKS if check.kind is not VolumeAudit]
     while remaining:
         check = remaining.pop(0)
@@ -112,16 +109,23 @@ def _with_all(audit: Some, checks: Iterable[Check]) -> Some:
     return audit
 
 
-def _before_the_scan(dataset: Dataset, asked: Audit, scanner: FeatureExtractor) -> LabelAudit:
-    settings, mirror = asked.settings, scanner.settings.transform
+def _before_the_scan(
+    dataset: Dataset, asked: Audit, weights: Path | None
+) -> tuple[LabelAudit, FeatureExtractor]:
+    settings, mirror = asked.settings, Transform(asked.settings.scanned())
     require_enough(len(dataset.samples), {}, _PURPOSE)  # Before any weights are downloaded.
     samples = keep_subset(dataset.samples, settings.subset, mirror, asked.engine)
     ranked = draw_sample(samples, 0, settings.seed)
     # The checks draw their samples in this same order, so these are the files read again.
-    labelled = any(any(sample.labels()) or sample.targets for sample in ranked[:_CUE_SAMPLE])
-    kept = KeptFiles(set(ranked[: _MOST_KEPT_LABELLED if labelled else _CUE_SAMPLE]))
+    kept = KeptFiles(set(ranked[: _MOST_KEPT_LABELLED if dataset.is_labelled else _CUE_SAMPLE]))
     engine, transforms = replace(asked.engine, kept=kept), settings.all_transforms()
-    transformer = is_transformer(settings.backbone)
+    transformer, side = is_transformer(settings.backbone), side_for(ranked[:_MEASURED], engine)
+    scanner = FeatureExtractor(
+        settings.for_scan(weights),
+        embeds=any(sample.group is None for sample in dataset.samples),
+        # Only thumbnails gain enough to be worth a score that differs from `symmetry`'s.
+        side=side if side == LEAST_SIDE else SIDE,
+    )
     extractor = RegionExtractor(
         scanner.chosen_network,
         engine,
@@ -130,15 +134,16 @@ def _before_the_scan(dataset: Dataset, asked: Audit, scanner: FeatureExtractor) 
         # Another transform will need the same views again.
         shared=tuple(transforms[1:]),
         # A transformer has too few tokens at a smaller side.
-        side=SIDE if transformer else side_for(ranked[:_MEASURED], engine),
+        side=SIDE if transformer else side,
         embedder=scanner.convolutional() if transformer else None,
     )
-    return LabelAudit(
+    audit = LabelAudit(
         **vars(replace(asked, engine=engine)),
         dataset=dataset,
         sampler=Sampler(ranked, mirror, purpose_of(_PURPOSE, settings.subset)),
         extractor=extractor,
     )
+    return audit, scanner
 
 
 def _scanned(audit: LabelAudit, scanner: FeatureExtractor) -> ImageAudit:
