@@ -19,7 +19,7 @@ from benchmarks.common import photos
 from benchmarks.large_collections import large_photos, portraits
 
 FACES = {"backbone": "portraits", "recipe": "paired", "size": 128, "batch": 32}
-FACES |= {"epochs": 2, "lr": 4e-4}
+FACES |= {"epochs": 1, "lr": 4e-4}
 # Both sets are aligned. These boxes frame a head as the paper's FFHQ does: four eye distances wide.
 HEADS = {"celeba": (11, 33, 167, 189), "faces": (41, 29, 209, 197)}
 TABLE = {"size": 128, "epochs": 1, "lr": 0.01}
@@ -73,6 +73,17 @@ def faces(out: Path) -> None:
     print(mirrorscope.evaluate(model, {"faces": heads(out, "faces", photos("faces"))}))
 
 
+def halved(out: Path) -> None:
+    """At half their size, the faces keep little trace of JPEG for the model to go by."""
+    (folder := out / "half size").mkdir(exist_ok=True)
+    for path in heads(out, "faces", photos("faces")):
+        with Image.open(path) as head:
+            head.resize((head.width // 2 - 1,) * 2, Image.Resampling.LANCZOS).save(
+                folder / path.name
+            )
+    print(mirrorscope.evaluate(out / "celeba", {"faces": folder}))
+
+
 def control(out: Path) -> None:
     """The same recipe, on a part of those faces that is mirrored at random."""
     random, people = np.random.default_rng(0), {}
@@ -118,7 +129,8 @@ def portrait_cues(out: Path) -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (faces, control, table, face_cues, portrait_cues)}
+    every = faces, halved, control, table, face_cues, portrait_cues
+    parts = {part.__name__: part for part in every}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=parts)
     parser.add_argument("out", type=Path)
