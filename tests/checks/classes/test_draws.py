@@ -44,6 +44,16 @@ def test_every_given_group_is_drawn_before_any_is_drawn_twice():
 
 
 @pytest.mark.parametrize(
+    ("groups", "first", "open_"), [(10, 50, 80), (20, 60, 160), (40, 100, 200)]
+)
+def test_further_images_of_few_groups_wait_until_the_class_stays_open(groups, first, open_):
+    own = ClassDraws(listed({"a": 900}, lambda n: str(n % groups)))
+    assert len(own.first()) == first
+    assert own.more({"a": found("flip", "safe", groups)}, [], last=False) == []
+    assert len(own.more({"a": found("unsure", "undecided", groups)}, [], last=False)) == open_
+
+
+@pytest.mark.parametrize(
     ("rule", "named", "drawn"),
     [
         (found("flip", "safe"), [], 0),
@@ -66,7 +76,7 @@ def test_an_audit_reads_more_of_an_open_class_and_groups_it_with_the_first(monke
     pictures = [image for _, image in draw_classes({"": "R"}, 12, side=48)]
     copied = [image for _, image in draw_classes({"": "H"}, 4, side=48)] * 4
     labels = ["R"] * 12 + ["H"] * 16
-    monkeypatch.setattr(draws, "is_settled", lambda rule, _: rule.evidence.groups >= 5)
+    monkeypatch.setattr(draws, "is_settled", lambda rule, *_: rule.evidence.groups >= 5)
     result = mirrorscope.audit(pictures + copied, labels=labels, quick=True)
     read = {name: (own.images, own.groups) for name, own in result.summary.classes.items()}
     assert (read, result.summary.images.undrawn) == ({"R": (10, 10), "H": (16, 4)}, 2)

@@ -15,6 +15,9 @@ from mirrorscope.policy.rules import Rule
 
 # With fewer, a class could follow the rest of its set only because so few were drawn.
 FIRST_A_CLASS = thresholds.PLENTY
+_ENOUGH_GROUPS = FIRST_A_CLASS // 2
+# Further images of one group tell little, so most of them wait until a class stays open.
+_FIRST_A_GROUP = 3
 # For a class whose images are mostly unusable, or near-duplicates.
 _LAST_A_CLASS = 800
 # Classes that are too rare to test are only shown, and read for text.
@@ -47,15 +50,21 @@ class ClassDraws:
         return self.counts.keys() - {UNTAGGED}
 
     def first(self) -> list[Sample]:
-        common = sorted(self.counts.keys() - self._rare)
+        drawn: list[Sample] = []
+        for name in sorted(self.counts.keys() - self._rare):
+            varied = sum(map(len, islice(self._turns[name].values(), _FIRST_A_GROUP)))
+            drawn += self._of([name], min(max(varied, _ENOUGH_GROUPS), FIRST_A_CLASS, self._share))
         rare = self._of(sorted(self._rare), thresholds.MIN_CLASS_GROUPS)
-        return self._of(common, min(FIRST_A_CLASS, self._share)) + rare[:_MOST_OF_RARE_CLASSES]
+        return drawn + rare[:_MOST_OF_RARE_CLASSES]
 
     def more(self, rules: Mapping[str, Rule], named: Iterable[str], *, last: bool) -> list[Sample]:
         """For the classes that are open. The names of those `named` propose a swap."""
         proposed = set(named)
         open_ = [
-            n for n in rules if n not in self._rare and not is_settled(rules[n], n in proposed)
+            name
+            for name, rule in rules.items()
+            if name not in self._rare
+            and not is_settled(rule, name in proposed, len(self._turns[name][0]))
         ]
         starved = [name for name in open_ if last and _groups(rules[name]) < LEAST_A_CLASS // 2]
         untagged = [UNTAGGED] * (bool(open_) and UNTAGGED in self.counts)
@@ -72,13 +81,13 @@ class ClassDraws:
         return [sample for samples in own for sample in islice(samples, each)]
 
 
-def is_settled(rule: Rule, named: bool) -> bool:
-    """Whether more examples would hardly change this rule.
+def is_settled(rule: Rule, named: bool, groups: int) -> bool:
+    """Whether more examples would hardly change this rule of a class that has so many `groups`.
 
     A swap that no name speaks for is not settled: 2 and 5 come close to passing for one.
     """
     evidence = rule.evidence
-    if not evidence or rule.action == "unsure" or _groups(rule) < FIRST_A_CLASS // 2:
+    if not evidence or rule.action == "unsure" or _groups(rule) < min(_ENOUGH_GROUPS, groups):
         return False
     if rule.finding == "one-sided":
         return (evidence.shift or 0) - 2 * (evidence.shift_error or 0) > thresholds.MILD_LEAN
