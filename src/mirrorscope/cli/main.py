@@ -1,5 +1,7 @@
 """The `mirrorscope` command."""
 
+import atexit
+import gc
 import logging
 import os
 import sys
@@ -64,6 +66,7 @@ def _about(
 
 
 def main() -> None:
+    atexit.register(gc.freeze)  # Or Python would search every object for cycles as it ends.
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     # Hide the codecs' warnings. A file is either read, or gets a row with the reason.
     warnings.filterwarnings("ignore", module=r"PIL|openpyxl|pydicom|tifffile")

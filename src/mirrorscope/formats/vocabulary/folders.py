@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from pathlib import PurePath
 from unicodedata import normalize
 
@@ -25,6 +26,7 @@ def _words(name: str) -> list[str]:
     return " ".join(_JOINED.sub(r"\1 \2", word.lower()) for word in found).split()
 
 
+@lru_cache
 def split_named(name: str) -> str | None:
     """train, val or test for names such as `Training`, `test_set` and `val2017`."""
     own = [word for word in _words(name) if word not in _FILLERS]

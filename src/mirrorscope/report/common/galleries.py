@@ -4,7 +4,6 @@ from contextlib import suppress
 from typing import Any
 
 import numpy as np
-from matplotlib import colormaps
 from PIL import Image, ImageDraw
 from scipy import ndimage
 
@@ -24,6 +23,8 @@ class Gallery:
     """All maps share one scale, so that strengths can be compared."""
 
     def __init__(self, found: CueFindings, colours: str) -> None:
+        from matplotlib import colormaps  # Slow to import, and most pages have no maps.
+
         self._found, self._colours = found, colormaps[colours]
         peaks = [_smooth(cue.contributions).max() for cue in found.cues.values()]
         self._top = max(float(np.quantile(peaks, 0.75)), 1e-9)
