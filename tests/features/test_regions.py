@@ -47,8 +47,8 @@ def test_boxes_are_seen_at_their_usual_size(box, side, tmp_path):
     assert [call.args[1].shape[1] for call in maps.call_args_list] == [128] * 8 + [side] * 8
 
 
-def test_the_symmetry_of_thumbnails_is_that_of_the_command_at_64_pixels():
-    images = [scene(n, (32, 32)) for n in range(8)]
+def test_the_symmetry_of_all_but_thumbnails_is_that_of_the_command():
+    images = [scene(n, (96, 96)) for n in range(8)]
     audited = mirrorscope.audit(images, text="off").images
-    scored = mirrorscope.score_symmetry(images, size=64, precision="int8").rows
+    scored = mirrorscope.score_symmetry(images, precision="int8").rows
     assert [row.symmetry for row in audited] == pytest.approx([row.symmetry for row in scored])

@@ -48,7 +48,8 @@ def test_a_mirrored_copy_scores_the_opposite_and_symmetry_matches_its_command(au
     original = rows["00/000.png"]
     assert original.chirality == pytest.approx(-rows["00/mirrored.png"].chirality, abs=1e-3)
     integers, floats = (
-        score_symmetry(letters / original.file, precision=one).rows[0] for one in ("int8", "auto")
+        score_symmetry(letters / original.file, size=64, precision=one).rows[0]
+        for one in ("int8", "auto")
     )
     assert original.symmetry == integers.symmetry == pytest.approx(floats.symmetry, abs=0.01)
 
