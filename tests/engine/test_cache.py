@@ -191,7 +191,7 @@ def test_files_that_go_before_their_boxes_are_judged_end_the_audit(tmp_path, mon
 
     def after_removal(*given):
         examples = real(*given)
-        shutil.rmtree(folder / "images", ignore_errors=True)
+        shutil.rmtree(folder / "images")
         return examples
 
     monkeypatch.setattr(classes, "class_examples", after_removal)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import chain
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -107,7 +108,7 @@ class Dataset:
     mask_classes: ClassList | None = None
     fields: Mapping[str, str] = field(default_factory=dict)
 
-    @property
+    @cached_property
     def is_labelled(self) -> bool:
         return any(any(sample.labels()) or sample.targets for sample in self.samples)
 

@@ -16,7 +16,6 @@ from mirrorscope.checks.common.audit import LabelAudit, Result
 from mirrorscope.checks.common.comparing import loss_of
 from mirrorscope.checks.common.examples import Example
 from mirrorscope.checks.common.reading import contain_text, spell_their_labels
-from mirrorscope.checks.common.sampling import Drawn
 from mirrorscope.features.regions import RegionExtractor
 from mirrorscope.formats.vocabulary.directions import class_hints
 from mirrorscope.labels.sample import Sample
@@ -39,12 +38,13 @@ def check(audit: LabelAudit) -> ClassesResult | None:
     if not (draws := ClassDraws(sampler.ranked)).names:
         return None
     drawn = sampler.add([*draws.first(), *_with_poses(audit)], audit.extractor)
-    first = within_budget(class_examples(drawn, audit.settings.seed))
-    only_boxes = all(example.scene for example in first)
+    first = class_examples(drawn, audit.settings.seed)
+    used = within_budget(first)
+    only_boxes = all(example.scene for example in used)
 
     def judged(whole: RegionExtractor) -> tuple[list[Example], Derived]:
-        extractor = whole.fitted_to(first) if only_boxes else whole
-        examples, derived = _derive(audit, draws, whole, extractor)
+        extractor = whole.fitted_to(used) if only_boxes else whole
+        examples, derived = _derive(audit, draws, first, whole, extractor)
         return examples, _vetted(audit, derived, examples, extractor)
 
     # The first extracts the views of all further transforms, which can then run side by side.
@@ -72,26 +72,29 @@ def _has_pose(classes: set[str], sample: Sample) -> bool:
 
 
 def _derive(
-    audit: LabelAudit, draws: ClassDraws, whole: RegionExtractor, extractor: RegionExtractor
+    audit: LabelAudit,
+    draws: ClassDraws,
+    examples: list[Example],
+    whole: RegionExtractor,
+    extractor: RegionExtractor,
 ) -> tuple[list[Example], Derived]:
     """Under the main transform, classes that stay open get more examples, up to twice."""
     settings, sampler, transform = audit.settings, audit.sampler, extractor.transform
     hints, users = class_hints(draws.names, transform), audit.overrides[transform].over_classes({})
     decider, main = Decider(hints, settings.one_sided, users), transform == settings.transform
 
-    def judge(drawn: Drawn) -> tuple[list[Example], Derived]:
-        examples = class_examples(drawn, settings.seed)
+    def judge(examples: list[Example]) -> Derived:
+        drawn = sampler.drawn
         most = MOST_A_CLASS if main else FIRST_A_CLASS
         unread = draws.unread([*(image.sample for image in drawn.images), *drawn.errors])
-        return examples, derive_rules(
-            draws.names, examples, extractor, decider, settings.alpha, most, unread
-        )
+        return derive_rules(draws.names, examples, extractor, decider, settings.alpha, most, unread)
 
-    examples, derived = judge(sampler.drawn)
+    derived = judge(examples)
     for last in (False, True) if main else ():
         more = draws.more(derived.rules, hints.partners, last=last)
         if not all(sample in sampler for sample in more):
-            examples, derived = judge(sampler.add(more, whole))
+            examples = class_examples(sampler.add(more, whole), settings.seed)
+            derived = judge(examples)
     return examples, derived
 
 
